@@ -1,0 +1,1 @@
+"""Runs models: kernels, search and scheduling. Knows nothing of HTTP."""

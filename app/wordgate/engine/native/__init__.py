@@ -1,0 +1,1 @@
+"""Optional C kernels, compiled on first start."""

@@ -1,0 +1,119 @@
+"""The Kernels interface on the compiled library. Each call releases the GIL."""
+
+import ctypes
+from ctypes import c_float, c_int, c_void_p
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from wordgate.engine.kernels import AttentionPlan, Kernels, Linear, Norm, Weights
+from wordgate.engine.quantize import SIGNS, dequantize
+
+WIDEST_VECTOR = 16
+
+
+class _Layer(ctypes.Structure):
+    _fields_ = (("weights", c_void_p), ("scales", c_void_p), ("bias", c_void_p), ("inputs", c_int), ("outputs", c_int))
+
+
+class _Norm(ctypes.Structure):
+    _fields_ = (("weight", c_void_p), ("bias", c_void_p), ("epsilon", c_float))
+
+
+class _Plan(ctypes.Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("slots", "key_counts", "row_groups", "row_positions")),
+        ("rows", c_int),
+        ("max_keys", c_int),
+    )
+
+
+def _address(tensor: Tensor | None) -> int | None:
+    return None if tensor is None else tensor.data_ptr()
+
+
+class NativeLinear(Linear):
+    def __init__(self, weights: Weights, library: ctypes.CDLL) -> None:
+        super().__init__(weights)
+        assert weights.scales is not None
+        self._library = library
+        self._panel = c_int.in_dll(library, "panel_width").value
+        self._offset = c_int.in_dll(library, "weight_offset").value
+        spare = -self.outputs % self._panel
+        matrix = F.pad(weights.matrix, (0, 0, 0, spare)) if spare else weights.matrix
+        # Moved as 32-bit words: the four bytes that one instruction multiplies stay together.
+        words = matrix.view(torch.int32).view(-1, self._panel, matrix.shape[1] // 4).transpose(1, 2)
+        self._packed = words.clone(memory_format=torch.contiguous_format)
+        self._packed.view(torch.uint8).bitwise_xor_(self._offset)
+        self._scales = F.pad(weights.scales, (0, spare))
+        self._bias = torch.zeros_like(self._scales) if self.bias is None else F.pad(self.bias, (0, spare))
+        self._layer = _Layer(*map(_address, (self._packed, self._scales, self._bias)), self.inputs, self.outputs)
+
+    def __call__(
+        self, x: Tensor, norm: Norm | None = None, *, relu: bool = False, add_to: Tensor | None = None
+    ) -> Tensor:
+        x = x.contiguous()
+        rows = x.shape[0]
+        out = torch.empty(rows, self.outputs) if add_to is None else add_to
+        if self._library.linear(
+            ctypes.byref(self._layer),
+            norm and ctypes.byref(_Norm(_address(norm.weight), _address(norm.bias), norm.epsilon)),
+            SIGNS.data_ptr(),
+            x.data_ptr(),
+            rows,
+            relu,
+            add_to is not None,
+            out.data_ptr(),
+            torch.get_num_threads(),
+        ):
+            raise MemoryError("no memory for a layer's quantized input")
+        return out
+
+    def lookup(self, ids: Tensor) -> Tensor:
+        words = self._packed[ids // self._panel, :, ids % self._panel].contiguous()
+        return dequantize((words.view(torch.uint8) ^ self._offset).view(torch.int8), self._scales[ids], self.inputs)
+
+
+class NativeKernels(Kernels):
+    memory_dtype = torch.float16
+
+    def __init__(self, library_path: Path) -> None:
+        self.name = f"native {library_path.stem}"
+        self._library = library = ctypes.CDLL(str(library_path))
+        pointer = c_void_p
+        library.linear.argtypes = [pointer, pointer, pointer, pointer, c_int, c_int, c_int, pointer, c_int]
+        library.attend.argtypes = [pointer, c_int, pointer, pointer, c_int, c_int, pointer, c_int, pointer, c_int]
+        library.top_tokens.argtypes = [pointer, c_int, c_int, c_int, pointer, pointer, c_int]
+
+    def linear(self, weights: Weights) -> Linear:
+        return NativeLinear(weights, self._library)
+
+    def attend(self, queries: Tensor, memory: Tensor, plan: AttentionPlan, heads: int, bias: Tensor | None) -> Tensor:
+        rows, width = queries.shape
+        if width // heads % WIDEST_VECTOR:
+            return super().attend(queries, memory, plan, heads, bias)
+        out = torch.empty(rows, width)
+        arrays = (plan.slots, plan.key_counts, plan.row_groups, plan.row_positions)
+        self._library.attend(
+            queries.data_ptr(),
+            queries.stride(0),
+            memory.data_ptr(),
+            ctypes.byref(_Plan(*map(_address, arrays), rows, plan.slots.shape[1])),
+            heads,
+            width // heads,
+            _address(bias),
+            0 if bias is None else bias.shape[1],
+            out.data_ptr(),
+            torch.get_num_threads(),
+        )
+        return out
+
+    def top_tokens(self, logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        rows, vocabulary = logits.shape
+        scores, tokens = torch.empty(rows, count), torch.empty(rows, count, dtype=torch.int32)
+        self._library.top_tokens(
+            logits.data_ptr(), rows, vocabulary, count, scores.data_ptr(), tokens.data_ptr(), torch.get_num_threads()
+        )
+        return scores, tokens

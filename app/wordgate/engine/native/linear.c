@@ -1,0 +1,214 @@
+/* A linear layer in one call: normalize, rotate, quantize, multiply, scale, activate, add. */
+#include <math.h>
+
+#include "simd.h"
+
+#define ROTATION 64               /* quantize.py rotates the weights in the same blocks */
+#define PANEL (2 * LANES)         /* outputs computed together */
+#define BLOCK 32                  /* inputs between two widenings of AVX2's 16-bit sums */
+#define INPUT_GROUP_NORM 156.0f   /* times quantize.py's WEIGHT_GROUP_NORM, stays under 2^15 */
+#define CACHED_INPUT_BYTES 200000 /* of quantized rows, to stay in L2 while the weights stream by */
+
+const int panel_width = PANEL, weight_offset = WEIGHT_OFFSET;
+
+typedef struct {
+    const uint8_t *weights; /* [panel][padded inputs / 4][PANEL][4] */
+    const float *scales, *bias;
+    int inputs, outputs;
+} Layer;
+
+typedef struct {
+    const float *weight, *bias; /* no bias means RMS normalization */
+    float epsilon;
+} Norm;
+
+typedef struct {
+    int8_t values[BLOCK];
+    int16_t unoffset[2]; /* AVX2: cancels WEIGHT_OFFSET in each 16-bit sum */
+} Block;
+
+typedef struct {
+    float scale;
+    int32_t unoffset; /* elsewhere: cancels it in the 32-bit sum */
+} Row;
+
+static void normalize(float *x, int count, const Norm *norm) {
+    float mean = 0, squares = 0;
+    if (norm->bias) {
+#pragma omp simd reduction(+ : mean)
+        for (int i = 0; i < count; i++) mean += x[i];
+        mean /= count;
+    }
+#pragma omp simd reduction(+ : squares)
+    for (int i = 0; i < count; i++) squares += (x[i] - mean) * (x[i] - mean);
+    float scale = 1 / sqrtf(squares / count + norm->epsilon);
+    for (int i = 0; i < count; i++) x[i] = (x[i] - mean) * scale * norm->weight[i];
+    if (norm->bias)
+        for (int i = 0; i < count; i++) x[i] += norm->bias[i];
+}
+
+INLINE void butterfly(const float *restrict from, float *restrict to) {
+#pragma omp simd
+    for (int i = 0; i < ROTATION / 2; i++) {
+        to[i] = from[2 * i] + from[2 * i + 1];
+        to[i + ROTATION / 2] = from[2 * i] - from[2 * i + 1];
+    }
+}
+
+static void rotate(float *x, int count, const float *signs) {
+    float other[ROTATION];
+    for (float *block = x; block < x + count; block += ROTATION) {
+        for (int i = 0; i < ROTATION; i++) block[i] *= signs[i];
+        for (int twice = 0; twice < 3; twice++) {
+            butterfly(block, other);
+            butterfly(other, block);
+        }
+    }
+}
+
+/* The smallest step between integers at which no sum can overflow. */
+static float choose_scale(const float *x, int count) {
+    float most = 1e-20f;
+#ifdef ISA_AVX2
+    /* A pair's products saturate unless |a| + |b| <= 128. A 16-bit sum covers every other pair of
+       a block, and by Cauchy-Schwarz it fits if the two norms do. Rounding adds at most 2 to one. */
+    float squares = 0;
+#pragma omp simd reduction(max : most)
+    for (int i = 0; i < count / 2; i++) most = MAX(most, fabsf(x[2 * i]) + fabsf(x[2 * i + 1]));
+    for (const float *block = x; block < x + count; block += BLOCK) {
+        floats sum = {0};
+        for (const floats *v = (const floats *)block; v < (const floats *)(block + BLOCK); v++)
+            sum += *v * *v;
+        squares = MAX(squares, sum[0] + sum[1] + sum[4] + sum[5]);
+        squares = MAX(squares, sum[2] + sum[3] + sum[6] + sum[7]);
+    }
+    return MAX(most / 127, sqrtf(squares) / (INPUT_GROUP_NORM - 2));
+#else
+#pragma omp simd reduction(max : most)
+    for (int i = 0; i < count; i++) most = MAX(most, fabsf(x[i]));
+    return most / 127;
+#endif
+}
+
+/* A tile's rows are interleaved block by block, so the product reads them front to back. */
+static Row quantize(const float *x, int count, Block *block) {
+    float scale = choose_scale(x, count), inverse = 1 / scale;
+    int8_t values[count];
+    int32_t total = 0;
+    for (int i = 0; i < count; i++) total += values[i] = (int8_t)nearest(x[i] * inverse);
+    for (const int8_t *from = values; from < values + count; from += BLOCK, block += TILE_ROWS) {
+        memcpy(block->values, from, BLOCK);
+#ifdef ISA_AVX2
+        ints sums = add_products((ints){0}, repeat_word("\x01\x01\x01\x01"), *(const ints *)from);
+        __m128i sum = _mm_add_epi16(_mm256_castsi256_si128((__m256i)sums),
+                                    _mm256_extracti128_si256((__m256i)sums, 1));
+        sum = _mm_add_epi16(sum, _mm_srli_si128(sum, 8));
+        sum = _mm_add_epi16(sum, _mm_srli_si128(sum, 4));
+        sum = _mm_mullo_epi16(sum, _mm_set1_epi16(-WEIGHT_OFFSET));
+        memcpy(block->unoffset, &sum, sizeof block->unoffset);
+        total = 0;
+#endif
+    }
+    return (Row){scale, -WEIGHT_OFFSET * total};
+}
+
+/* `rows` is a constant wherever this is inlined, which keeps the sums in registers. */
+INLINE void multiply_tile(const int rows, const Block *block, int blocks, const ints *weights,
+                          const uint8_t *ahead, int ahead_step, ints totals[][2]) {
+    ints sums[TILE_ROWS][2];
+    UNROLL for (int r = 0; r < rows; r++)
+        sums[r][0] = sums[r][1] = totals[r][0] = totals[r][1] = (ints){0};
+    for (; blocks; blocks--, block += TILE_ROWS) {
+#ifdef ISA_AVX2
+        UNROLL for (int r = 0; r < rows; r++) sums[r][0] = sums[r][1] = repeat_word(block[r].unoffset);
+#endif
+        UNROLL for (int k = 0; k < BLOCK; k += 4, weights += 2, ahead += ahead_step) {
+            __builtin_prefetch(ahead, 0, 2);
+            if (sizeof(ints) == 64) __builtin_prefetch(ahead + 64, 0, 2);
+            ints left = weights[0], right = weights[1];
+            UNROLL for (int r = 0; r < rows; r++) {
+                ints inputs = repeat_word(block[r].values + k);
+                sums[r][0] = add_products(sums[r][0], left, inputs);
+                sums[r][1] = add_products(sums[r][1], right, inputs);
+            }
+        }
+#ifdef ISA_AVX2
+        UNROLL for (int r = 0; r < rows; r++) UNROLL for (int half = 0; half < 2; half++)
+            totals[r][half] += (ints)_mm256_madd_epi16((__m256i)sums[r][half], _mm256_set1_epi16(1));
+        __asm__("" : : "r"(totals) : "memory"); /* the totals must not compete for registers */
+#endif
+    }
+#ifndef ISA_AVX2
+    UNROLL for (int r = 0; r < rows; r++) totals[r][0] = sums[r][0], totals[r][1] = sums[r][1];
+#endif
+}
+
+static __attribute__((noinline)) void multiply(int rows, const Block *block, int blocks,
+                                               const uint8_t *weights, const uint8_t *ahead,
+                                               int ahead_step, ints totals[][2]) {
+#define CASE(n) \
+    if (n <= TILE_ROWS && rows == n) \
+        multiply_tile(MIN(n, TILE_ROWS), block, blocks, (const ints *)weights, ahead, ahead_step, totals);
+    CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
+}
+
+INLINE void write_row(const Layer *layer, int column, Row row, const ints totals[2], int relu,
+                      int add, float *out) {
+    for (int half = 0; half < 2; half++, column += LANES) {
+        floats y = __builtin_convertvector(totals[half] + row.unoffset, floats) * row.scale;
+        y = y * *(const floats *)(layer->scales + column) + *(const floats *)(layer->bias + column);
+        if (relu) y = (floats)((ints)y & (y > 0));
+        if (column + LANES <= layer->outputs) {
+            if (add) y += *(floats *)(out + column);
+            *(floats *)(out + column) = y;
+        } else
+            for (int i = column; i < layer->outputs; i++) out[i] = y[i - column] + (add ? out[i] : 0);
+    }
+}
+
+/* Returns 0, or 1 when out of memory. */
+int linear(const Layer *layer, const Norm *norm, const float *signs, const float *x, int rows,
+           int relu, int add, float *out, int threads) {
+    const int width = (layer->inputs + ROTATION - 1) / ROTATION * ROTATION, blocks = width / BLOCK;
+    const int tiles = (rows + TILE_ROWS - 1) / TILE_ROWS, panels = (layer->outputs + PANEL - 1) / PANEL;
+    const int passes = 1 + (int)((size_t)rows * width / CACHED_INPUT_BYTES);
+    const int pass_tiles = (tiles + passes - 1) / passes;
+    const size_t tile_blocks = (size_t)blocks * TILE_ROWS, panel_bytes = (size_t)width * PANEL;
+    Block *quantized = malloc(tiles * tile_blocks * sizeof(Block) + rows * sizeof(Row));
+    if (!quantized) return 1;
+    Row *scales = (Row *)(quantized + tiles * tile_blocks);
+
+#pragma omp parallel num_threads(threads)
+    {
+#pragma omp for schedule(static)
+        for (int r = 0; r < rows; r++) {
+            float row[width];
+            memcpy(row, x + (size_t)r * layer->inputs, layer->inputs * sizeof(float));
+            memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
+            if (norm) normalize(row, layer->inputs, norm);
+            rotate(row, width, signs);
+            scales[r] = quantize(row, width, quantized + r / TILE_ROWS * tile_blocks + r % TILE_ROWS);
+        }
+        for (int first = 0; first < tiles; first += pass_tiles) {
+            const int count = MIN(pass_tiles, tiles - first);
+#pragma omp for schedule(guided) nowait
+            for (int panel = 0; panel < panels; panel++) {
+                const uint8_t *weights = layer->weights + panel * panel_bytes;
+                for (int tile = first; tile < first + count; tile++) {
+                    /* Each tile fetches its share of the next panel, so memory and arithmetic overlap. */
+                    const uint8_t *ahead = count == 1 ? weights + 2048
+                                                      : weights + panel_bytes + panel_bytes * (tile - first) / count;
+                    const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, rows - top);
+                    ints totals[TILE_ROWS][2] __attribute__((aligned(64)));
+                    multiply(height, quantized + tile * tile_blocks, blocks, weights, ahead,
+                             (4 * PANEL + count - 1) / count, totals);
+                    for (int r = 0; r < height; r++)
+                        write_row(layer, panel * PANEL, scales[top + r], totals[r], relu, add,
+                                  out + (size_t)(top + r) * layer->outputs);
+                }
+            }
+        }
+    }
+    free(quantized);
+    return 0;
+}

@@ -1,0 +1,89 @@
+"""Beam search for one sentence, with the scoring and stopping rules of transformers' `generate`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+from wordgate.engine.spec import ModelSpec
+
+
+@dataclass(frozen=True)
+class Task:
+    source: tuple[int, ...]
+    forced: tuple[int, ...]  # the output's first tokens, such as a language tag
+    num_beams: int
+    max_new_tokens: int  # forced and end tokens included
+    min_new_tokens: int = 0
+    banned: tuple[int, ...] = ()
+    no_repeat_ngram_size: int = 0
+
+    @property
+    def max_slots(self) -> int:
+        return len(self.source) + self.num_beams * self.max_new_tokens
+
+
+@dataclass(frozen=True)
+class Output:
+    tokens: tuple[int, ...]  # without the start, forced and end tokens
+    ended: bool  # False when it ran into max_new_tokens
+
+
+@dataclass(slots=True)
+class Beam:
+    tokens: tuple[int, ...]
+    slots: list[int]  # where the tokens decoded so far are remembered; beams share their ancestors'
+    score: float
+
+
+class BeamSearch:
+    def __init__(self, task: Task, spec: ModelSpec) -> None:
+        self._task, self._spec = task, spec
+        self.beams = [Beam((spec.start_token, *task.forced), [], 0.0)]
+        self._finished: list[tuple[float, Output]] = []
+
+    def candidates_needed(self) -> int:
+        """How many of each beam's likeliest tokens `advance` must see."""
+        return 2 * self._task.num_beams + max(len(self._banned(beam)) for beam in self.beams)
+
+    def advance(self, scores: Sequence[Sequence[float]], tokens: Sequence[Sequence[int]]) -> Output | None:
+        """Extend the beams from a row of candidates each. Returns the best output once the search is over."""
+        width, length = self._task.num_beams, len(self.beams[0].tokens)
+        candidates = []
+        for beam, beam_scores, beam_tokens in zip(self.beams, scores, tokens, strict=True):
+            banned = self._banned(beam)
+            pairs = zip(beam_scores, beam_tokens, strict=True)
+            candidates += [(beam.score + score, token, beam) for score, token in pairs if token not in banned]
+        candidates.sort(key=itemgetter(0), reverse=True)
+
+        self.beams = []
+        for rank, (score, token, beam) in enumerate(candidates[: 2 * width]):
+            ended = token == self._spec.end_token
+            if ended or length >= self._task.max_new_tokens:
+                if rank < width:
+                    text = beam.tokens[1 + len(self._task.forced) :] + (() if ended else (token,))
+                    self._finished.append((score / length**self._spec.length_penalty, Output(text, ended)))
+            elif len(self.beams) < width:
+                self.beams.append(Beam((*beam.tokens, token), beam.slots, score))
+        self._finished = sorted(self._finished, key=itemgetter(0), reverse=True)[:width]
+        return None if self._can_improve(length) else self._finished[0][1]
+
+    def _can_improve(self, length: int) -> bool:
+        if not self.beams:
+            return False
+        if len(self._finished) < self._task.num_beams:
+            return True
+        if self._spec.early_stopping is True or self._task.num_beams == 1:
+            return False
+        if self._spec.early_stopping == "never" and self._spec.length_penalty > 0:
+            length = self._task.max_new_tokens
+        return bool(self.beams[0].score / length**self._spec.length_penalty > self._finished[-1][0])
+
+    def _banned(self, beam: Beam) -> set[int]:
+        banned = set(self._task.banned)
+        if len(beam.tokens) <= self._task.min_new_tokens:
+            banned.add(self._spec.end_token)
+        if size := self._task.no_repeat_ngram_size:
+            repeats = range(len(beam.tokens) - size + 1)
+            tail = beam.tokens[len(repeats) :]
+            banned.update(beam.tokens[i + size - 1] for i in repeats if beam.tokens[i : i + size - 1] == tail)
+        return banned

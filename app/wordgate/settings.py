@@ -1,0 +1,127 @@
+"""Every WORDGATE_ setting: its default, its meaning and its check. docs/settings.md is made from these."""
+
+import difflib
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from wordgate.errors import SettingsError
+
+PREFIX = "WORDGATE_"
+DEFAULT_TRANSLATE_MODEL = "facebook/m2m100_418M"
+FALLBACK_TRANSLATE_MODEL = "google-t5/t5-small"
+
+
+def _whole_number(least: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise ValueError(f"a whole number from {least} up")
+    return int(text)
+
+
+def _choice(options: tuple[str, ...], text: str) -> str:
+    if text.lower() not in options:
+        raise ValueError(f"one of {', '.join(options)}")
+    return text.lower()
+
+
+def _switch(text: str) -> bool:
+    return _choice(("1", "true", "yes", "on", "0", "false", "no", "off"), text) in ("1", "true", "yes", "on")
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def _address(text: str) -> str:
+    port = text.rpartition(":")[2]
+    if not text.startswith("unix:") and not (":" in text and port.isdecimal() and int(port) < 65536):
+        raise ValueError("HOST:PORT or unix:PATH")
+    return text
+
+
+def _setting(default: object, parse: Callable[[str], object], meaning: str, shown: str | None = None) -> Any:
+    return field(default=default, metadata={"parse": parse, "meaning": meaning, "shown": shown or f"`{default}`"})
+
+
+_count = partial(_whole_number, 1)
+
+
+@dataclass(frozen=True)
+class Settings:
+    bind: str = _setting("127.0.0.1:8888", _address, "Address to listen on: `HOST:PORT` or `unix:PATH`.")
+    workers: int | None = _setting(
+        None, _count, "Worker processes. Each holds a model, and few with large batches beat many.", "one per 8 cores"
+    )
+    threads: int | None = _setting(
+        None, _count, "Compute threads in each worker. More threads than free cores is much slower.", "cores ÷ workers"
+    )
+    instances: int = _setting(1, _count, "Instances that share this host's cores and memory; `make stack` sets it.")
+    translate_model: str | None = _setting(
+        None, str, "Hub name or folder of an M2M100 or T5 model, or `none`.", f"`{DEFAULT_TRANSLATE_MODEL}`"
+    )
+    precision: str = _setting(
+        "auto", partial(_choice, ("auto", "int8", "fp32")), "`auto` or `int8`; `fp32` turns quantization off."
+    )
+    kernels: str = _setting(
+        "auto",
+        partial(_choice, ("auto", "native", "onednn", "portable")),
+        "The int8 route: `auto` takes the first that works of `native`, `onednn` and `portable`.",
+    )
+    cache_dir: Path | None = _setting(
+        None, Path, "Where converted models and compiled kernels are kept.", "`~/.cache/wordgate`"
+    )
+    cache_mb: int = _setting(
+        100, partial(_whole_number, 0), "An instance's cache of translated sentences; 0 turns it off."
+    )
+    detect_languages: tuple[str, ...] = _setting(
+        (), _names, "Comma-separated languages that detection chooses among.", "all"
+    )
+    max_batch_tokens: int = _setting(
+        12288,
+        partial(_whole_number, 4096),
+        "Token budget of a worker's running batch. More can raise throughput; it costs memory and latency.",
+    )
+    max_queue_sentences: int = _setting(
+        512, _count, "Sentences that a worker holds, waiting or running, before it answers 503."
+    )
+    max_body_bytes: int = _setting(2 << 20, _count, "Largest request body. Change Nginx's limit with it.")
+    max_characters: int = _setting(200_000, _count, "Most characters of text in a request.")
+    max_items: int = _setting(5000, _count, "Most strings in a `src_text` list.")
+    log_text: bool = _setting(False, _switch, "Add each request's text and translation to its log line.", "`false`")
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
+        """Raises SettingsError for a bad value. An empty value counts as unset."""
+        known = {PREFIX + setting.name.upper(): setting for setting in fields(cls)}
+        values = {}
+        for name, text in environment.items():
+            if name in known and text.strip():
+                try:
+                    values[known[name].name] = known[name].metadata["parse"](text.strip())
+                except ValueError as error:
+                    raise SettingsError(f"{name} is {text!r}; it must be {error}.") from None
+        return cls(**values)
+
+    @property
+    def translate_precision(self) -> str:
+        return "fp32" if self.precision == "fp32" else "int8"
+
+    @property
+    def cache_folder(self) -> Path:
+        base = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+        return (self.cache_dir or base / "wordgate").expanduser().absolute()
+
+
+def unknown_settings(environment: Mapping[str, str] = os.environ) -> list[str]:
+    """A warning for each likely typo. Not an error: Kubernetes sets WORDGATE_PORT for a service of that name."""
+    known = [setting.name.upper() for setting in fields(Settings)]
+    warnings = []
+    for name in sorted(environment):
+        if name.startswith(PREFIX) and name.removeprefix(PREFIX) not in known:
+            nearest = difflib.get_close_matches(name.removeprefix(PREFIX), known, 1)
+            hint = f" Did you mean {PREFIX}{nearest[0]}?" if nearest else ""
+            warnings.append(f"{name} is not a setting and has no effect.{hint}")
+    return warnings
