@@ -1,0 +1,3 @@
+from wordgate.cli import main
+
+main()

@@ -1,0 +1,108 @@
+"""Read a request body into fields, whatever Content-Type it claims, and validate them."""
+
+import codecs
+import difflib
+import json
+from collections.abc import Iterable
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+from flask import request
+from pydantic import BaseModel, ValidationError
+from werkzeug.exceptions import ClientDisconnected
+
+from wordgate.errors import BadInputError, TooLargeError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_FORM_FIELDS = 100
+# Python also has codecs that are not character sets, and some of them take quadratic time.
+_NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined")
+
+
+def read_body(model: type[Model], max_bytes: int) -> Model:
+    """Raises BadInputError or TooLargeError. A field's description is the end of "... must be" in its error."""
+    text = _decode(_read_bytes(max_bytes))
+    is_form = "=" in text and text[0].isalpha()
+    fields = _parse_form(text) if is_form else _parse_json(text)
+    for name in fields:
+        if name not in model.model_fields:
+            nearest = difflib.get_close_matches(name[:40], model.model_fields, 1)
+            hint = f"Did you mean {nearest[0]}?" if nearest else f"The fields are {', '.join(model.model_fields)}."
+            raise BadInputError(f"Unknown field {name[:40]!r}. {hint}", "unknown_field")
+    try:
+        return model.model_validate(fields, strict=not is_form)
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+        name = str(problem["loc"][0])
+        expected = model.model_fields[name].description
+        if problem["type"] == "missing":
+            raise BadInputError(f"{name} is missing; it must be {expected}.", "missing_field") from None
+        raise BadInputError(f"{name} must be {expected}.", "invalid_field") from None
+
+
+def _read_bytes(max_bytes: int) -> bytes:
+    if (request.content_encoding or "identity").lower() != "identity":
+        raise BadInputError("Compressed bodies are not supported. Send it without Content-Encoding.", "bad_encoding")
+    body = bytearray()
+    try:
+        while (request.content_length or len(body)) <= max_bytes and (chunk := request.stream.read(1 << 16)):
+            body += chunk
+    except (OSError, ClientDisconnected) as error:
+        raise BadInputError("The body broke off before its end. Send it again.", "incomplete_body") from error
+    if (request.content_length or len(body)) > max_bytes:
+        raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_MAX_BODY_BYTES.")
+    if len(body) < (request.content_length or 0):
+        raise BadInputError("The body is shorter than its Content-Length. Send it again.", "incomplete_body")
+    return bytes(body)
+
+
+def _decode(body: bytes) -> str:
+    encoding = json.detect_encoding(body)  # tells UTF-16, UTF-32 and byte order marks from plain UTF-8
+    try:
+        if encoding == "utf-8":
+            encoding = codecs.lookup(request.mimetype_params.get("charset", encoding)).name
+        if encoding in _NOT_CHARSETS:
+            raise LookupError(encoding)
+        return body.decode(encoding)
+    except UnicodeDecodeError as error:
+        message = f"The body is not valid {encoding.upper()} (byte {error.start}). Send it as UTF-8."
+        raise BadInputError(message, "bad_encoding") from None
+    except (LookupError, ValueError):
+        raise BadInputError("The charset in Content-Type is unknown. Send UTF-8.", "bad_encoding") from None
+
+
+def _parse_json(text: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(text, object_pairs_hook=_without_repeats)
+        json.dumps(fields, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        message = "The text holds half of a surrogate pair, such as \\ud83d alone. Send whole characters."
+        raise BadInputError(message, "bad_encoding") from None
+    except RecursionError:
+        raise BadInputError("The JSON is nested too deeply.", "bad_json") from None
+    except ValueError as error:
+        reason = str(error) if text.strip() else "it is empty"
+        raise BadInputError(f"The body is not valid JSON: {reason}.", "bad_json") from None
+    if not isinstance(fields, dict):
+        raise BadInputError('The body must be a JSON object, such as {"name": "value"}.', "bad_json")
+    return fields
+
+
+def _parse_form(text: str) -> dict[str, Any]:
+    charset = request.mimetype_params.get("charset", "utf-8")
+    try:
+        return _without_repeats(parse_qsl(text, True, True, charset, "strict", MAX_FORM_FIELDS))
+    except (UnicodeError, LookupError):
+        raise BadInputError("The form's values are not valid UTF-8. Send them as UTF-8.", "bad_encoding") from None
+    except ValueError:
+        raise BadInputError("The body is neither JSON nor a URL-encoded form. Send JSON.", "bad_json") from None
+
+
+def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {}
+    for name, value in pairs:
+        if name in fields:
+            raise BadInputError(f"The field {name[:40]!r} is given twice. Send it once.", "invalid_field")
+        fields[name] = value
+    return fields

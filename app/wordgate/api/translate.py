@@ -1,0 +1,69 @@
+"""Wordgate's own translation routes."""
+
+from typing import Annotated, Literal
+
+from flask import Blueprint, Response, g, jsonify
+from pydantic import BaseModel, Field
+
+from wordgate.api.body import read_body
+from wordgate.api.hangup import stop_if_caller_leaves
+from wordgate.errors import BadInputError
+from wordgate.runtime import Runtime
+from wordgate.translation.languages import name_of
+from wordgate.translation.service import DEFAULT_BEAMS, MAX_BEAMS
+
+
+class TranslateRequest(BaseModel):
+    src_text: str | Annotated[list[str], Field(fail_fast=True)] = Field(description="a string or a list of strings")
+    src_lang: str | None = Field(None, description='a language code such as "en", or "auto"')
+    tgt_lang: str = Field(description='a language code such as "de"')
+    num_beams: int | None = Field(None, ge=1, le=MAX_BEAMS, description=f"a whole number from 1 to {MAX_BEAMS}")
+    format: Literal["text"] | None = Field(None, description='"text"; markup is not supported')
+    glossary: dict[str, object] | None = Field(None, max_length=0, description="empty; glossaries are not supported")
+    stream: bool | None = Field(None, description="false; streaming is not supported")
+
+
+def routes(runtime: Runtime) -> Blueprint:
+    blueprint = Blueprint("translate", __name__)
+
+    @blueprint.post("/")
+    @blueprint.post("/translate")
+    def translate() -> Response:
+        asked = read_body(TranslateRequest, runtime.settings.max_body_bytes)
+        if asked.stream:
+            raise BadInputError("stream must be false; streaming is not supported.", "invalid_field")
+        texts = [asked.src_text] if isinstance(asked.src_text, str) else asked.src_text
+        source = None if (asked.src_lang or "").strip().lower() in ("", "auto") else asked.src_lang
+        g.log_fields.update(items=len(texts), chars_in=sum(map(len, texts)))
+        service = runtime.translation
+        with stop_if_caller_leaves():
+            results = service.translate(texts, source, asked.tgt_lang, asked.num_beams or DEFAULT_BEAMS)
+
+        translated, sources = [result.text for result in results], [result.source for result in results]
+        targets = {result.target for result in results}
+        g.log_fields.update(
+            chars_out=sum(map(len, translated)), src=",".join(sorted(set(sources))), tgt="".join(targets)
+        )
+        if runtime.settings.log_text:
+            g.log_fields.update(src_text=texts, translated=translated)
+        is_list = isinstance(asked.src_text, list)
+        return jsonify(
+            translated=translated if is_list else translated[0],
+            src_lang=sources if is_list else sources[0],
+            model=service.model.name,
+            warnings=[{**vars(notice), "index": i} for i, result in enumerate(results) for notice in result.warnings],
+        )
+
+    @blueprint.get("/languages")
+    def languages() -> Response:
+        model = runtime.translation.model
+        about = {"model": model.name} | ({"fallback": model.fallback_notice} if model.fallback_notice else {})
+        targets = model.tokenizer.targets
+        return jsonify(
+            [
+                {"code": code, "name": name_of(code), "targets": sorted(set(targets.get(code, ())) - {code}), **about}
+                for code in sorted(model.languages)
+            ]
+        )
+
+    return blueprint

@@ -1,0 +1,73 @@
+"""The `wordgate` command."""
+
+import argparse
+import logging
+import os
+import sys
+from pathlib import Path
+
+from wordgate.errors import BadInputError, WordgateError
+from wordgate.settings import Settings, unknown_settings
+
+
+def main() -> None:
+    arguments = _parser().parse_args()
+    # Through the environment, so that workers and reloads see them too.
+    for option, setting in (("model", "WORDGATE_TRANSLATE_MODEL"), ("bind", "WORDGATE_BIND")):
+        if value := getattr(arguments, option, None):
+            os.environ[setting] = value
+    try:
+        arguments.run(arguments)
+    except WordgateError as error:
+        sys.exit(f"wordgate: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="wordgate", description="A self-hosted language server.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    serve = commands.add_parser("serve", help="serve translation over HTTP")
+    serve.add_argument("--bind", metavar="HOST:PORT", help="overrides WORDGATE_BIND")
+    serve.set_defaults(run=_serve)
+
+    evaluate = commands.add_parser("evaluate", help="report chrF in int8 and fp32 on your own sentences")
+    evaluate.add_argument("source", type=Path, help="text to translate, one sentence or paragraph a line")
+    evaluate.add_argument("reference", type=Path, help="its right translation, line for line")
+    evaluate.add_argument("--src-lang", default="auto", help="the source's language (default: detect each line's)")
+    evaluate.add_argument("--tgt-lang", required=True, help="the reference's language")
+    evaluate.add_argument("--num-beams", type=int, default=2, help="default: 2")
+    evaluate.add_argument("--limit", type=int, metavar="N", help="use only the first N lines")
+    evaluate.set_defaults(run=_evaluate)
+
+    for command in (serve, evaluate):
+        command.add_argument("--model", help="hub name or folder; overrides WORDGATE_TRANSLATE_MODEL")
+    return parser
+
+
+def _serve(arguments: argparse.Namespace) -> None:
+    from wordgate.server.application import Application
+
+    Application().run()
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from wordgate.evaluate import Corpus, evaluate, read_pairs
+    from wordgate.translation.service import MAX_BEAMS
+
+    logging.basicConfig(format="%(message)s")
+    for warning in unknown_settings():
+        logging.warning(warning)
+    if not 1 <= arguments.num_beams <= MAX_BEAMS:
+        raise BadInputError(f"--num-beams must be from 1 to {MAX_BEAMS}.")
+    if arguments.limit is not None and arguments.limit < 1:
+        raise BadInputError("--limit must be 1 or more.")
+    sources, references = zip(*read_pairs(arguments.source, arguments.reference)[: arguments.limit], strict=True)
+    source_language = None if arguments.src_lang.lower() == "auto" else arguments.src_lang
+    corpus = Corpus(list(sources), list(references), source_language, arguments.tgt_lang)
+    scores = list(evaluate(Settings.from_environment(), corpus, arguments.num_beams))
+    print(f"{scores[0].model}, {len(sources)} lines, beam {arguments.num_beams}")
+    for score in scores:
+        warned = f"lines with warnings: {score.lines_with_warnings}"
+        print(f"{score.precision}  chrF {score.chrf:.2f}  ({score.lines_per_s:.1f} lines/s; {warned})")

@@ -1,0 +1,76 @@
+"""`wordgate evaluate`: chrF of the served path, in int8 and fp32, on the user's own sentences."""
+
+import sys
+import time
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sacrebleu.metrics import CHRF
+
+from wordgate.errors import BadInputError
+from wordgate.runtime import Runtime
+from wordgate.settings import Settings
+from wordgate.text_files import read_lines
+
+LINES_PER_CALL = 200
+
+
+@dataclass(frozen=True)
+class Corpus:
+    sources: list[str]
+    references: list[str]
+    source_language: str | None
+    target_language: str
+
+
+@dataclass(frozen=True)
+class Score:
+    model: str
+    precision: str
+    chrf: float
+    lines_per_s: float
+    lines_with_warnings: int
+
+
+def read_pairs(source: Path, reference: Path) -> list[tuple[str, str]]:
+    sources, references = read_lines(source), read_lines(reference)
+    if len(sources) != len(references):
+        raise BadInputError(
+            f"{source} has {len(sources)} lines and {reference} has {len(references)}. They must match line for line."
+        )
+    pairs = []
+    for number, (text, expected) in enumerate(zip(sources, references, strict=True), 1):
+        if bool(text.strip()) != bool(expected.strip()):
+            raise BadInputError(f"Line {number} is blank in only one of the files. They must match line for line.")
+        if text.strip():
+            pairs.append((text, unicodedata.normalize("NFC", expected)))
+    if not pairs:
+        raise BadInputError(f"{source} holds no text.")
+    return pairs
+
+
+def evaluate(settings: Settings, corpus: Corpus, num_beams: int) -> Iterator[Score]:
+    for precision in ("int8", "fp32"):
+        unlimited = replace(
+            settings, precision=precision, cache_mb=0, max_characters=sys.maxsize, max_items=sys.maxsize
+        )
+        runtime = Runtime(unlimited)
+        try:
+            runtime.load()
+            yield _score(runtime, corpus, num_beams)
+        finally:
+            runtime.close()
+
+
+def _score(runtime: Runtime, corpus: Corpus, num_beams: int) -> Score:
+    service, results, started_s = runtime.translation, [], time.perf_counter()
+    for start in range(0, len(corpus.sources), LINES_PER_CALL):
+        lines = corpus.sources[start : start + LINES_PER_CALL]
+        results += service.translate(lines, corpus.source_language, corpus.target_language, num_beams)
+        print(f"{service.model.precision}: {len(results)} of {len(corpus.sources)} lines", file=sys.stderr)
+    lines_per_s = len(results) / (time.perf_counter() - started_s)
+    chrf = CHRF().corpus_score([result.text for result in results], [corpus.references]).score
+    warned = sum(bool(result.warnings) for result in results)
+    return Score(service.model.name, service.model.precision, chrf, lines_per_s, warned)

@@ -1,0 +1,1 @@
+"""How Wordgate runs under Gunicorn. The master process imports no torch."""

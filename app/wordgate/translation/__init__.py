@@ -1,0 +1,1 @@
+"""Text in, text out: languages, sentences, and what a model cannot be trusted to carry."""

@@ -1,0 +1,40 @@
+"""Recognize the ways in which a translation model fails without saying so."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from wordgate.engine.search import Output
+
+LONGEST_LOOP = 6
+# Languages differ in tokens per sentence, but seldom threefold.
+SHORTEST_RATIO = 1 / 3
+SHORTEST_JUDGED_TOKENS = 12
+
+
+class Defect(Enum):
+    LOOP = auto()
+    EMPTY = auto()
+    UNKNOWN_CHARACTER = auto()
+    TOO_SHORT = auto()
+
+
+def find_defect(source: Sequence[int], output: Output, text: str, unknown_token: int) -> Defect | None:
+    repeats = _most_repeats(output.tokens)
+    if not output.ended or (repeats > 3 and repeats > 2 * _most_repeats(source) + 1):
+        return Defect.LOOP
+    if not any(character.isalnum() for character in text):
+        return Defect.EMPTY
+    if len(source) >= SHORTEST_JUDGED_TOKENS and len(output.tokens) < SHORTEST_RATIO * len(source):
+        return Defect.TOO_SHORT
+    return Defect.UNKNOWN_CHARACTER if unknown_token in output.tokens else None
+
+
+def _most_repeats(tokens: Sequence[int]) -> int:
+    """How many times in a row any short run of tokens occurs."""
+    most = 1
+    for period in range(1, LONGEST_LOOP + 1):
+        run = 0
+        for earlier, later in zip(tokens, tokens[period:], strict=False):
+            run = run + 1 if earlier == later else 0
+            most = max(most, run // period + 1)
+    return most

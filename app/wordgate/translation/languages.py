@@ -1,0 +1,80 @@
+"""Language codes as people and other tools spell them."""
+
+import difflib
+from collections.abc import Collection
+
+import langcodes
+
+from wordgate.errors import BadInputError
+
+UNDETERMINED = "und"
+# Languages that put no space between sentences.
+UNSPACED = frozenset({"ja", "zh"})
+
+NAMES = dict(
+    entry.strip().split(" ", 1)
+    for entry in """
+    af Afrikaans, am Amharic, ar Arabic, ast Asturian, az Azerbaijani, ba Bashkir, be Belarusian, bg Bulgarian,
+    bn Bengali, br Breton, bs Bosnian, ca Catalan, ceb Cebuano, cs Czech, cy Welsh, da Danish, de German, el Greek,
+    en English, es Spanish, et Estonian, fa Persian, ff Fulah, fi Finnish, fr French, fy Western Frisian, ga Irish,
+    gd Scottish Gaelic, gl Galician, gu Gujarati, ha Hausa, he Hebrew, hi Hindi, hr Croatian, ht Haitian Creole,
+    hu Hungarian, hy Armenian, id Indonesian, ig Igbo, ilo Iloko, is Icelandic, it Italian, ja Japanese, jv Javanese,
+    ka Georgian, kk Kazakh, km Khmer, kn Kannada, ko Korean, lb Luxembourgish, lg Ganda, ln Lingala, lo Lao,
+    lt Lithuanian, lv Latvian, mg Malagasy, mk Macedonian, ml Malayalam, mn Mongolian, mr Marathi, ms Malay,
+    my Burmese, ne Nepali, nl Dutch, no Norwegian, ns Northern Sotho, oc Occitan, or Odia, pa Punjabi, pl Polish,
+    ps Pashto, pt Portuguese, ro Romanian, ru Russian, sd Sindhi, si Sinhala, sk Slovak, sl Slovenian, so Somali,
+    sq Albanian, sr Serbian, ss Swati, su Sundanese, sv Swedish, sw Swahili, ta Tamil, th Thai, tl Tagalog, tn Tswana,
+    tr Turkish, uk Ukrainian, ur Urdu, uz Uzbek, vi Vietnamese, wo Wolof, xh Xhosa, yi Yiddish, yo Yoruba, zh Chinese,
+    zu Zulu
+    """.split(",")
+)
+_BY_NAME = {name.lower(): code for code, name in NAMES.items()} | dict(
+    entry.split(":")
+    for entry in """
+    bangla:bn bokmal:no bokmål:no castilian:es farsi:fa filipino:tl flemish:nl frisian:fy haitian:ht ilocano:ilo
+    luganda:lg mandarin:zh myanmar:my oriya:or panjabi:pa sepedi:ns sinhalese:si slovene:sl
+    """.split()
+)
+# Where M2M100 departs from BCP 47, and members of a macrolanguage that stand for it.
+_MODEL_CODES = {"fil": "tl", "nso": "ns", "nb": "no", "nn": "no", "pbt": "ps", "fuv": "ff", "prs": "fa"}
+LONGEST_SPELLING = 40
+
+
+def name_of(code: str) -> str:
+    return NAMES.get(code, code)
+
+
+def resolve(spelling: str, field: str, model_codes: Collection[str] = ()) -> str:
+    """Return our code for `zh-CN`, `kor_Hang`, `Korean` and the like, whether or not the model has the language."""
+    known = {*NAMES, *model_codes}
+    text = spelling.strip().lower()[:LONGEST_SPELLING]
+    name = text.partition("(")[0].strip().removeprefix("simplified ").removeprefix("traditional ")
+    code = text if text in known else _BY_NAME.get(name)
+    if not code and (tag := _parse(text)):
+        code = tag.prefer_macrolanguage().language or ""
+        code = code if code in known else _MODEL_CODES.get(code)
+    if code:
+        return code
+    spellings = {**_BY_NAME, **{code: code for code in known}}
+    nearest = dict.fromkeys(spellings[match] for match in difflib.get_close_matches(text, sorted(spellings), 4, 0.3))
+    hint = f"Nearest: {', '.join(f'{code} ({name_of(code)})' for code in nearest)}. " if nearest else ""
+    message = f"{field} {spelling[:LONGEST_SPELLING]!r} is not a known language. {hint}GET /languages lists them."
+    raise BadInputError(message, "unknown_language")
+
+
+def asks_for_traditional_chinese(spelling: str) -> bool:
+    tag = _parse(spelling.strip()[:LONGEST_SPELLING])
+    return "traditional" in spelling.lower() or bool(tag and tag.maximize().script == "Hant")
+
+
+def _parse(text: str) -> langcodes.Language | None:
+    try:
+        tag = langcodes.Language.get(text.partition(".")[0])  # a POSIX locale ends in its encoding
+    except ValueError:
+        return None
+    finally:
+        # langcodes remembers every tag for ever, and these come from callers.
+        for remembered in (langcodes.Language._PARSE_CACHE, langcodes.Language._INSTANCES):
+            if len(remembered) > 2000:
+                remembered.clear()
+    return tag if tag.language else None

@@ -1,0 +1,59 @@
+"""Load everything that translation needs."""
+
+import logging
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import gevent
+
+from wordgate.engine.bridge import ComputeThread
+from wordgate.engine.spec import ModelSpec
+from wordgate.engine.startup import load_engine, start_torch
+from wordgate.models.prepared import prepare_model
+from wordgate.settings import Settings
+from wordgate.translation.detection import Detector
+from wordgate.translation.shared_work import SharedWork
+from wordgate.translation.tokenizers import Tokenizer, load_tokenizer
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class TranslationModel:
+    name: str
+    precision: str
+    kernels: str
+    fallback_notice: str | None
+    max_positions: int
+    tokenizer: Tokenizer
+    detector: Detector
+    work: SharedWork
+
+    @property
+    def languages(self) -> frozenset[str]:
+        return frozenset(self.tokenizer.targets).union(*self.tokenizer.targets.values())
+
+
+def load_model(settings: Settings, compute: ComputeThread, threads: int, cache_bytes: int) -> TranslationModel:
+    """Blocks only the calling greenlet; the slow parts run side by side. Raises ModelError."""
+    in_thread = gevent.get_hub().threadpool.spawn
+    torch_started, detector = compute.call(partial(start_torch, threads)), in_thread(Detector)
+    prepared = prepare_model(settings)
+    folder, library = Path(prepared.folder), Path(prepared.library) if prepared.library else None
+    spec = ModelSpec.read(folder)
+    tokenizer = in_thread(load_tokenizer, folder, spec)
+    torch_started.get()
+    engine = compute.call(partial(load_engine, folder, library, settings)).get()
+    for note in filter(None, (prepared.fallback_notice, *prepared.notes, *engine.notes)):
+        log.warning(note)
+    return TranslationModel(
+        name=prepared.name,
+        precision=settings.translate_precision,
+        kernels=engine.kernels,
+        fallback_notice=prepared.fallback_notice,
+        max_positions=spec.max_positions,
+        tokenizer=tokenizer.get(),
+        detector=detector.get(),
+        work=SharedWork(partial(compute.submit, engine.scheduler), cache_bytes),
+    )

@@ -1,0 +1,143 @@
+"""Cut text into sentences that a model can take, keeping everything between them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import regex
+import sentencex
+
+from wordgate.translation.languages import UNSPACED
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+
+
+# A plain string is kept as it is.
+Piece = str | Sentence
+
+_LAYOUT = regex.compile(r"([\t-\r\x1c-\x1f\x85\u2028\u2029]\s*| {3}\s*|(?<![\p{Ll},])  |  (?!\p{Ll}))")
+_LETTER = regex.compile(r"\p{L}")
+_LEADING = regex.compile(r"[\s\u200b\u200e\u200f\u2060\ufeff]*")
+_TRAILING = regex.compile(f"(?r){_LEADING.pattern}")
+_BULLET = regex.compile(r"\s*(?:(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}\)|\[[ xX]\]) +)*")
+_ENCLOSING = r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]"
+_QUOTE_OR_BRACKET = regex.compile(rf"(?<!\p{{L}}(?=['’]\p{{L}})){_ENCLOSING}")
+_CLOSERS = regex.compile(rf"{_ENCLOSING}++(?!\S)|\s»(?!\S)|[\p{{Pe}}\p{{Pf}}]*")
+# `"Stop!" he said` and 「行く。」と言った are one sentence each.
+_GOES_ON_AFTER_QUOTE = regex.compile(r"\s*[\p{Ll},]|と|って|\p{Hangul}| (?:라고|하고|며)")
+# Without a space, `ASP.NET` is a name; `shut.Did` is a slip.
+_BREAK_WITHOUT_SPACE = regex.compile(r"(?<=\p{Ll}{3}[.!?]+)\p{Lu}\p{Ll}|(?<=[^\p{ASCII}\p{LC}][.!?]*)|\p{Lo}")
+_AFTER_EMOJI_OR_ELLIPSIS = regex.compile(r"(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f…])(?= \p{Lu}\p{Ll})")
+_CUTS = (
+    regex.compile(r"(?<=[.!?;:][\"”’)]?)(?=\s)|(?<=[。！？；：])"),
+    regex.compile(r"(?<=[,،–—])(?=\s)|(?<=[，、])"),
+    regex.compile(r"(?<=\S)(?=[\s\u200b])"),
+)
+_GRAPHEME = regex.compile(r"\X")
+_CUT_WINDOW = 300
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff60]")
+_UNSPACED_SCRIPT = regex.compile(rf"{_CJK.pattern}|[\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]")
+_WITHOUT_FULL_STOPS = frozenset({"th", "lo"})
+# Thai marks a sentence's end with only a space, and models drop sentences from long input.
+_UNPUNCTUATED_CHARACTERS = 160
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    source: str
+    target: str
+    fits: Callable[[str], bool]
+
+    def split(self, text: str) -> Iterator[Piece]:
+        """Joined, the pieces are the text again, but for the target language's spacing between sentences."""
+        for i, line in enumerate(_LAYOUT.split(text)):
+            if i % 2 or not has_letters(line):
+                yield line
+                continue
+            start = _end_of(_BULLET, line)
+            yield line[:start]
+            sentences = list(self._sentences(line[start:]))
+            for previous, sentence in zip([None, *sentences], sentences, strict=False):
+                yield from self.fit(self._respace(previous, sentence) if previous else sentence)
+
+    def halve(self, text: str) -> Iterator[Piece]:
+        """Cut near the middle, at a clause if there is one, else at a space, else between characters."""
+        cut = _best_cut(text)
+        yield from self.fit(text[:cut])
+        if self.target not in UNSPACED and _UNSPACED_SCRIPT.match(text, cut - 1) and not text[cut].isspace():
+            yield " "
+        yield from self.fit(text[cut:])
+
+    def _sentences(self, line: str) -> Iterator[str]:
+        # sentencex keeps a quotation whole, and a model would then drop some of its sentences.
+        unquoted = _QUOTE_OR_BRACKET.sub(" ", line)
+        cuts = {found.start() for found in _AFTER_EMOJI_OR_ELLIPSIS.finditer(line)}
+        position = 0
+        for sentence in sentencex.segment(self.source, unquoted)[:-1]:
+            stop = position + len(sentence.rstrip())
+            position += len(sentence)
+            cut = _end_of(_CLOSERS, line, stop)
+            if cut > stop and _GOES_ON_AFTER_QUOTE.match(line, cut):
+                continue
+            if line[cut : cut + 1].isspace() or _BREAK_WITHOUT_SPACE.match(line, cut):
+                cuts.add(cut)
+        return (line[start:end] for start, end in pairwise(sorted({0, *cuts, len(line)})))
+
+    def _respace(self, previous: str, sentence: str) -> str:
+        if not (has_letters(previous) and has_letters(sentence)):
+            return sentence
+        if self.target in UNSPACED:
+            return sentence if self.source in UNSPACED else sentence.removeprefix(" ")
+        is_unspaced = self.source in UNSPACED or _CJK.search(previous[-3:])
+        return f" {sentence}" if is_unspaced and not sentence[0].isspace() else sentence
+
+    def fit(self, text: str) -> Iterator[Piece]:
+        """Trim one sentence, and cut it until every part fits the model."""
+        before, core, after = trim(text)
+        yield before
+        if not has_letters(core):
+            yield core
+        elif len(core) > 1 and (self._holds_unmarked_sentences(core) or not self.fits(core)):
+            yield from self.halve(core)
+        else:
+            yield Sentence(core)
+        yield after
+
+    def _holds_unmarked_sentences(self, text: str) -> bool:
+        third = len(text) // 3
+        return self.source in _WITHOUT_FULL_STOPS and len(text) > _UNPUNCTUATED_CHARACTERS and " " in text[third:-third]
+
+
+def has_letters(text: str) -> bool:
+    return bool(_LETTER.search(text))
+
+
+def trim(text: str) -> tuple[str, str, str]:
+    """Set apart the whitespace at each end, and a quote or bracket there whose partner is in another sentence."""
+    start = _end_of(_LEADING, text)
+    end = _TRAILING.match(text, start).start()  # type: ignore[union-attr]
+    if (lone := _QUOTE_OR_BRACKET.search(text)) and not _QUOTE_OR_BRACKET.search(text, lone.end()):
+        if lone.start() == start:
+            start = _end_of(_LEADING, text[:end], lone.end())
+        elif lone.end() == end:
+            end = len(text[: lone.start()].rstrip())
+    return text[:start], text[start:end], text[end:]
+
+
+def _end_of(pattern: "regex.Pattern[str]", text: str, position: int = 0) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position
+
+
+def _best_cut(text: str) -> int:
+    middle = len(text) // 2
+    reach = min(_CUT_WINDOW, len(text) * 3 // 10)
+    start, end = max(1, middle - reach), middle + reach + 1
+    for pattern in (*_CUTS, _GRAPHEME):
+        window = pattern.finditer(text, start, end)
+        if cuts := [found.end() for found in window if found.end() < min(end, len(text))]:
+            return min(cuts, key=lambda cut: abs(cut - middle))
+    return middle

@@ -1,0 +1,111 @@
+"""Translate one sentence, check the result, and try safer ways until nothing is lost."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import regex
+
+from wordgate.engine.search import Output, Task
+from wordgate.translation.carrying import Masked, Span, find_spans
+from wordgate.translation.defects import Defect, find_defect
+from wordgate.translation.normalizing import restore_typography, simplify_typography
+from wordgate.translation.segmenting import Piece, Segmenter, Sentence, has_letters
+from wordgate.translation.tokenizers import Tokenizer
+
+# Models are trained on sentences, and skip parts of anything much longer.
+MAX_SENTENCE_TOKENS = 128
+MAX_SENTENCE_CHARACTERS = 1500
+MAX_MARKERS = 6
+OUTPUT_TOKENS_PER_SOURCE_TOKEN = 3
+SPARE_OUTPUT_TOKENS = 12
+
+WARNINGS = {
+    "untranslated": "The model gave no usable translation of a sentence, so it is returned as it was sent.",
+    "unknown_characters": "The model does not know some letters, so the words that hold them are copied unchanged.",
+    "possibly_incomplete": "The translation of a sentence may lack a character or some words.",
+}
+_NOISE = regex.compile(r"[^\p{L}\p{M}\p{N}\s]{2,}|\p{S}")
+
+
+class SentenceTranslator:
+    """Serves one text. Its methods block the calling greenlet, and add the codes in WARNINGS to `warnings`."""
+
+    def __init__(
+        self, tokenizer: Tokenizer, max_positions: int, run: Callable[[Task], Output], pair: tuple[str, str], beams: int
+    ) -> None:
+        self._tokenizer, self._run, self._beams = tokenizer, run, beams
+        self._prompt, self._forced = tokenizer.prefixes(*pair)
+        room = (max_positions - SPARE_OUTPUT_TOKENS) // OUTPUT_TOKENS_PER_SOURCE_TOKEN
+        self._max_tokens, self._max_positions = min(MAX_SENTENCE_TOKENS, room), max_positions
+        self.segmenter = Segmenter(*pair, fits=self._fits)
+        self.warnings: set[str] = set()
+
+    def translate(self, text: str) -> str:
+        spans = find_spans(text, self._tokenizer.carries)
+        if not all(self._tokenizer.carries(c) for start, end in spans for c in text[start:end] if c.isalpha()):
+            self.warnings.add("unknown_characters")
+        # Decoration at either end needs no marker, and too many markers confuse a model.
+        at_ends = [(a, b) for a, b in spans if (a == 0 or b == len(text)) and not any(map(str.isalnum, text[a:b]))]
+        if at_ends:
+            return self._translate_around(text, at_ends)
+        if len(spans) > MAX_MARKERS or not any(map(has_letters, _between(text, spans))):
+            return self._translate_around(text, spans)
+
+        masked = Masked(text, spans)
+        translation, defect = self._attempt(masked.text)
+        restored = None if defect in (Defect.LOOP, Defect.EMPTY) else masked.restore(translation)
+        if restored is None:
+            obstacles = spans or [found.span() for found in _NOISE.finditer(text)]
+            if obstacles:
+                return self._translate_around(text, obstacles)
+            self.warnings.add("untranslated")
+            return text
+        if defect is Defect.TOO_SHORT and " " in text:
+            return self._join(self.segmenter.halve(text))
+        if defect:
+            self.warnings.add("possibly_incomplete")
+        return restored
+
+    def _attempt(self, text: str) -> tuple[str, Defect | None]:
+        tokens = self._encode(text)
+        limit = min(OUTPUT_TOKENS_PER_SOURCE_TOKEN * len(tokens) + SPARE_OUTPUT_TOKENS, self._max_positions)
+        task = Task((*self._prompt, *tokens, self._tokenizer.end_token), self._forced, self._beams, limit)
+        translation, defect = self._run_and_check(task, tokens)
+        if defect in (Defect.LOOP, Defect.EMPTY, Defect.UNKNOWN_CHARACTER):
+            guarded = replace(
+                task,
+                banned=(self._tokenizer.unknown_token,),
+                min_new_tokens=len(self._forced) + 1,
+                no_repeat_ngram_size=3 if defect is Defect.LOOP else 0,
+            )
+            second, second_defect = self._run_and_check(guarded, tokens)
+            if not second_defect:
+                translation, defect = second, None
+        return restore_typography(translation, text), defect
+
+    def _run_and_check(self, task: Task, tokens: list[int]) -> tuple[str, Defect | None]:
+        output = self._run(task)
+        translation = self._tokenizer.decode(output.tokens)
+        return translation, find_defect(tokens, output, translation, self._tokenizer.unknown_token)
+
+    def _translate_around(self, text: str, spans: list[Span]) -> str:
+        kept = [text[start:end] for start, end in spans]
+        fragments = [self._join(self.segmenter.fit(fragment)) for fragment in _between(text, spans)]
+        return "".join(fragment + span for fragment, span in zip(fragments, [*kept, ""], strict=True))
+
+    def _join(self, pieces: Iterable[Piece]) -> str:
+        return "".join(self.translate(piece.text) if isinstance(piece, Sentence) else piece for piece in pieces)
+
+    def _encode(self, text: str) -> list[int]:
+        return self._tokenizer.encode(simplify_typography(text))
+
+    def _fits(self, text: str) -> bool:
+        if len(text) > MAX_SENTENCE_CHARACTERS:
+            return False
+        spans = find_spans(text, self._tokenizer.carries)
+        return len(self._encode(Masked(text, spans).text)) <= self._max_tokens
+
+
+def _between(text: str, spans: list[Span]) -> list[str]:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]

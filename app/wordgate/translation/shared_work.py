@@ -1,0 +1,62 @@
+"""Run each distinct sentence once: repeats come from a bounded cache, and twins in flight wait for one job."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from cachetools import LRUCache
+from gevent.event import AsyncResult
+
+from wordgate.engine.scheduler import Job
+from wordgate.engine.search import Output, Task
+
+Submit = Callable[[Task, object, Callable[[Output | Exception], None]], Job]
+
+# What CPython spends on an entry: the key and bookkeeping, and a pointer and an int for each token.
+ENTRY_BYTES = 600
+TOKEN_BYTES = 40
+
+
+@dataclass
+class _Flight:
+    job: Job
+    result: "AsyncResult[Output | Exception]"
+    waiters: int = 0
+
+
+class SharedWork:
+    def __init__(self, submit: Submit, cache_bytes: int) -> None:
+        self._submit = submit
+        self._cache: LRUCache[bytes, Output] = LRUCache(cache_bytes, _size_bytes)
+        self._flights: dict[bytes, _Flight] = {}
+
+    def run(self, task: Task, caller: object) -> Output:
+        """Block the calling greenlet. The job is cancelled when the last greenlet that waits for it is killed."""
+        key = hashlib.sha256(repr(task).encode()).digest()
+        if cached := self._cache.get(key):
+            return cached
+        if key not in self._flights:
+            result: AsyncResult[Output | Exception] = AsyncResult()
+            self._flights[key] = _Flight(self._submit(task, caller, partial(self._land, key, result)), result)
+        flight = self._flights[key]
+        flight.waiters += 1
+        try:
+            output: Output | Exception = flight.result.get()
+        finally:
+            flight.waiters -= 1
+            if not flight.waiters:
+                flight.job.cancelled = True
+                del self._flights[key]
+        if isinstance(output, Exception):
+            raise RuntimeError("the engine failed") from output
+        return output
+
+    def _land(self, key: bytes, result: "AsyncResult[Output | Exception]", output: Output | Exception) -> None:
+        if isinstance(output, Output) and _size_bytes(output) <= self._cache.maxsize:
+            self._cache[key] = output
+        result.set(output)
+
+
+def _size_bytes(output: Output) -> int:
+    return ENTRY_BYTES + TOKEN_BYTES * len(output.tokens)
