@@ -14,7 +14,6 @@ class Task:
     num_beams: int
     max_new_tokens: int  # forced and end tokens included
     min_new_tokens: int = 0
-    banned: tuple[int, ...] = ()
     no_repeat_ngram_size: int = 0
 
     @property
@@ -79,9 +78,7 @@ class BeamSearch:
         return bool(self.beams[0].score / length**self._spec.length_penalty > self._finished[-1][0])
 
     def _banned(self, beam: Beam) -> set[int]:
-        banned = set(self._task.banned)
-        if len(beam.tokens) <= self._task.min_new_tokens:
-            banned.add(self._spec.end_token)
+        banned = {self._spec.end_token} if len(beam.tokens) <= self._task.min_new_tokens else set()
         if size := self._task.no_repeat_ngram_size:
             repeats = range(len(beam.tokens) - size + 1)
             tail = beam.tokens[len(repeats) :]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 
 from wordgate.engine.search import Output
+from wordgate.translation.tokenizers import GAP
 
 LONGEST_LOOP = 6
 # Languages differ in tokens per sentence, but seldom threefold.
@@ -16,9 +17,10 @@ class Defect(Enum):
     EMPTY = auto()
     UNKNOWN_CHARACTER = auto()
     TOO_SHORT = auto()
+    REPEATS_FORBIDDEN = auto()  # the cure for a loop also hit repeats that the source really has
 
 
-def find_defect(source: Sequence[int], output: Output, text: str, unknown_token: int) -> Defect | None:
+def find_defect(source: Sequence[int], output: Output, text: str) -> Defect | None:
     repeats = _most_repeats(output.tokens)
     if not output.ended or (repeats > 3 and repeats > 2 * _most_repeats(source) + 1):
         return Defect.LOOP
@@ -26,7 +28,12 @@ def find_defect(source: Sequence[int], output: Output, text: str, unknown_token:
         return Defect.EMPTY
     if len(source) >= SHORTEST_JUDGED_TOKENS and len(output.tokens) < SHORTEST_RATIO * len(source):
         return Defect.TOO_SHORT
-    return Defect.UNKNOWN_CHARACTER if unknown_token in output.tokens else None
+    return Defect.UNKNOWN_CHARACTER if GAP in text else None
+
+
+def repeats_itself(tokens: Sequence[int], size: int) -> bool:
+    runs = [tuple(tokens[i : i + size]) for i in range(len(tokens) - size + 1)]
+    return len(set(runs)) < len(runs)
 
 
 def _most_repeats(tokens: Sequence[int]) -> int:

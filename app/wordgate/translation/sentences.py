@@ -7,15 +7,17 @@ import regex
 
 from wordgate.engine.search import Output, Task
 from wordgate.translation.carrying import Masked, Span, find_spans
-from wordgate.translation.defects import Defect, find_defect
+from wordgate.translation.defects import Defect, find_defect, repeats_itself
+from wordgate.translation.missing_letters import fill_gaps
 from wordgate.translation.normalizing import restore_typography, simplify_typography
 from wordgate.translation.segmenting import Piece, Segmenter, Sentence, has_letters
-from wordgate.translation.tokenizers import Tokenizer
+from wordgate.translation.tokenizers import GAP, Tokenizer
 
 # Models are trained on sentences, and skip parts of anything much longer.
 MAX_SENTENCE_TOKENS = 128
 MAX_SENTENCE_CHARACTERS = 1500
 MAX_MARKERS = 6
+NO_REPEAT_TOKENS = 3
 OUTPUT_TOKENS_PER_SOURCE_TOKEN = 3
 SPARE_OUTPUT_TOKENS = 12
 
@@ -71,22 +73,18 @@ class SentenceTranslator:
         limit = min(OUTPUT_TOKENS_PER_SOURCE_TOKEN * len(tokens) + SPARE_OUTPUT_TOKENS, self._max_positions)
         task = Task((*self._prompt, *tokens, self._tokenizer.end_token), self._forced, self._beams, limit)
         translation, defect = self._run_and_check(task, tokens)
-        if defect in (Defect.LOOP, Defect.EMPTY, Defect.UNKNOWN_CHARACTER):
-            guarded = replace(
-                task,
-                banned=(self._tokenizer.unknown_token,),
-                min_new_tokens=len(self._forced) + 1,
-                no_repeat_ngram_size=3 if defect is Defect.LOOP else 0,
-            )
-            second, second_defect = self._run_and_check(guarded, tokens)
-            if not second_defect:
-                translation, defect = second, None
-        return restore_typography(translation, text), defect
+        if defect is Defect.LOOP:
+            translation, defect = self._run_and_check(replace(task, no_repeat_ngram_size=NO_REPEAT_TOKENS), tokens)
+            if not defect and repeats_itself(tokens, NO_REPEAT_TOKENS):
+                defect = Defect.REPEATS_FORBIDDEN
+        elif defect is Defect.EMPTY:
+            translation, defect = self._run_and_check(replace(task, min_new_tokens=len(self._forced) + 1), tokens)
+        return restore_typography(translation.replace(GAP, "").strip(), text), defect
 
     def _run_and_check(self, task: Task, tokens: list[int]) -> tuple[str, Defect | None]:
         output = self._run(task)
-        translation = self._tokenizer.decode(output.tokens)
-        return translation, find_defect(tokens, output, translation, self._tokenizer.unknown_token)
+        translation = fill_gaps(self._tokenizer.decode(output.tokens), self.segmenter.target)
+        return translation, find_defect(tokens, output, translation)
 
     def _translate_around(self, text: str, spans: list[Span]) -> str:
         kept = [text[start:end] for start, end in spans]

@@ -12,6 +12,9 @@ import tokenizers
 
 from wordgate.engine.spec import ModelSpec
 
+# Stands in decoded text where the model wrote its unknown token.
+GAP = "\0"
+
 
 class Tokenizer(ABC):
     targets: dict[str, frozenset[str]]  # by source language
@@ -27,7 +30,7 @@ class Tokenizer(ABC):
 
     @abstractmethod
     def decode(self, tokens: Sequence[int]) -> str:
-        """Control tokens are left out."""
+        """The unknown token becomes GAP, and other control tokens are left out."""
 
     @abstractmethod
     def prefixes(self, source: str, target: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
@@ -44,7 +47,7 @@ class M2M100Tokenizer(Tokenizer):
         super().__init__(folder, spec)
         self._splitter = sentencepiece.SentencePieceProcessor(model_proto=(folder / "sentencepiece.model").read_bytes())
         self._tokens: dict[str, int] = self._vocabulary["pieces"]
-        self._pieces = {token: piece for piece, token in self._tokens.items()}
+        self._pieces = {token: piece for piece, token in self._tokens.items()} | {self.unknown_token: GAP}
         self._languages: dict[str, int] = self._vocabulary["languages"]
         self.targets = dict.fromkeys(self._languages, frozenset(self._languages))
 
@@ -81,8 +84,8 @@ class T5Tokenizer(Tokenizer):
 
     def decode(self, tokens: Sequence[int]) -> str:
         # Conversion gave control tokens a leading space.
-        words = [token for token in tokens if not (self._backend.id_to_token(token) or " ").startswith(" ")]
-        return " ".join(self._backend.decode(words).split())
+        pieces = [GAP if token == self.unknown_token else self._backend.id_to_token(token) or " " for token in tokens]
+        return " ".join(self._backend.decoder.decode([piece for piece in pieces if piece[0] != " "]).split())
 
     def prefixes(self, source: str, target: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
         return tuple(self._prompts[source][target]), ()

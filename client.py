@@ -1,0 +1,148 @@
+#!/usr/bin/env python3
+"""Send text to Wordgate and print the translations with their timings. Needs only the standard library.
+
+python client.py gunicorn
+python client.py nginx --concurrency 8
+python client.py gunicorn "Good morning." --tgt-lang fr
+"""
+
+import argparse
+import json
+import sys
+import time
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+SERVERS = {"gunicorn": "http://127.0.0.1:8888", "nginx": "http://127.0.0.1:8080"}
+SAMPLES = [
+    ("en", "The shop is shut. Did you call them? I will go tomorrow."),
+    ("en", "Please send the invoice before the end of the month."),
+    ("en", "The train to the airport leaves every twenty minutes."),
+    ("ko", "주문한 상품이 아직 도착하지 않았습니다."),
+    ("de", "Das Wetter soll am Wochenende besser werden."),
+    ("ja", "注文しました。返金してください。"),
+]
+# Never through a proxy from the environment: the text is to stay on the user's own machines.
+OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class ServerError(Exception):
+    def __init__(self, message: str, temporary: bool) -> None:
+        super().__init__(message)
+        self.temporary = temporary
+
+
+def call(url: str, body: dict[str, Any] | None = None, timeout_s: float = 3600) -> Any:
+    data = None if body is None else json.dumps(body).encode()
+    try:
+        with OPENER.open(
+            urllib.request.Request(url, data, {"Content-Type": "application/json"}), None, timeout_s
+        ) as answer:
+            return json.load(answer)
+    except urllib.error.HTTPError as error:
+        with error:
+            message = json.load(error)["error"] if error.headers.get_content_subtype() == "json" else error.reason
+        raise ServerError(f"{error.code}: {message}", temporary=error.code in (502, 503)) from None
+    except OSError as error:
+        raise ServerError(f"No answer from {url} ({error}). Is `make run` or `make stack` running?", True) from None
+
+
+def wait_until_ready(server: str, wait_s: float) -> None:
+    deadline, last_reason = time.monotonic() + wait_s, ""
+    while True:
+        try:
+            call(f"{server}/health/ready", timeout_s=10)
+            return
+        except ServerError as error:
+            if not error.temporary or time.monotonic() > deadline:
+                raise
+            if str(error) != last_reason:
+                print(f"Waiting. {error}", file=sys.stderr)
+            last_reason = str(error)
+            time.sleep(0.5)
+
+
+def choose_requests(arguments: argparse.Namespace, targets: dict[str, list[str]]) -> list[dict[str, str]]:
+    """The user's text, or else the samples that this server's model can read."""
+    texts = [(arguments.src_lang or "auto", text) for text in arguments.text + read_lines(arguments.file)]
+    if not texts:
+        readable = [(code, text) for code, text in SAMPLES if targets.get(code)]
+        texts = [(code, text) for code, text in readable if arguments.src_lang in (None, "auto", code)]
+    if not texts:
+        sys.exit("There is no sample in that language; give some text.")
+
+    def default_target(source: str) -> str:
+        offered = targets.get(source) or sorted(set().union(*targets.values()) - {source})
+        return next(code for code in ("de" if source == "auto" else "en", "de", *offered) if code in offered)
+
+    return [
+        {"src_text": text, "src_lang": code, "tgt_lang": arguments.tgt_lang or default_target(code)}
+        for code, text in texts
+    ]
+
+
+def read_lines(path: Path | None) -> list[str]:
+    if path is None:
+        return []
+    try:
+        data = path.read_bytes()
+        lines = [line for line in data.decode(json.detect_encoding(data)).splitlines() if line.strip()]
+    except (OSError, UnicodeDecodeError) as error:
+        sys.exit(f"{path} cannot be read as UTF-8 or UTF-16 text: {error}")
+    return lines or sys.exit(f"{path} holds no text.")
+
+
+def translate(server: str, request: dict[str, str]) -> tuple[bool, str]:
+    """Whether it worked, and what to print."""
+    started = time.perf_counter()
+    try:
+        answer = call(f"{server}/translate", request)
+    except ServerError as error:
+        return False, f"{request['src_text']}\n  failed: {error}"
+    heading = f"[{answer['src_lang']} -> {request['tgt_lang']}, {time.perf_counter() - started:.2f} s]"
+    warnings = "".join(f"\n  warning: {warning['message']}" for warning in answer["warnings"])
+    return True, f"{heading} {request['src_text']}\n  {answer['translated']}{warnings}"
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("server", help="gunicorn, nginx, or a URL")
+    parser.add_argument("text", nargs="*", default=[], help="default: a few samples")
+    parser.add_argument("--file", type=Path, help="send each line of a file")
+    parser.add_argument("--src-lang", help="default: detect it")
+    parser.add_argument("--tgt-lang", help="default: one that the server offers")
+    parser.add_argument("--concurrency", type=int, default=1, help="requests at a time (default: 1)")
+    parser.add_argument("--wait", type=float, default=600, help="seconds to wait for readiness (default: 600)")
+    arguments = parser.parse_intermixed_args()
+    if arguments.server not in SERVERS and not arguments.server.startswith(("http://", "https://")):
+        parser.error("the server must be gunicorn, nginx, or a URL that starts with http:// or https://")
+    if arguments.concurrency < 1:
+        parser.error("--concurrency must be 1 or more")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    server = SERVERS.get(arguments.server, arguments.server).rstrip("/")
+    try:
+        wait_until_ready(server, arguments.wait)
+        languages = call(f"{server}/languages")
+    except ServerError as error:
+        sys.exit(str(error))
+    print(f"Model: {languages[0]['model']}")
+    requests = choose_requests(arguments, {language["code"]: language["targets"] for language in languages})
+
+    started, failures = time.perf_counter(), 0
+    with ThreadPoolExecutor(arguments.concurrency) as pool:
+        for worked, report in pool.map(lambda request: translate(server, request), requests):
+            failures += not worked
+            print(report, flush=True)
+    print(f"{len(requests) - failures} of {len(requests)} translated in {time.perf_counter() - started:.2f} s")
+    sys.exit(1 if failures else 0)
+
+
+if __name__ == "__main__":
+    main()

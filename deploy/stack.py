@@ -1,0 +1,97 @@
+"""Run Nginx and its Wordgate instances in the foreground, without root. Ctrl-C or TERM stops them all."""
+
+import argparse
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from wordgate.errors import SettingsError
+from wordgate.settings import Settings
+
+CONFIG = Path(__file__).with_name("nginx.conf")
+
+
+def find_nginx() -> str | None:
+    # Debian keeps it in a folder that is only on root's PATH.
+    return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin:/usr/local/sbin")
+
+
+def render_config(port: int, instance_ports: list[int], max_body_bytes: int) -> str:
+    servers = "".join(f"        server 127.0.0.1:{instance} max_fails=0;\n" for instance in instance_ports)
+    config = re.sub(r"(?m)(^ +server 127\.0\.0\.1:.*\n)+", servers, CONFIG.read_text())
+    config = re.sub(r"(listen \S+:)\d+", rf"\g<1>{port}", config)
+    config = re.sub(r"(client_max_body_size )\d+", rf"\g<1>{max_body_bytes}", config)
+    return re.sub(r"(client_body_buffer_size )\d+", rf"\g<1>{2 * max_body_bytes}", config)
+
+
+def require_free(port: int) -> None:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", port))
+        except (OSError, OverflowError) as error:
+            sys.exit(f"Port {port} cannot be used ({error}). Stop what is on it, or choose other ports.")
+
+
+def run(nginx: str, port: int, instance_ports: list[int], folder: Path) -> int:
+    config = folder / "nginx.conf"
+    config.write_text(render_config(port, instance_ports, Settings.from_environment().max_body_bytes))
+    stop_requests: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: stop_requests.append(received))
+
+    # In sessions of their own, so that Ctrl-C reaches only this script, which stops them in order.
+    environment = os.environ | {"WORDGATE_INSTANCES": str(len(instance_ports))}
+    serve = [sys.executable, "-m", "wordgate", "serve", "--bind"]
+    instances = [
+        subprocess.Popen([*serve, f"127.0.0.1:{instance}"], env=environment, start_new_session=True)
+        for instance in instance_ports
+    ]
+    proxy = subprocess.Popen([nginx, "-p", str(folder), "-c", str(config), "-g", "daemon off;"], start_new_session=True)
+    print(f"Nginx is at http://127.0.0.1:{port}, in front of ports {instance_ports}. Ctrl-C stops it.", flush=True)
+    while not stop_requests and proxy.poll() is None and any(instance.poll() is None for instance in instances):
+        time.sleep(0.2)
+
+    status, stopping_since_s = (0 if stop_requests else 1), time.monotonic()
+    print("Finishing the requests in progress; Ctrl-C again stops at once.", flush=True)
+    for processes, gently, at_once in (
+        ([proxy], signal.SIGQUIT, signal.SIGTERM),
+        (instances, signal.SIGTERM, signal.SIGINT),
+    ):
+        for process in processes:
+            process.send_signal(gently)
+        while any(process.poll() is None for process in processes):
+            time.sleep(0.1)
+            if time.monotonic() - stopping_since_s < 0.5:
+                stop_requests.clear()  # make passes on the signal that its process group already got
+            for process in processes if stop_requests else ():
+                process.send_signal(at_once)
+    return status
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--port", type=int, default=8080, help="Nginx's port (default: 8080)")
+    parser.add_argument("--instance-ports", type=int, nargs="+", default=[8888, 8889], help="default: 8888 8889")
+    arguments = parser.parse_args()
+    nginx = find_nginx()
+    if not nginx:
+        sys.exit("Nginx is not installed. Install it (apt install nginx, or brew install nginx), or use `make run`.")
+    for port in (arguments.port, *arguments.instance_ports):
+        require_free(port)
+    with tempfile.TemporaryDirectory(prefix="wordgate-stack-") as folder:
+        try:
+            sys.exit(run(nginx, arguments.port, arguments.instance_ports, Path(folder)))
+        except SettingsError as error:
+            sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

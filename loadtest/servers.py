@@ -1,0 +1,67 @@
+"""Start a server on a free loopback port, and stop it with everything that it started."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+from client import ServerError, call
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+class Server:
+    def __init__(self, command: Sequence[str], port: int, environment: Mapping[str, str], folder: Path = ROOT) -> None:
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+        descriptor, name = tempfile.mkstemp(suffix=".log")
+        self._log = Path(name)
+        self.started_s = time.perf_counter()
+        self.process = subprocess.Popen(
+            command, cwd=folder, env={**os.environ, **environment}, stdout=descriptor, stderr=descriptor
+        )
+        os.close(descriptor)
+
+    @property
+    def log(self) -> str:
+        return self._log.read_text(errors="replace")
+
+    def wait_for(self, path: str = "/health/ready", timeout_s: float = 600) -> Self:
+        deadline = time.monotonic() + timeout_s
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(ServerError):
+                call(self.url + path, timeout_s=timeout_s)
+                return self
+            time.sleep(0.1)
+        raise RuntimeError(f"The server did not answer {path}:\n{self.log}")
+
+    def workers(self) -> list[psutil.Process]:
+        return psutil.Process(self.process.pid).children()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        family = psutil.Process(self.process.pid).children(recursive=True) if self.process.poll() is None else []
+        self.process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(20)
+        self.process.kill()
+        self.process.wait()
+        for process in family:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self._log.unlink()
