@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wordgate.engine.kernels import Kernels, Linear, Weights
-from wordgate.engine.quantize import dequantize, rotate
+from wordgate.engine.quantize import rotate
 
 WIDENED_VALUES = 1 << 19  # 2 MB of fp32 weights at a time stay in cache
 
@@ -23,25 +23,31 @@ class PortableLinear(Linear):
         parts = self._matrix.split(WIDENED_VALUES // x.shape[1])
         return torch.cat([F.linear(x, part.float()) for part in parts], 1).mul_(self._scales)
 
-    def lookup(self, ids: Tensor) -> Tensor:
-        return dequantize(self._matrix[ids], self._scales[ids], self.inputs)
 
-
-class OnednnLinear(PortableLinear):
+class OnednnLinear(Linear):
     """Multiplies in int8 with torch's private oneDNN operators; routes.py checks them first."""
 
     def __init__(self, weights: Weights, input_bits: int) -> None:
         super().__init__(weights)
         self._zero = 1 << input_bits - 1
-        self._packed = torch.ops.onednn.qlinear_prepack(weights.matrix, None)
-        self._weight_zeros = torch.zeros(self.outputs, dtype=torch.long)
+        packed = torch.ops.onednn.qlinear_prepack(weights.matrix, None)
+        self._weights = (packed, weights.scales, torch.zeros(self.outputs, dtype=torch.long))
 
     def multiply(self, x: Tensor) -> Tensor:
-        x = rotate(x)
-        scales = x.abs().amax(1, keepdim=True).clamp_min_(1e-20).div_(self._zero - 1)
-        values = x.div_(scales).add_(self._zero + 0.5).to(torch.uint8)
-        inputs, weights = (values, 1.0, self._zero), (self._packed, self._scales, self._weight_zeros)
-        y: Tensor = torch.ops.onednn.qlinear_pointwise(*inputs, *weights, None, 1.0, 0, torch.float32, "none", [], "")
+        return self._product(*self._round(rotate(x)))
+
+    def precisely(self, x: Tensor) -> Tensor:
+        rotated = rotate(x)
+        values, scales = self._round(rotated)
+        return self(x).add_(self._product(*self._round(rotated - (values.float() - self._zero) * scales)))
+
+    def _round(self, rotated: Tensor) -> tuple[Tensor, Tensor]:
+        scales = rotated.abs().amax(1, keepdim=True).clamp_min_(1e-20).div_(self._zero - 1)
+        return (rotated / scales).add_(self._zero + 0.5).to(torch.uint8), scales
+
+    def _product(self, values: Tensor, scales: Tensor) -> Tensor:
+        plain_output = (None, 1.0, 0, torch.float32, "none", [], "")
+        y: Tensor = torch.ops.onednn.qlinear_pointwise(values, 1.0, self._zero, *self._weights, *plain_output)
         return y.mul_(scales)
 
 

@@ -54,9 +54,9 @@ class Linear:
     def multiply(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def lookup(self, ids: Tensor) -> Tensor:
-        """Rows of the matrix, so that an embedding and a tied output layer share their memory."""
-        raise NotImplementedError
+    def precisely(self, x: Tensor) -> Tensor:
+        """Apply the layer with about twice the bits of `x`, at twice the cost, where it would be rounded."""
+        return self(x)
 
 
 class FloatLinear(Linear):
@@ -66,9 +66,6 @@ class FloatLinear(Linear):
 
     def multiply(self, x: Tensor) -> Tensor:
         return F.linear(x, self._matrix)
-
-    def lookup(self, ids: Tensor) -> Tensor:
-        return self._matrix[ids]
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ def check(kernels: Kernels) -> None:
     bias, norm = random(72), Norm(random(256), random(256), 1e-5)
     layer, exact = kernels.linear(Weights(values, 256, scales, bias)), plain.linear(Weights(matrix, 256, None, bias))
     _compare("a product", layer(x), exact(x))
+    _compare("a precise product", layer.precisely(x), exact(x))
     _compare("a one-row product", layer(x[:1]), exact(x[:1]))
     _compare("a normalized product", layer(x, norm, relu=True), exact(x, norm, relu=True))
 

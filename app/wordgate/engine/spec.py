@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPEC_FILE = "spec.json"
 WEIGHTS_FILE = "weights.safetensors"
 

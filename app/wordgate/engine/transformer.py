@@ -30,17 +30,17 @@ class _Loader:
         with safe_open(path, "pt") as file:
             self._names, self._inputs = set(file.keys()), file.metadata()
 
-    def has(self, name: str) -> bool:
-        return name in self._names
-
-    def tensor(self, name: str) -> Tensor:
-        # Opened afresh and copied, so that the file's pages do not stay mapped beside the packed weights.
+    def mapped(self, name: str) -> Tensor:
+        # Opened afresh, so that a tensor's pages are unmapped as soon as it is dropped.
         with safe_open(self._path, "pt") as file:
             tensor: Tensor = file.get_tensor(name)
-            return tensor.clone()
+            return tensor
+
+    def tensor(self, name: str) -> Tensor:
+        return self.mapped(name).clone()
 
     def optional(self, name: str) -> Tensor | None:
-        return self.tensor(name) if self.has(name) else None
+        return self.tensor(name) if name in self._names else None
 
     def norm(self, name: str) -> Norm:
         return Norm(self.tensor(f"{name}.weight"), self.optional(f"{name}.bias"), self._spec.norm_epsilon)
@@ -68,7 +68,8 @@ class _DecoderLayer(_Layer):
     def __init__(self, loader: _Loader, name: str) -> None:
         super().__init__(loader, name)
         self.cross = _Block(loader, f"{name}.cross")
-        self.source_memory = loader.linear(f"{name}.source_memory")
+        self.source_keys = loader.linear(f"{name}.source_keys")
+        self.source_values = loader.linear(f"{name}.source_values")
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,9 @@ class Transformer:
             raise ModelError(f"The activation {spec.activation!r} is not supported. Choose another model.")
         self.kernels = kernels
         loader = _Loader(folder / WEIGHTS_FILE, spec, kernels)
-        self._embedding = loader.linear("embedding")
-        self._output = loader.linear("output") if loader.has("output.weight") else self._embedding
+        # A step reads only a few rows of the embedding, so it stays in the file and is not quantized.
+        self._embedding = loader.mapped("embedding.weight")
+        self._output = loader.linear("output")
         self._positions = loader.optional("positions.weight")
         self._encoder_bias = loader.optional("encoder.distances.weight")
         self._decoder_bias = loader.optional("decoder.distances.weight")
@@ -101,7 +103,7 @@ class Transformer:
         self._decoder = [_DecoderLayer(loader, f"decoder.{i}") for i in range(spec.decoder_layers)]
         # Pages become resident only when their slots are first used.
         self._memory = [
-            torch.empty(slots, layer.source_memory.outputs, dtype=kernels.memory_dtype) for layer in self._decoder
+            torch.empty(slots, 2 * layer.source_keys.outputs, dtype=kernels.memory_dtype) for layer in self._decoder
         ]
 
     def encode(self, sources: Sequence[Sequence[int]], slots: Sequence[int]) -> None:
@@ -118,7 +120,9 @@ class Transformer:
             self._feed_forward(layer.feed_forward, x)
         x, targets = self._encoder_norm(x), torch.tensor(slots)
         for decoder_layer, memory in zip(self._decoder, self._memory, strict=True):
-            memory.index_copy_(0, targets, decoder_layer.source_memory(x).to(memory.dtype))
+            # Rounding noise in these keys can move attention to a neighbouring word, which drops or doubles one.
+            stored = torch.cat([decoder_layer.source_keys.precisely(x), decoder_layer.source_values(x)], 1)
+            memory.index_copy_(0, targets, stored.to(memory.dtype))
 
     def decode(self, rows: DecoderRows) -> Tensor:
         """Return the logits of the predicting rows."""
@@ -138,7 +142,7 @@ class Transformer:
 
     def _embed(self, tokens: Sequence[int], positions: Tensor) -> Tensor:
         ids = torch.tensor(tokens)
-        x = self._embedding.lookup(ids) * self.spec.embedding_scale
+        x = F.embedding(ids, self._embedding).float() * self.spec.embedding_scale
         if self._positions is not None:
             x += self._positions[positions] * (ids != self.spec.pad_token)[:, None]
         return x

@@ -40,7 +40,7 @@ def convert(source: Path, target: Path, precision: str) -> None:
 
     tensors, inputs = {}, {}
     with torch.no_grad():
-        for part in (*_embeddings(model), *family.parts(model)):
+        for part in (*_embeddings(model, precision), *family.parts(model)):
             if part.is_linear:
                 inputs[part.name] = str(part.weight.shape[1])
             tensors.update(_stored(part, precision))
@@ -73,15 +73,14 @@ def _first_set(value: Any, default: Any) -> Any:
     return default if value is None else value
 
 
-def _embeddings(model: Any) -> Iterator[Part]:
+def _embeddings(model: Any, precision: str) -> Iterator[Part]:
     embedding = model.get_decoder().embed_tokens.weight
-    yield Part("embedding", embedding, is_linear=True)
-    if not torch.equal(embedding, model.lm_head.weight):
-        yield Part("output", model.lm_head.weight, is_linear=True)
+    yield Part("embedding", embedding.clone() if precision == "fp32" else embedding.half())
+    yield Part("output", model.lm_head.weight, is_linear=True)
 
 
 def _stored(part: Part, precision: str) -> dict[str, Tensor]:
-    if not part.weight.sum().isfinite():
+    if not part.weight.sum(dtype=torch.float32).isfinite():
         raise ModelError(f"The weights of {part.name} are not finite numbers. The checkpoint is damaged.")
     tensors = {} if part.bias is None else {"bias": part.bias.detach()}
     if part.is_linear and precision == "int8":

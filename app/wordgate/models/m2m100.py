@@ -40,7 +40,8 @@ def parts(model: Any) -> Iterator[Part]:
     for i, layer in enumerate(decoder.layers):
         cross, before = layer.encoder_attn, layer.encoder_attn_layer_norm
         yield from block(f"decoder.{i}.cross", before, [cross.q_proj], cross.out_proj, cross.scaling)
-        yield linear(f"decoder.{i}.source_memory", [cross.k_proj, cross.v_proj])
+        yield linear(f"decoder.{i}.source_keys", [cross.k_proj])
+        yield linear(f"decoder.{i}.source_values", [cross.v_proj])
 
 
 def write_tokenizer(source: Path, config: Any, target: Path) -> None:

@@ -49,7 +49,8 @@ def parts(model: Any) -> Iterator[Part]:
     for i, layer in enumerate(model.decoder.block):
         cross = layer.layer[1].EncDecAttention
         yield from block(f"decoder.{i}.cross", layer.layer[1].layer_norm, [cross.q], cross.o)
-        yield linear(f"decoder.{i}.source_memory", [cross.k, cross.v])
+        yield linear(f"decoder.{i}.source_keys", [cross.k])
+        yield linear(f"decoder.{i}.source_values", [cross.v])
 
 
 def write_tokenizer(source: Path, config: Any, target: Path) -> None:

@@ -11,8 +11,6 @@ Span = tuple[int, int]
 
 _GRAPHEME = regex.compile(r"\X")
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\ufe0f\u20e3]")
-# A joiner between letters shapes them; the model is left to write its own.
-_JOINER = "\u200d"
 _WORD_PART = r"[\p{Lu}\p{Ll}\p{M}]"
 _SHORT_NEIGHBOUR = r"[[!-~]--[.,;:!?\"'()]]"
 _CASED = regex.compile(r"[\p{Lu}\p{Ll}]")
@@ -27,7 +25,7 @@ MARKER_LETTERS = "XQZ"
 def find_spans(text: str, carries: Callable[[str], bool]) -> list[Span]:
     """The stretches of text that must not go through the model, in order."""
     lost = {
-        c for c in set(text) if _EMOJI.match(c) or not (c == _JOINER or plain_typography(c) is not None or carries(c))
+        c for c in set(text) if _EMOJI.match(c) or not (plain_typography(c) is not None or carries(c))
     }
     spans: list[Span] = []
     for grapheme in _GRAPHEME.finditer(text) if lost else ():

@@ -8,7 +8,7 @@ import regex
 # Full-width letters, half-width kana, ligatures and Arabic presentation forms.
 _COMPATIBILITY_RUN = regex.compile(r"[\u0132\u0133\ufb00-\ufdff\ufe70-\ufefc\uff10-\uffdc]+")
 # Tokenizers turn these into a space, even inside a word.
-_INVISIBLE = "\u00ad\u200e\u200f\u2060\ufeff"
+_INVISIBLE = "\u00ad\u200d\u200e\u200f\u2060\ufeff"
 # NFKC takes the Thai and Lao vowel AM apart, and nothing puts it together again.
 _SPLIT_VOWELS = {"\u0e4d\u0e32": "\u0e33", "\u0ecd\u0eb2": "\u0eb3"}
 _MAYBE_TYPOGRAPHY = regex.compile(r"\s{2,}|[^\p{ASCII}\p{L}\p{N}]")

@@ -9,9 +9,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wordgate.engine.kernels import AttentionPlan, Kernels, Linear, Norm, Weights
-from wordgate.engine.quantize import SIGNS, dequantize
+from wordgate.engine.quantize import SIGNS
 
 WIDEST_VECTOR = 16
+RELU, ADD, REMAINDER = 1, 2, 4  # the options of linear.c
 
 
 class _Layer(ctypes.Structure):
@@ -39,14 +40,14 @@ class NativeLinear(Linear):
         super().__init__(weights)
         assert weights.scales is not None
         self._library = library
-        self._panel = c_int.in_dll(library, "panel_width").value
-        self._offset = c_int.in_dll(library, "weight_offset").value
-        spare = -self.outputs % self._panel
+        panel = c_int.in_dll(library, "panel_width").value
+        offset = c_int.in_dll(library, "weight_offset").value
+        spare = -self.outputs % panel
         matrix = F.pad(weights.matrix, (0, 0, 0, spare)) if spare else weights.matrix
         # Moved as 32-bit words: the four bytes that one instruction multiplies stay together.
-        words = matrix.view(torch.int32).view(-1, self._panel, matrix.shape[1] // 4).transpose(1, 2)
+        words = matrix.view(torch.int32).view(-1, panel, matrix.shape[1] // 4).transpose(1, 2)
         self._packed = words.clone(memory_format=torch.contiguous_format)
-        self._packed.view(torch.uint8).bitwise_xor_(self._offset)
+        self._packed.view(torch.uint8).bitwise_xor_(offset)
         self._scales = F.pad(weights.scales, (0, spare))
         self._bias = torch.zeros_like(self._scales) if self.bias is None else F.pad(self.bias, (0, spare))
         self._layer = _Layer(*map(_address, (self._packed, self._scales, self._bias)), self.inputs, self.outputs)
@@ -54,6 +55,12 @@ class NativeLinear(Linear):
     def __call__(
         self, x: Tensor, norm: Norm | None = None, *, relu: bool = False, add_to: Tensor | None = None
     ) -> Tensor:
+        return self._run(x, norm, RELU if relu else 0, add_to)
+
+    def precisely(self, x: Tensor) -> Tensor:
+        return self._run(x, None, REMAINDER, self(x))
+
+    def _run(self, x: Tensor, norm: Norm | None, options: int, add_to: Tensor | None) -> Tensor:
         x = x.contiguous()
         rows = x.shape[0]
         out = torch.empty(rows, self.outputs) if add_to is None else add_to
@@ -63,17 +70,12 @@ class NativeLinear(Linear):
             SIGNS.data_ptr(),
             x.data_ptr(),
             rows,
-            relu,
-            add_to is not None,
+            options | (0 if add_to is None else ADD),
             out.data_ptr(),
             torch.get_num_threads(),
         ):
             raise MemoryError("no memory for a layer's quantized input")
         return out
-
-    def lookup(self, ids: Tensor) -> Tensor:
-        words = self._packed[ids // self._panel, :, ids % self._panel].contiguous()
-        return dequantize((words.view(torch.uint8) ^ self._offset).view(torch.int8), self._scales[ids], self.inputs)
 
 
 class NativeKernels(Kernels):
@@ -83,7 +85,7 @@ class NativeKernels(Kernels):
         self.name = f"native {library_path.stem}"
         self._library = library = ctypes.CDLL(str(library_path))
         pointer = c_void_p
-        library.linear.argtypes = [pointer, pointer, pointer, pointer, c_int, c_int, c_int, pointer, c_int]
+        library.linear.argtypes = [pointer, pointer, pointer, pointer, c_int, c_int, pointer, c_int]
         library.attend.argtypes = [pointer, c_int, pointer, pointer, c_int, c_int, pointer, c_int, pointer, c_int]
         library.top_tokens.argtypes = [pointer, c_int, c_int, c_int, pointer, pointer, c_int]
 

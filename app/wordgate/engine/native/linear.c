@@ -11,6 +11,9 @@
 
 const int panel_width = PANEL, weight_offset = WEIGHT_OFFSET;
 
+/* REMAINDER multiplies only what rounding took from the input, with no bias. */
+enum { RELU = 1, ADD = 2, REMAINDER = 4 };
+
 typedef struct {
     const uint8_t *weights; /* [panel][padded inputs / 4][PANEL][4] */
     const float *scales, *bias;
@@ -90,6 +93,11 @@ static float choose_scale(const float *x, int count) {
 #endif
 }
 
+static void keep_remainder(float *x, int count) {
+    float scale = choose_scale(x, count), inverse = 1 / scale;
+    for (int i = 0; i < count; i++) x[i] -= scale * nearest(x[i] * inverse);
+}
+
 /* A tile's rows are interleaved block by block, so the product reads them front to back. */
 static Row quantize(const float *x, int count, Block *block) {
     float scale = choose_scale(x, count), inverse = 1 / scale;
@@ -152,12 +160,14 @@ static __attribute__((noinline)) void multiply(int rows, const Block *block, int
     CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
 }
 
-INLINE void write_row(const Layer *layer, int column, Row row, const ints totals[2], int relu,
-                      int add, float *out) {
+INLINE void write_row(const Layer *layer, int column, Row row, const ints totals[2], int options,
+                      float *out) {
+    const int add = options & ADD;
     for (int half = 0; half < 2; half++, column += LANES) {
         floats y = __builtin_convertvector(totals[half] + row.unoffset, floats) * row.scale;
-        y = y * *(const floats *)(layer->scales + column) + *(const floats *)(layer->bias + column);
-        if (relu) y = (floats)((ints)y & (y > 0));
+        y *= *(const floats *)(layer->scales + column);
+        if (!(options & REMAINDER)) y += *(const floats *)(layer->bias + column);
+        if (options & RELU) y = (floats)((ints)y & (y > 0));
         if (column + LANES <= layer->outputs) {
             if (add) y += *(floats *)(out + column);
             *(floats *)(out + column) = y;
@@ -168,7 +178,7 @@ INLINE void write_row(const Layer *layer, int column, Row row, const ints totals
 
 /* Returns 0, or 1 when out of memory. */
 int linear(const Layer *layer, const Norm *norm, const float *signs, const float *x, int rows,
-           int relu, int add, float *out, int threads) {
+           int options, float *out, int threads) {
     const int width = (layer->inputs + ROTATION - 1) / ROTATION * ROTATION, blocks = width / BLOCK;
     const int tiles = (rows + TILE_ROWS - 1) / TILE_ROWS, panels = (layer->outputs + PANEL - 1) / PANEL;
     const int passes = 1 + (int)((size_t)rows * width / CACHED_INPUT_BYTES);
@@ -187,6 +197,7 @@ int linear(const Layer *layer, const Norm *norm, const float *signs, const float
             memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
             if (norm) normalize(row, layer->inputs, norm);
             rotate(row, width, signs);
+            if (options & REMAINDER) keep_remainder(row, width);
             scales[r] = quantize(row, width, quantized + r / TILE_ROWS * tile_blocks + r % TILE_ROWS);
         }
         for (int first = 0; first < tiles; first += pass_tiles) {
@@ -203,7 +214,7 @@ int linear(const Layer *layer, const Norm *norm, const float *signs, const float
                     multiply(height, quantized + tile * tile_blocks, blocks, weights, ahead,
                              (4 * PANEL + count - 1) / count, totals);
                     for (int r = 0; r < height; r++)
-                        write_row(layer, panel * PANEL, scales[top + r], totals[r], relu, add,
+                        write_row(layer, panel * PANEL, scales[top + r], totals[r], options,
                                   out + (size_t)(top + r) * layer->outputs);
                 }
             }
