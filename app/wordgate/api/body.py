@@ -58,7 +58,7 @@ def _read_bytes(max_bytes: int) -> bytes:
 
 
 def _decode(body: bytes) -> str:
-    encoding = json.detect_encoding(body)  # tells UTF-16, UTF-32 and byte order marks from plain UTF-8
+    encoding: str = json.detect_encoding(body)  # tells UTF-16, UTF-32 and byte order marks from plain UTF-8
     try:
         if encoding == "utf-8":
             encoding = codecs.lookup(request.mimetype_params.get("charset", encoding)).name

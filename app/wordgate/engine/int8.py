@@ -46,7 +46,7 @@ class OnednnLinear(Linear):
         return (rotated / scales).add_(self._zero + 0.5).to(torch.uint8), scales
 
     def _product(self, values: Tensor, scales: Tensor) -> Tensor:
-        plain_output = (None, 1.0, 0, torch.float32, "none", [], "")
+        plain_output: tuple[object, ...] = (None, 1.0, 0, torch.float32, "none", [], "")
         y: Tensor = torch.ops.onednn.qlinear_pointwise(values, 1.0, self._zero, *self._weights, *plain_output)
         return y.mul_(scales)
 

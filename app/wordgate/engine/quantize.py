@@ -19,8 +19,10 @@ def _parity_sign(bits: int) -> float:
 
 
 # Flipping these signs first spreads a constant input, which a Hadamard matrix alone would pile on one value.
-SIGNS = torch.tensor([_parity_sign(i & i >> 3) for i in range(ROTATION)]) / ROTATION**0.5
-_ROTATE = SIGNS[:, None] * torch.tensor([[_parity_sign(i & j) for j in range(ROTATION)] for i in range(ROTATION)])
+SIGNS: Tensor = torch.tensor([_parity_sign(i & i >> 3) for i in range(ROTATION)]) / ROTATION**0.5
+_ROTATE: Tensor = SIGNS[:, None] * torch.tensor(
+    [[_parity_sign(i & j) for j in range(ROTATION)] for i in range(ROTATION)]
+)
 
 
 def rotate(rows: Tensor) -> Tensor:

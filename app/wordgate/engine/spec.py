@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SPEC_FILE = "spec.json"
+EMBEDDING_FILE = "embedding.npy"
 WEIGHTS_FILE = "weights.safetensors"
 
 

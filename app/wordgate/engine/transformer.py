@@ -11,8 +11,9 @@ import torch.nn.functional as F
 from safetensors import safe_open
 from torch import Tensor
 
+from wordgate.engine.embedding import Embedding
 from wordgate.engine.kernels import AttentionPlan, Kernels, Linear, Norm, Weights
-from wordgate.engine.spec import WEIGHTS_FILE, ModelSpec
+from wordgate.engine.spec import EMBEDDING_FILE, WEIGHTS_FILE, ModelSpec
 from wordgate.errors import ModelError
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -30,14 +31,11 @@ class _Loader:
         with safe_open(path, "pt") as file:
             self._names, self._inputs = set(file.keys()), file.metadata()
 
-    def mapped(self, name: str) -> Tensor:
-        # Opened afresh, so that a tensor's pages are unmapped as soon as it is dropped.
+    def tensor(self, name: str) -> Tensor:
+        # Opened afresh and copied, so that the file's pages do not stay mapped beside the packed weights.
         with safe_open(self._path, "pt") as file:
             tensor: Tensor = file.get_tensor(name)
-            return tensor
-
-    def tensor(self, name: str) -> Tensor:
-        return self.mapped(name).clone()
+            return tensor.clone()
 
     def optional(self, name: str) -> Tensor | None:
         return self.tensor(name) if name in self._names else None
@@ -92,8 +90,7 @@ class Transformer:
             raise ModelError(f"The activation {spec.activation!r} is not supported. Choose another model.")
         self.kernels = kernels
         loader = _Loader(folder / WEIGHTS_FILE, spec, kernels)
-        # A step reads only a few rows of the embedding, so it stays in the file and is not quantized.
-        self._embedding = loader.mapped("embedding.weight")
+        self._embedding = Embedding(folder / EMBEDDING_FILE, spec.embedding_scale)
         self._output = loader.linear("output")
         self._positions = loader.optional("positions.weight")
         self._encoder_bias = loader.optional("encoder.distances.weight")
@@ -141,10 +138,9 @@ class Transformer:
         return self._output(x[torch.tensor(rows.predicting)], self._decoder_norm)
 
     def _embed(self, tokens: Sequence[int], positions: Tensor) -> Tensor:
-        ids = torch.tensor(tokens)
-        x = F.embedding(ids, self._embedding).float() * self.spec.embedding_scale
+        x = self._embedding(tokens)
         if self._positions is not None:
-            x += self._positions[positions] * (ids != self.spec.pad_token)[:, None]
+            x += self._positions[positions] * (torch.tensor(tokens) != self.spec.pad_token)[:, None]
         return x
 
     def _project(self, block: _Block, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,10 +1,10 @@
 """Turn a transformers checkpoint into a self-contained folder that the engine loads quickly."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from safetensors import SafetensorError
@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from wordgate.engine.quantize import quantize
-from wordgate.engine.spec import SPEC_FILE, WEIGHTS_FILE, ModelSpec
+from wordgate.engine.spec import EMBEDDING_FILE, SPEC_FILE, WEIGHTS_FILE, ModelSpec
 from wordgate.errors import ModelError
 from wordgate.models import m2m100, t5
 from wordgate.models.hub import missing_files
@@ -38,9 +38,11 @@ def convert(source: Path, target: Path, precision: str) -> None:
     )
     (target / SPEC_FILE).write_text(json.dumps(vars(spec)))
 
+    embedding = model.get_decoder().embed_tokens.weight.detach()
+    np.save(target / EMBEDDING_FILE, (embedding if precision == "fp32" else embedding.half()).numpy())
     tensors, inputs = {}, {}
     with torch.no_grad():
-        for part in (*_embeddings(model, precision), *family.parts(model)):
+        for part in (Part("output", model.lm_head.weight, is_linear=True), *family.parts(model)):
             if part.is_linear:
                 inputs[part.name] = str(part.weight.shape[1])
             tensors.update(_stored(part, precision))
@@ -73,14 +75,8 @@ def _first_set(value: Any, default: Any) -> Any:
     return default if value is None else value
 
 
-def _embeddings(model: Any, precision: str) -> Iterator[Part]:
-    embedding = model.get_decoder().embed_tokens.weight
-    yield Part("embedding", embedding.clone() if precision == "fp32" else embedding.half())
-    yield Part("output", model.lm_head.weight, is_linear=True)
-
-
 def _stored(part: Part, precision: str) -> dict[str, Tensor]:
-    if not part.weight.sum(dtype=torch.float32).isfinite():
+    if not part.weight.sum().isfinite():
         raise ModelError(f"The weights of {part.name} are not finite numbers. The checkpoint is damaged.")
     tensors = {} if part.bias is None else {"bias": part.bias.detach()}
     if part.is_linear and precision == "int8":

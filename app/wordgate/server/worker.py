@@ -51,7 +51,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         ]
 
     def load_wsgi(self) -> None:
-        # Imported after the fork, so that a reload picks up new code.
+        # Imported here, after gevent's patching, and never in the master.
         from wordgate.api.factory import create_app
         from wordgate.runtime import Runtime
 
@@ -103,7 +103,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         body = json.dumps({"src_lang": source, "src_text": "The house is wonderful.", "tgt_lang": target})
         address, scheme = self.cfg.address[0], "https" if self.cfg.is_ssl else "http"
         if isinstance(address, tuple):
-            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0], address[0])
+            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0]) or str(address[0])
             where = [f"{scheme}://{f'[{host}]' if ':' in host else host}:{address[1]}/translate"]
         else:
             where = ["--unix-socket", str(address), f"{scheme}://localhost/translate"]

@@ -24,9 +24,7 @@ MARKER_LETTERS = "XQZ"
 
 def find_spans(text: str, carries: Callable[[str], bool]) -> list[Span]:
     """The stretches of text that must not go through the model, in order."""
-    lost = {
-        c for c in set(text) if _EMOJI.match(c) or not (plain_typography(c) is not None or carries(c))
-    }
+    lost = {c for c in set(text) if _EMOJI.match(c) or not (plain_typography(c) is not None or carries(c))}
     spans: list[Span] = []
     for grapheme in _GRAPHEME.finditer(text) if lost else ():
         start, end = grapheme.span()

@@ -56,7 +56,11 @@ def resolve(spelling: str, field: str, model_codes: Collection[str] = ()) -> str
     if code:
         return code
     spellings = {**_BY_NAME, **{code: code for code in known}}
-    nearest = dict.fromkeys(spellings[match] for match in difflib.get_close_matches(text, sorted(spellings), 4, 0.3))
+    # People often give a country's code, as in kr, jp or cn.
+    country = _parse(f"und-{text}") if len(text) == 2 else None
+    spoken = [country.maximize().language] if country and country.territory else []
+    matches = [*spoken, *difflib.get_close_matches(text, sorted(spellings), 4, 0.3)]
+    nearest = dict.fromkeys(spellings[match] for match in matches if match in spellings)
     hint = f"Nearest: {', '.join(f'{code} ({name_of(code)})' for code in nearest)}. " if nearest else ""
     message = f"{field} {spelling[:LONGEST_SPELLING]!r} is not a known language. {hint}GET /languages lists them."
     raise BadInputError(message, "unknown_language")
@@ -77,4 +81,4 @@ def _parse(text: str) -> langcodes.Language | None:
         for remembered in (langcodes.Language._PARSE_CACHE, langcodes.Language._INSTANCES):
             if len(remembered) > 2000:
                 remembered.clear()
-    return tag if tag.language else None
+    return tag

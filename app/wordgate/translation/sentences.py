@@ -9,7 +9,7 @@ from wordgate.engine.search import Output, Task
 from wordgate.translation.carrying import Masked, Span, find_spans
 from wordgate.translation.defects import Defect, find_defect, repeats_itself
 from wordgate.translation.missing_letters import fill_gaps
-from wordgate.translation.normalizing import restore_typography, simplify_typography
+from wordgate.translation.normalizing import normalize_letters, restore_typography, simplify_typography
 from wordgate.translation.segmenting import Piece, Segmenter, Sentence, has_letters
 from wordgate.translation.tokenizers import GAP, Tokenizer
 
@@ -43,6 +43,7 @@ class SentenceTranslator:
         self.warnings: set[str] = set()
 
     def translate(self, text: str) -> str:
+        text = normalize_letters(text)
         spans = find_spans(text, self._tokenizer.carries)
         if not all(self._tokenizer.carries(c) for start, end in spans for c in text[start:end] if c.isalpha()):
             self.warnings.add("unknown_characters")
@@ -100,6 +101,7 @@ class SentenceTranslator:
     def _fits(self, text: str) -> bool:
         if len(text) > MAX_SENTENCE_CHARACTERS:
             return False
+        text = normalize_letters(text)
         spans = find_spans(text, self._tokenizer.carries)
         return len(self._encode(Masked(text, spans).text)) <= self._max_tokens
 

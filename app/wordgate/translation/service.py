@@ -12,7 +12,6 @@ from wordgate.errors import BadInputError, TooLargeError, UnavailableError
 from wordgate.settings import Settings
 from wordgate.translation import languages
 from wordgate.translation.model import TranslationModel
-from wordgate.translation.normalizing import normalize_letters
 from wordgate.translation.segmenting import Piece, Sentence
 from wordgate.translation.sentences import WARNINGS, SentenceTranslator
 
@@ -78,7 +77,7 @@ class TranslationService:
             run, pair = partial(self.model.work.run, caller=caller), (result.source, result.target)
             translator = SentenceTranslator(self.model.tokenizer, self.model.max_positions, run, pair, num_beams)
             pieces = []
-            for piece in translator.segmenter.split(normalize_letters(text)):
+            for piece in translator.segmenter.split(text):
                 pace()
                 if piece:
                     pieces.append(piece)
@@ -139,7 +138,8 @@ class TranslationService:
         ):
             if count > limit:
                 raise TooLargeError(
-                    f"The request has {count} {unit}; the limit is {limit}. Send it in parts, or raise WORDGATE_{setting}."
+                    f"The request has {count} {unit}; the limit is {limit}. "
+                    f"Send it in parts, or raise WORDGATE_{setting}."
                 )
 
     def _choose_languages(

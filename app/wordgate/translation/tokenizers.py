@@ -38,8 +38,7 @@ class Tokenizer(ABC):
 
     def _carries(self, character: str) -> bool:
         """Whether a character comes back from the vocabulary as it went in."""
-        tokens = self.encode(character)
-        return self.unknown_token not in tokens and unicodedata.normalize("NFC", self.decode(tokens)) == character
+        return character != GAP and unicodedata.normalize("NFC", self.decode(self.encode(character))) == character
 
 
 class M2M100Tokenizer(Tokenizer):
