@@ -68,7 +68,7 @@ class Translator(FastHttpUser):
         while True:
             with self.client.get("/languages", catch_response=True) as response:
                 if response.status_code == 200:
-                    offered = next(
+                    offered: list[str] = next(
                         (row["targets"] for row in response.json() if row["code"] == self.options.src_lang), []
                     )
                     if offered:

@@ -4,7 +4,7 @@ import argparse
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from sacrebleu.metrics import CHRF
+from sacrebleu.metrics.chrf import CHRF
 from transformers import AutoModelForSeq2SeqLM
 
 from client import call
@@ -24,7 +24,8 @@ def served(model: str, texts: list[str], source: str, target: str) -> list[str]:
 
 def with_transformers(model: str, texts: list[str], source: str, target: str) -> list[str]:
     prompter, loaded = Prompter(model), AutoModelForSeq2SeqLM.from_pretrained(model).eval()
-    by_length, answers = sorted(set(texts), key=lambda text: (len(text), text)), {}
+    by_length = sorted(set(texts), key=lambda text: (len(text), text))
+    answers: dict[str, str] = {}
     for start in range(0, len(by_length), BATCH):
         batch = by_length[start : start + BATCH]
         answers.update(zip(batch, prompter.generate(loaded, batch, source, target), strict=True))

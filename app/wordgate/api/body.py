@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl
 
 from flask import request
 from pydantic import BaseModel, ValidationError
-from werkzeug.exceptions import ClientDisconnected
 
 from wordgate.errors import BadInputError, TooLargeError
 
@@ -48,8 +47,10 @@ def _read_bytes(max_bytes: int) -> bytes:
     try:
         while (request.content_length or len(body)) <= max_bytes and (chunk := request.stream.read(1 << 16)):
             body += chunk
-    except (OSError, ClientDisconnected) as error:
-        raise BadInputError("The body broke off before its end. Send it again.", "incomplete_body") from error
+    except Exception as error:  # each server has its own errors for a broken stream
+        raise BadInputError(
+            "The body broke off, or its chunks are malformed. Send it again.", "incomplete_body"
+        ) from error
     if (request.content_length or len(body)) > max_bytes:
         raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_MAX_BODY_BYTES.")
     if len(body) < (request.content_length or 0):

@@ -55,7 +55,7 @@ class TranslationService:
         self._expected = {
             languages.resolve(code, "WORDGATE_DETECT_LANGUAGES:", self._languages) for code in settings.detect_languages
         }
-        self.held_sentences = 0
+        self._held_sentences = 0
 
     def translate(
         self, texts: Sequence[str], source: str | None, target: str, num_beams: int = DEFAULT_BEAMS
@@ -66,7 +66,7 @@ class TranslationService:
         for a bad request or a full queue before anything is queued.
         """
         self._check_size(texts)
-        self._check_room(1)
+        self._check_room()
         results, caller, pace = [], object(), _Pacer()
         plans: list[tuple[Translation, SentenceTranslator, list[Piece]]] = []
         for text, result in zip(texts, self._choose_languages(texts, source, target, pace), strict=True):
@@ -108,7 +108,7 @@ class TranslationService:
                 return error  # raised, gevent would print it as well
             return None
 
-        with self._hold(min(len(todo), SENTENCES_AT_ONCE, self._settings.max_queue_sentences)) as count:
+        with self._hold(min(len(todo), SENTENCES_AT_ONCE)) as count:
             workers = [gevent.spawn(work) for _ in range(count)]
             try:
                 with gevent.iwait(workers) as finished:
@@ -120,15 +120,16 @@ class TranslationService:
 
     @contextmanager
     def _hold(self, sentences: int) -> Iterator[int]:
-        self._check_room(sentences)
-        self.held_sentences += sentences
+        self._check_room()
+        self._held_sentences += sentences
         try:
             yield sentences
         finally:
-            self.held_sentences -= sentences
+            self._held_sentences -= sentences
 
-    def _check_room(self, sentences: int) -> None:
-        if self.held_sentences + sentences > self._settings.max_queue_sentences:
+    def _check_room(self) -> None:
+        # Any room admits a request of any size, or short ones would keep documents out of a busy server.
+        if self._held_sentences >= self._settings.max_queue_sentences:
             raise UnavailableError("The translation queue is full. Try again shortly.", "overloaded")
 
     def _check_size(self, texts: Sequence[str]) -> None:

@@ -1,0 +1,77 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import tiny_models
+from helpers import SHARED, App, need
+from wordgate.engine.native.build import KernelBuildError, ensure_library
+from wordgate.errors import ModelError
+from wordgate.models import hub
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_dir(tmp_path_factory):
+    """The tests neither read the developer's settings nor fill their cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WORDGATE_")]:
+            patch.delenv(name)
+        patch.setenv("WORDGATE_CACHE_DIR", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def library_or_none(cache_dir):
+    try:
+        return ensure_library(cache_dir)
+    except KernelBuildError:
+        return None
+
+
+@pytest.fixture(scope="session")
+def tiny_m2m100(tmp_path_factory):
+    return tiny_models.write_m2m100(tmp_path_factory.mktemp("tiny-m2m100"))
+
+
+@pytest.fixture(scope="session")
+def t5_small():
+    try:
+        return hub.fetch("google-t5/t5-small")
+    except ModelError as error:
+        need(False, f"t5-small, which could not be downloaded: {error}")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the test data in ../shared, which is not part of this repository")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def echo_model(shared, tmp_path_factory):
+    """A one-layer M2M100, with the real tokenizer, that copies its input."""
+    folder = tmp_path_factory.mktemp("echo")
+    tool = shared / "tools/make_echo_model.py"
+    subprocess.run([sys.executable, tool, folder, "--layers", "1", "--bin"], check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_m2m100):
+    with App(translate_model=str(tiny_m2m100)) as app:
+        yield app
+
+
+@pytest.fixture(scope="session")
+def t5(t5_small):
+    with App(translate_model=str(t5_small)) as app:
+        yield app
+
+
+@pytest.fixture(scope="session")
+def echo(echo_model):
+    with App(translate_model=str(echo_model)) as app:
+        yield app

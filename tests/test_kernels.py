@@ -1,0 +1,146 @@
+"""Every int8 route against plain fp32, including instruction sets that this processor lacks."""
+
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from helpers import need
+from wordgate.engine import routes
+from wordgate.engine.int8 import PortableKernels
+from wordgate.engine.kernels import AttentionPlan, Kernels, Norm, Weights
+from wordgate.engine.native import build
+from wordgate.engine.native.kernels import NativeKernels
+from wordgate.engine.quantize import dequantize, quantize
+from wordgate.errors import ModelError
+
+PLAIN = Kernels()
+SETS = {isa.name: isa for isa in build.INSTRUCTION_SETS}
+
+
+@pytest.fixture(scope="module", params=[*SETS, "onednn", "portable"])
+def kernels(request, tmp_path_factory):
+    name = request.param
+    if name not in SETS:
+        try:
+            return routes.choose_kernels("int8", name, None)[0]
+        except ModelError as error:
+            need(False, f"working {name} operators: {error}")
+    need(sys.platform == "linux" and shutil.which("gcc"), "gcc on Linux")
+    flags = SETS[name].flags.split()
+    if SETS[name] not in build.supported_instruction_sets():
+        need(Path("/usr/include/simde").is_dir(), "SIMDe's headers (libsimde-dev)")
+        if name == "avx2":
+            pytest.skip("the AVX2 kernels hold a register constraint, so they need a real AVX2 processor")
+        flags = ["-O0", "-include", str(Path(__file__).with_name("emulated_intrinsics.h"))]
+    library = tmp_path_factory.mktemp("kernels") / f"{name}.so"
+    build.compile_library(name, flags, library)
+    return NativeKernels(library)
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def layers(kernels, matrix, bias=None):
+    """The layer under test, and an fp32 one with the same rounded weights."""
+    (values, scales), inputs = quantize(matrix), matrix.shape[1]
+    exact = PLAIN.linear(Weights(dequantize(values, scales, inputs), inputs, None, bias))
+    return kernels.linear(Weights(values, inputs, scales, bias)), exact
+
+
+def worst_error(found, expected):
+    return ((found - expected).norm(dim=1) / expected.norm(dim=1)).max()
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(64, 32), (100, 77), (1024, 45), (4096, 33)])
+def test_products_of_every_shape(kernels, inputs, outputs):
+    layer, exact = layers(kernels, torch.randn(outputs, inputs), torch.randn(outputs))
+    for rows in (*range(1, 14), 61):
+        x, residual = torch.randn(rows, inputs) * torch.logspace(-2, 3, rows)[:, None], torch.randn(rows, outputs)
+        assert worst_error(layer(x), exact(x)) < 0.03
+        assert worst_error(layer.precisely(x), exact(x)) < 0.0006
+        for norm in (Norm(torch.randn(inputs), torch.randn(inputs), 1e-5), Norm(torch.randn(inputs), None, 1e-6)):
+            found = layer(x, norm, relu=True, add_to=residual.clone())
+            assert worst_error(found, exact(x, norm).relu() + residual) < 0.06
+
+
+@pytest.mark.parametrize("period", [1, 2, 3, 4, 8, 32, 512])
+def test_rows_built_to_overflow_do_not(kernels, period):
+    columns = torch.arange(512)
+    patterns = torch.stack([(columns % period < width).float() for width in (1, 2, 4)])
+    extreme = dequantize(torch.cat([patterns, -patterns]), torch.ones(6), 512)
+    layer, exact = layers(kernels, extreme)
+    torch.testing.assert_close(layer(extreme), exact(extreme), rtol=0.03, atol=0.01)
+
+
+def test_zeros_and_outliers(kernels):
+    layer, exact = layers(kernels, torch.randn(40, 256))
+    x = torch.randn(2, 256)
+    x[0], x[1, 7] = 0, 500
+    assert not layer(x)[0].any()
+    assert worst_error(layer(x)[1:], exact(x)[1:]) < 0.03
+
+
+@pytest.mark.parametrize(("heads", "size"), [(16, 64), (3, 16), (10, 128), (2, 10)])
+def test_attention(kernels, heads, size):
+    slots, counts = [torch.randperm(90)[:keys].tolist() for keys in (1, 33, 7, *range(2, 10))], [1, 3, 2, *[1] * 8]
+    groups = [group for group, count in zip(slots, counts, strict=True) for _ in range(count)]
+    positions = torch.randint(40, (len(groups),)).tolist()
+    queries = (torch.randn(len(groups), 3 * heads * size) / size**0.5)[:, : heads * size]
+    memory, bias = torch.randn(91, 2 * heads * size).half(), torch.randn(heads, 101)
+    memory[90] = torch.nan
+    found = kernels.attend(queries, memory, AttentionPlan(slots, counts, positions), heads, bias)
+    for row, (group, position) in enumerate(zip(groups, positions, strict=True)):
+        keys, values = memory[group].float().view(-1, 2, heads, size).unbind(1)
+        scores = torch.einsum("hd,khd->hk", queries[row].view(heads, size), keys)
+        weights = (scores + bias[:, 50 - position : 50 - position + len(group)]).softmax(1)
+        torch.testing.assert_close(found[row], torch.einsum("hk,khd->hd", weights, values).flatten(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("vocabulary", [17, 512, 32128])
+def test_top_tokens(kernels, vocabulary):
+    logits = torch.randn(5, vocabulary) * 8 + torch.tensor([0, 300, -300, 0, 0])[:, None]
+    logits[3] = logits[3].sort().values
+    (scores, tokens), expected = kernels.top_tokens(logits, 16), logits.log_softmax(1).topk(16)
+    assert tokens.tolist() == expected.indices.tolist()
+    torch.testing.assert_close(scores, expected.values, atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_each_instruction_set_compiles_without_warnings(name, tmp_path, monkeypatch):
+    machine = "aarch64" if name == "neon_dot" else "x86_64"
+    compiler = "gcc" if machine == platform.machine() else f"{machine}-linux-gnu-gcc"
+    monkeypatch.setenv("CC", need(sys.platform == "linux" and shutil.which(compiler), f"{compiler} on Linux"))
+    build.compile_library(name, [*SETS[name].flags.split(), "-Wall", "-Wextra", "-Werror"], tmp_path / "k.so")
+    assert (tmp_path / "k.so").stat().st_size
+
+
+def test_onednn_keeps_to_seven_bits_without_vnni():
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86 has these saturating instructions")
+    script = "from wordgate.engine.routes import *; print(choose_kernels('int8', 'auto', None)[0].name)"
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": os.pathsep.join(sys.path)}
+    assert "7-bit" in subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+
+def test_routes_that_are_broken_or_wrong_are_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setattr("wordgate.engine.int8.OnednnLinear.multiply", lambda self, x: torch.ones(len(x), self.outputs))
+    kernels, notes = routes.choose_kernels("int8", "auto", tmp_path / "missing.so")
+    assert type(kernels) is PortableKernels
+    assert [note.split()[1] for note in notes] == ["native", "onednn"]
+    with pytest.raises(ModelError, match="WORDGATE_KERNELS"):
+        routes.choose_kernels("int8", "onednn", None)
+
+
+def test_no_compiler_or_no_cpuinfo_gives_a_reason(tmp_path, monkeypatch):
+    assert build.supported_instruction_sets(tmp_path / "as-on-macos") == []
+    monkeypatch.setenv("CC", "no-such-compiler")
+    with pytest.raises(build.KernelBuildError, match=r"no-such-compiler|none for this"):
+        build.ensure_library(tmp_path)

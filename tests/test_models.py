@@ -1,0 +1,156 @@
+"""Fetching, falling back and caching, against a small hub on loopback."""
+
+import hashlib
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from helpers import HAUS, HOUSE, App
+from wordgate.cache_folder import ensure_entry, is_whole
+from wordgate.errors import ModelError
+from wordgate.models.convert import convert
+from wordgate.models.prepared import prepare_model
+from wordgate.settings import DEFAULT_TRANSLATE_MODEL, FALLBACK_TRANSLATE_MODEL, Settings
+
+
+class HubHandler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        name, _, rest = self.path[1:].partition("/resolve/")
+        if not rest:
+            return self.send_error(404)
+        self.server.asked.append(name)
+        offer = self.server.failures.pop() if self.server.failures else self.server.models.get(name, 404)
+        path = None if isinstance(offer, int) else offer / rest.partition("/")[2]
+        content = path.read_bytes() if path and path.is_file() else b""
+        self.send_response(200 if content else 404 if path else offer)
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("X-Repo-Commit", "c" * 40)
+        self.send_header("ETag", hashlib.sha1(content).hexdigest())
+        self.end_headers()
+        if self.command == "GET":
+            self.server.downloaded.append(path.name)
+            self.wfile.write(content)
+
+    do_GET = do_HEAD
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
+        server.models, server.failures, server.asked, server.downloaded = {}, [], [], []
+        threading.Thread(target=server.serve_forever).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
+            monkeypatch.delenv(name, raising=False)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(cache_dir=tmp_path / "cache", kernels="portable")
+
+
+def test_the_default_downloads_only_what_it_needs_and_then_needs_no_hub(hub, settings, tiny_m2m100, tmp_path, capfd):
+    repository = shutil.copytree(tiny_m2m100, tmp_path / "repository")
+    torch.save(load_file(repository / "model.safetensors"), repository / "pytorch_model.bin")
+    (repository / "model.safetensors").rename(repository / "rust_model.ot")
+    hub.models[DEFAULT_TRANSLATE_MODEL], hub.failures = repository, [503]
+    first = prepare_model(settings)
+    assert (first.name, first.fallback_notice) == (DEFAULT_TRANSLATE_MODEL, None)
+    assert set(hub.downloaded) == {path.name for path in repository.iterdir()} - {"rust_model.ot"}
+    assert "Downloading facebook/m2m100_418M: pytorch_model.bin" in capfd.readouterr().err
+
+    hub.asked.clear()
+    shutil.rmtree(tmp_path / "hub")
+    assert (prepare_model(settings), hub.asked) == (first, [])
+    assert "Converting" not in capfd.readouterr().err
+
+
+def test_a_refused_default_falls_back_and_says_so_everywhere(hub, settings, t5_small, tiny_m2m100, caplog):
+    hub.models = {DEFAULT_TRANSLATE_MODEL: 403, FALLBACK_TRANSLATE_MODEL: t5_small}
+    with App(**vars(settings)) as app:
+        answer = app.client.post("/translate", json=HOUSE).json
+        assert (answer["translated"], answer["model"]) == (HAUS, FALLBACK_TRANSLATE_MODEL)
+        places = [app.client.get("/health/ready").text, app.client.get("/languages").text, app.post("안녕", "ko").text]
+        for place in (caplog.text, *places):
+            assert f"refused {DEFAULT_TRANSLATE_MODEL}" in place
+
+    hub.models = dict.fromkeys(hub.models, 500)
+    assert prepare_model(settings).name == FALLBACK_TRANSLATE_MODEL
+    hub.models[DEFAULT_TRANSLATE_MODEL] = tiny_m2m100
+    assert prepare_model(settings).name == DEFAULT_TRANSLATE_MODEL
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_chosen_model_never_falls_back(hub, settings, status):
+    hub.models[DEFAULT_TRANSLATE_MODEL] = status
+    with pytest.raises(ModelError, match=f"answered {status}.*WORDGATE_TRANSLATE_MODEL"):
+        prepare_model(replace(settings, translate_model=DEFAULT_TRANSLATE_MODEL))
+    assert hub.asked == [DEFAULT_TRANSLATE_MODEL]
+
+
+def test_an_outage_is_retried_and_then_fails(hub, settings):
+    hub.models[DEFAULT_TRANSLATE_MODEL] = 502
+    with pytest.raises(ModelError, match="answered 502"):
+        prepare_model(settings)
+    assert hub.asked == [DEFAULT_TRANSLATE_MODEL] * 4
+
+
+def test_a_cache_that_cannot_be_written_says_what_to_set(settings, tiny_m2m100, tmp_path):
+    (tmp_path / "cache").touch()
+    with pytest.raises(ModelError, match="WORDGATE_CACHE_DIR"):
+        prepare_model(replace(settings, translate_model=str(tiny_m2m100)))
+
+
+def drop_a_weight(path):
+    save_file({name: tensor for name, tensor in load_file(path).items() if "layers.1.fc1" not in name}, path)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("vocab.json", lambda path: path.unlink(), "lacks vocab.json"),
+        ("vocab.json", lambda path: path.write_text("{"), "tokenizer"),
+        ("config.json", lambda path: path.unlink(), "not a model's config"),
+        ("config.json", lambda path: path.write_text('{"model_type": "bert"}'), "M2M100 or T5"),
+        ("model.safetensors", lambda path: path.write_bytes(path.read_bytes()[:5000]), "cannot be read"),
+        ("model.safetensors", drop_a_weight, "fc1"),
+    ],
+)
+def test_a_damaged_checkpoint_is_named(tiny_m2m100, tmp_path, name, damage, message):
+    damage(shutil.copytree(tiny_m2m100, tmp_path / "model") / name)
+    with pytest.raises(ModelError, match=message):
+        convert(tmp_path / "model", tmp_path, "int8")
+
+
+def test_a_cache_entry_is_built_once_and_rebuilt_when_stale_damaged_or_interrupted(tmp_path):
+    entry, builds = tmp_path / "entry", []
+
+    def build(folder):
+        builds.append((folder / "weights").write_text("abc"))
+
+    def interrupted(folder):
+        build(folder)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ensure_entry(entry, "1", interrupted)
+    assert not entry.exists()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: ensure_entry(entry, "1", build), range(4)))
+    assert len(builds) == 2
+    assert not is_whole(entry, "2")
+    (entry / "weights").write_text("abd")
+    ensure_entry(entry, "1", build)
+    assert ((entry / "weights").read_text(), len(builds)) == ("abc", 3)

@@ -1,0 +1,97 @@
+"""Real Nginx in front of two real instances, as `make stack` starts them."""
+
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from deploy.stack import CONFIG, find_nginx, render_config
+from helpers import HAUS, HOUSE, SENTENCES, eventually, need, send
+from loadtest.servers import Server, free_port
+from wordgate.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def nginx():
+    return need(find_nginx(), "Nginx")
+
+
+@contextmanager
+def start_stack(model):
+    port, instances = free_port(), [free_port(), free_port()]
+    command = [sys.executable, "deploy/stack.py", "--port", str(port), "--instance-ports", *map(str, instances)]
+    with Server(command, port, {"WORDGATE_TRANSLATE_MODEL": str(model)}) as stack:
+        eventually(lambda: stack.log.count("Ready in") == 2 or stack.process.poll() is not None)
+        yield stack.wait_for()
+
+
+@pytest.fixture(scope="module")
+def stack(nginx, t5_small):
+    with start_stack(t5_small) as stack:
+        yield stack
+
+
+def masters(stack):
+    return [process for process in stack.workers() if "serve" in process.cmdline()]
+
+
+def test_the_shipped_config_is_valid_and_matches_the_defaults(nginx, tmp_path):
+    assert render_config(8080, [8888, 8889], Settings().max_body_bytes) == CONFIG.read_text()
+    config = tmp_path / "nginx.conf"
+    config.write_text(render_config(free_port(), [8888], 1000))
+    assert subprocess.run([nginx, "-t", "-p", tmp_path, "-c", config], capture_output=True).returncode == 0
+
+
+def test_both_instances_serve_over_kept_connections(stack):
+    with ThreadPoolExecutor(4) as pool:
+        statuses = pool.map(lambda text: send(stack.port, {**HOUSE, "src_text": text})[0], SENTENCES[:12])
+        assert set(statuses) == {200}
+    assert len(set(re.findall(r"\[(\d+)\] \[INFO\] POST /translate 200", stack.log))) == 2
+    for master in masters(stack):
+        assert psutil.CONN_ESTABLISHED in [connection.status for connection in master.children()[0].net_connections()]
+
+
+def test_errors_have_our_shape_whoever_gives_them(stack):
+    assert send(stack.port, "{")[1]["code"] == "bad_json"
+    status, answer, _ = send(stack.port, " " * (2**21 + 1))
+    assert (status, answer["code"]) == (413, "too_large")
+    assert "client_max_body_size" in answer["error"]
+    assert send(stack.port, HOUSE, headers={"X-Long": "a" * 20_000})[1]["code"] == "bad_request"
+
+
+def test_callers_never_see_a_dead_or_loading_instance(stack):
+    masters(stack)[0].children()[0].kill()
+    answers = set()
+    eventually(lambda: answers.add(send(stack.port, HOUSE)[1].get("translated")) or stack.log.count("Ready in") == 3)
+    assert answers == {HAUS}
+    assert "code=loading" in stack.log
+
+
+def test_failover_then_a_502_then_the_stack_gives_up(nginx, tiny_m2m100):
+    with start_stack(tiny_m2m100) as stack:
+        family = psutil.Process(stack.process.pid).children(recursive=True)
+        first, second = masters(stack)
+        for process in (first, *first.children()):
+            process.kill()
+        assert {send(stack.port, HOUSE)[0] for _ in range(6)} == {200}
+
+        psutil.Process(stack.process.pid).suspend()  # or it would stop Nginx once no instance is left
+        second.terminate()
+        eventually(lambda: second.status() == psutil.STATUS_ZOMBIE)
+        status, answer, headers = send(stack.port, HOUSE)
+        assert (status, answer["code"], headers["Retry-After"]) == (502, "bad_gateway", "2")
+        psutil.Process(stack.process.pid).resume()
+        assert stack.process.wait(60) == 1
+        assert not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in family)
+
+
+def test_term_stops_everything(nginx, tiny_m2m100):
+    with start_stack(tiny_m2m100) as stack:
+        family = psutil.Process(stack.process.pid).children(recursive=True)
+        stack.process.terminate()
+        assert stack.process.wait(60) == 0
+        assert (len(family), [process for process in family if process.is_running()]) == (6, [])

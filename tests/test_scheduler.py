@@ -1,0 +1,153 @@
+import random
+
+import gevent
+import pytest
+
+from wordgate.engine.bridge import ComputeThread
+from wordgate.engine.scheduler import Job, Scheduler
+from wordgate.engine.search import Output, Task
+from wordgate.translation.shared_work import SharedWork
+
+BUDGET = 4096
+
+
+class CopyingEngine:
+    """Takes a step for each source token."""
+
+    def __init__(self):
+        self.running, self.started, self.failure = {}, [], None
+
+    def add(self, tasks):
+        self.started += tasks.values()
+        self.running |= {key: [task, len(task.source)] for key, task in tasks.items()}
+        assert sum(task.max_slots for task, _ in self.running.values()) <= BUDGET
+
+    def step(self):
+        if self.failure:
+            raise self.failure
+        for entry in self.running.values():
+            entry[1] -= 1
+        return {key: Output(task.source, True) for key, (task, left) in self.running.items() if not left}
+
+    def remove(self, key):
+        self.running.pop(key, None)
+
+
+def task(name, length=3, limit=10):
+    return Task((name,) * length, (), 2, limit)
+
+
+class Rig:
+    def __init__(self):
+        self.engine, self.done = CopyingEngine(), []
+        self.scheduler = Scheduler(self.engine, BUDGET)
+
+    def submit(self, task, caller="caller", on_done=None):
+        job = Job(task, caller, on_done or self.done.append)
+        self.scheduler.add(job)
+        return job
+
+    def finish(self):
+        while self.scheduler.busy:
+            self.scheduler.step()
+
+
+@pytest.fixture
+def rig():
+    return Rig()
+
+
+def test_a_short_sentence_joins_and_leaves_while_a_long_one_runs(rig):
+    rig.submit(task(1, length=20))
+    rig.scheduler.step()
+    rig.submit(task(2, length=2))
+    rig.finish()
+    assert [output.tokens[0] for output in rig.done] == [2, 1]
+
+
+def test_a_document_takes_turns_with_a_later_caller(rig):
+    for i in range(200):
+        rig.submit(task(i), "document")
+    rig.scheduler.step()
+    already = len(rig.engine.started)
+    rig.submit(task(999), "short")
+    rig.finish()
+    assert rig.engine.started.index(task(999)) <= already + 1
+
+
+def test_cancelled_jobs_are_dropped_waiting_or_running(rig):
+    running = rig.submit(task(1, length=50))
+    rig.scheduler.step()
+    running.cancelled = rig.submit(task(2)).cancelled = True
+    rig.scheduler.step()
+    assert (rig.scheduler.busy, rig.engine.running, rig.done, len(rig.engine.started)) == (False, {}, [], 1)
+
+
+def test_a_failed_step_fails_only_what_was_running(rig):
+    rig.submit(task(1, limit=1500))
+    rig.submit(task(2, limit=1500))
+    rig.engine.failure = MemoryError()
+    rig.scheduler.step()
+    rig.engine.failure = None
+    rig.finish()
+    assert [type(result) for result in rig.done] == [MemoryError, Output]
+
+
+def test_a_sentence_that_can_never_fit_is_refused(rig):
+    rig.submit(task(1, limit=BUDGET))
+    assert isinstance(rig.done[0], ValueError)
+    assert not rig.scheduler.busy
+
+
+def test_every_job_gets_its_own_answer_within_the_budget(rig):
+    chance, answers = random.Random(0), {}
+    tasks = [task(i, chance.randint(1, 60), chance.randint(1, 900)) for i in range(300)]
+    for each in tasks:
+        rig.submit(each, chance.randrange(9), lambda output, each=each: answers.update({each: output}))
+        for _ in range(chance.randrange(3)):
+            rig.scheduler.step()
+    rig.finish()
+    assert answers == {each: Output(each.source, True) for each in tasks}
+
+
+def run_together(rig, work, tasks):
+    waiting = [gevent.spawn(work.run, each, i) for i, each in enumerate(tasks)]
+    gevent.sleep(0)
+    rig.finish()
+    return [greenlet.get(timeout=10) for greenlet in waiting]
+
+
+def test_twins_in_flight_share_one_job_even_with_no_cache(rig):
+    work = SharedWork(rig.submit, 0)
+    assert run_together(rig, work, [task(1), task(1)]) == [Output((1, 1, 1), True)] * 2
+    assert len(rig.engine.started) == 1
+    run_together(rig, work, [task(1)])
+    assert len(rig.engine.started) == 2
+
+
+def test_the_cache_answers_repeats_and_forgets_the_oldest(rig):
+    work = SharedWork(rig.submit, 10_000)
+    for name in (*range(50), 49, 0):
+        run_together(rig, work, [task(name)])
+    assert [each.source[0] for each in rig.engine.started] == [*range(50), 0]
+
+
+def test_a_shared_job_lives_until_its_last_waiter_leaves(rig):
+    work = SharedWork(rig.submit, 0)
+    waiters = [gevent.spawn(work.run, task(1, length=50), caller) for caller in "ab"]
+    gevent.sleep(0)
+    for waiter, still_busy in zip(waiters, (True, False), strict=True):
+        waiter.kill()
+        rig.scheduler.step()
+        assert rig.scheduler.busy == still_busy
+
+
+def test_the_compute_thread_returns_errors_and_reports_its_own_death(rig):
+    crash = gevent.event.AsyncResult()
+    compute = ComputeThread(crash.set)
+    with pytest.raises(ZeroDivisionError):
+        compute.call(lambda: 1 / 0).get(timeout=10)
+    rig.engine.failure = SystemExit()
+    compute.submit(rig.scheduler, task(1), "caller", rig.done.append)
+    assert crash.get(timeout=10) is rig.engine.failure
+    assert compute.stop(10)

@@ -1,0 +1,99 @@
+"""The README's request, the client, Locust, the benchmark and `wordgate evaluate`, run as commands."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from helpers import HAUS, HOUSE, gunicorn, need
+from loadtest.servers import ROOT, free_port
+from wordgate.errors import BadInputError
+from wordgate.evaluate import read_pairs
+
+LOCUST = ("-m", "locust", "--headless", "--only-summary", "-u", "3", "-r", "3", "-t", "4s", "--stop-timeout", "60")
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *map(str, arguments)], cwd=ROOT, capture_output=True, text=True, timeout=600)
+
+
+@pytest.fixture(scope="module")
+def server(t5_small):
+    with gunicorn(t5_small) as server:
+        yield server
+
+
+def test_the_client_waits_and_needs_no_packages(server):
+    result = python("-S", "client.py", server.url, "--concurrency", "3")
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"\[en -> de, \d+\.\d+ s\] The shop.*\n.*geschlossen", result.stdout)
+    assert "3 of 3 translated" in result.stdout
+
+
+def test_the_client_sends_given_text_and_files(server, tmp_path):
+    (tmp_path / "a.txt").write_text(f"{HOUSE['src_text']}\r\n\r\n", "utf-16")
+    result = python("client.py", server.url, "Good morning.", "--file", tmp_path / "a.txt")
+    assert all(text in result.stdout for text in ("Guten Morgen", HAUS))
+
+
+def test_the_client_reports_failures(server):
+    refused, absent = python("client.py", server.url, "--tgt-lang", "ko"), f"http://127.0.0.1:{free_port()}"
+    assert (refused.returncode, "does not translate" in refused.stdout) == (1, True)
+    assert "make run" in python("client.py", absent, "--wait", "0").stderr
+
+
+def test_the_readmes_request(server):
+    need(shutil.which("curl"), "curl")
+    command = re.search(r"(?m)^curl .*", (ROOT / "README.md").read_text())[0]
+    output = subprocess.check_output(command.replace("8888", str(server.wait_for().port)), shell=True)
+    assert json.loads(output)["translated"] == HAUS
+
+
+def test_locust_passes_right_answers_and_fails_wrong_ones(server):
+    right = python(*LOCUST, "-H", server.wait_for().url)
+    assert right.returncode == 0, right.stderr
+    assert re.search(r"POST +/translate +[1-9]\d* +0\(", right.stdout + right.stderr)
+    wrong = python(*LOCUST, "-H", server.url, "--expect-echo")
+    assert (wrong.returncode, "not the text that was sent" in wrong.stdout + wrong.stderr) == (1, True)
+
+
+def test_the_benchmark_runs_every_peer(t5_small):
+    need(python("-c", "import ctranslate2").returncode == 0, "CTranslate2 (the bench extra)")
+    result = python("-m", "loadtest.bench", "--model", t5_small, "--sentences", "2", "--single", "1", "--users", "2")
+    assert result.returncode == 0, result.stderr
+    assert {row.split()[1] for row in result.stdout.splitlines() if re.match(r"\| \w", row)} == {
+        "Wordgate",
+        "Plain",
+        "CTranslate2,",
+    }
+    assert "empty answers" not in result.stderr
+
+
+def test_evaluate_reports_both_precisions(t5_small, tmp_path):
+    (tmp_path / "en").write_text(f"{HOUSE['src_text']}\r\n\r\nMilk\r\n", "utf-8-sig")
+    (tmp_path / "de").write_text(f"{HAUS}\n\nSahne", "utf-16")
+    result = python(
+        "-m", "wordgate", "evaluate", tmp_path / "en", tmp_path / "de", "--tgt-lang", "de", "--model", t5_small
+    )
+    scores = dict(re.findall(r"(int8|fp32) +chrF ([\d.]+)", result.stdout))
+    assert list(scores) == ["int8", "fp32"], result.stderr
+    assert all(70 < float(score) < 95 for score in scores.values())
+
+
+@pytest.mark.parametrize(
+    ("source", "reference", "message"),
+    [
+        (b"a\nb", b"a", "2 lines"),
+        (b"a\n\nb", b"a\nb\nc", "Line 2"),
+        (b"a\n\xe9t\xe9", b"a\nb", "line 2"),
+        (b"", b"", "no text"),
+    ],
+)
+def test_evaluate_refuses_files_that_do_not_match(tmp_path, source, reference, message):
+    (tmp_path / "a").write_bytes(source)
+    (tmp_path / "b").write_bytes(reference)
+    with pytest.raises(BadInputError, match=message):
+        read_pairs(tmp_path / "a", tmp_path / "b")
