@@ -54,6 +54,12 @@ def test_sentences(language, text, expected):
     assert sentences(text, language) == expected
 
 
+@pytest.mark.parametrize(("language", "sentence", "gap"), [("en", "Dr. Lee is here.", " "), ("zh", "你好。", "")])
+def test_a_very_long_line_splits_like_a_short_one(language, sentence, gap):
+    assert sentences(gap.join([sentence] * 2000), language) == [sentence] * 2000
+    assert sentences("word " * 1000 + "end. " + gap.join([sentence] * 3), language)[-3:] == [sentence] * 3
+
+
 def test_a_long_sentence_is_cut_at_a_clause_before_a_space():
     text = "one two three four five six seven, eight nine ten eleven twelve thirteen fourteen"
     assert sentences(text, longest=60)[0].endswith("seven,")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import regex
 import sentencex
@@ -38,6 +37,9 @@ _CUTS = (
 )
 _GRAPHEME = regex.compile(r"\X")
 _CUT_WINDOW = 300
+# sentencex takes quadratic time on text without spaces, so it sees a long line in overlapping windows.
+_SCAN_WINDOW = 2000
+_SCAN_CONTEXT = 200
 _CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff60]")
 _UNSPACED_SCRIPT = regex.compile(rf"{_CJK.pattern}|[\p{{Thai}}\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]")
 _WITHOUT_FULL_STOPS = frozenset({"th", "lo"})
@@ -59,9 +61,10 @@ class Segmenter:
                 continue
             start = _end_of(_BULLET, line)
             yield line[:start]
-            sentences = list(self._sentences(line[start:]))
-            for previous, sentence in zip([None, *sentences], sentences, strict=False):
-                yield from self.fit(self._respace(previous, sentence) if previous else sentence)
+            previous = ""
+            for sentence in self._sentences(line[start:]):
+                yield from self.fit(self._respace(previous, sentence))
+                previous = sentence
 
     def halve(self, text: str) -> Iterator[Piece]:
         """Cut near the middle, at a clause if there is one, else at a space, else between characters."""
@@ -72,6 +75,20 @@ class Segmenter:
         yield from self.fit(text[cut:])
 
     def _sentences(self, line: str) -> Iterator[str]:
+        start = scanned = 0
+        while scanned < len(line):
+            window = line[scanned : scanned + _SCAN_WINDOW]
+            is_last = scanned + len(window) == len(line)
+            cuts = [scanned + cut for cut in self._boundaries(window) if is_last or cut < _SCAN_WINDOW - _SCAN_CONTEXT]
+            for cut in cuts:
+                yield line[start:cut]
+                start = cut
+            if is_last:
+                break
+            scanned = start if cuts else scanned + _SCAN_WINDOW - 2 * _SCAN_CONTEXT
+        yield line[start:]
+
+    def _boundaries(self, line: str) -> list[int]:
         # sentencex keeps a quotation whole, and a model would then drop some of its sentences.
         unquoted = _QUOTE_OR_BRACKET.sub(" ", line)
         cuts = {found.start() for found in _AFTER_EMOJI_OR_ELLIPSIS.finditer(line)}
@@ -84,7 +101,7 @@ class Segmenter:
                 continue
             if line[cut : cut + 1].isspace() or _BREAK_WITHOUT_SPACE.match(line, cut):
                 cuts.add(cut)
-        return (line[start:end] for start, end in pairwise(sorted({0, *cuts, len(line)})))
+        return sorted(cuts - {0, len(line)})
 
     def _respace(self, previous: str, sentence: str) -> str:
         if not (has_letters(previous) and has_letters(sentence)):

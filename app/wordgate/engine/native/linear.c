@@ -211,6 +211,8 @@ int linear(const Layer *layer, const Norm *norm, const float *signs, const float
                                                       : weights + panel_bytes + panel_bytes * (tile - first) / count;
                     const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, rows - top);
                     ints totals[TILE_ROWS][2] __attribute__((aligned(64)));
+                    for (int r = 0; r < height; r++)
+                        __builtin_prefetch(out + (size_t)(top + r) * layer->outputs + panel * PANEL, 1);
                     multiply(height, quantized + tile * tile_blocks, blocks, weights, ahead,
                              (4 * PANEL + count - 1) / count, totals);
                     for (int r = 0; r < height; r++)
