@@ -7,6 +7,7 @@ python client.py gunicorn "Good morning." --tgt-lang fr
 """
 
 import argparse
+import io
 import json
 import sys
 import time
@@ -126,6 +127,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a script
     server = SERVERS.get(arguments.server, arguments.server).rstrip("/")
     try:
         wait_until_ready(server, arguments.wait)

@@ -30,6 +30,7 @@ def main(order_json: str) -> None:
     """Answers on standard output, and exits as soon as the parent closes standard input or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the hub need learn only which files are wanted
     order = Order(**json.loads(order_json))
     with os.fdopen(os.dup(1), "w") as answer:
         os.dup2(2, 1)  # whatever libraries print is progress, not the answer
