@@ -63,10 +63,11 @@ def prepare(order: Order) -> PreparedModel:
 
 
 def _convert_default(order: Order) -> tuple[str, Path]:
+    if is_whole(cached := _entry(order, DEFAULT_TRANSLATE_MODEL), _stamp()):
+        return DEFAULT_TRANSLATE_MODEL, cached
     # The record of a refusal lets the fallback start without a network, as any cached model does.
     refusal = Path(order.cache_folder) / "default-model-refused"
-    default_is_cached = is_whole(_entry(order, DEFAULT_TRANSLATE_MODEL), _stamp()) if refusal.exists() else False
-    if not refusal.exists() or default_is_cached or hub.has(DEFAULT_TRANSLATE_MODEL):
+    if not refusal.exists() or hub.has(DEFAULT_TRANSLATE_MODEL):
         try:
             return DEFAULT_TRANSLATE_MODEL, _convert_from_hub(order, DEFAULT_TRANSLATE_MODEL)
         except hub.RefusedError as error:

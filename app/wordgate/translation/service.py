@@ -67,10 +67,10 @@ class TranslationService:
         """
         self._check_size(texts)
         self._check_room()
-        results, caller, pace = [], object(), _Pacer()
+        caller, pace = object(), _Pacer()
+        results = self._choose_languages(texts, source, target, pace)
         plans: list[tuple[Translation, SentenceTranslator, list[Piece]]] = []
-        for text, result in zip(texts, self._choose_languages(texts, source, target, pace), strict=True):
-            results.append(result)
+        for text, result in zip(texts, results, strict=True):
             if result.source in (result.target, languages.UNDETERMINED):
                 result.text = text
                 continue
