@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Send text to Wordgate and print the translations with their timings. Needs only the standard library.
+"""Send text to Wordgate and print the answers with their timings. Needs only the standard library.
 
 python client.py gunicorn
 python client.py nginx --concurrency 8
 python client.py gunicorn "Good morning." --tgt-lang fr
+python client.py gunicorn --generate "Why is the sky blue?"
 """
 
 import argparse
@@ -13,7 +14,11 @@ import sys
 import time
 import urllib.error
 import urllib.request
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +31,7 @@ SAMPLES = [
     ("de", "Das Wetter soll am Wochenende besser werden."),
     ("ja", "注文しました。返金してください。"),
 ]
+QUESTIONS = ["Why is the sky blue?", "Name three uses for a paper clip.", "How do I boil an egg?"]
 # Never through a proxy from the environment: the text is to stay on the user's own machines.
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -36,27 +42,47 @@ class ServerError(Exception):
         self.temporary = temporary
 
 
-def call(url: str, body: dict[str, Any] | None = None, timeout_s: float = 3600) -> Any:
-    data = None if body is None else json.dumps(body).encode()
+@contextmanager
+def connect(url: str, body: dict[str, Any] | None, timeout_s: float = 3600) -> Iterator[HTTPResponse]:
+    request = urllib.request.Request(
+        url, None if body is None else json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
     try:
-        with OPENER.open(
-            urllib.request.Request(url, data, {"Content-Type": "application/json"}), None, timeout_s
-        ) as answer:
-            return json.load(answer)
+        with OPENER.open(request, None, timeout_s) as answer:
+            yield answer
     except urllib.error.HTTPError as error:
         with error:
-            message = json.load(error)["error"] if error.headers.get_content_subtype() == "json" else error.reason
-        raise ServerError(f"{error.code}: {message}", temporary=error.code in (502, 503)) from None
-    except OSError as error:
+            failure = json.load(error) if error.headers.get_content_subtype() == "json" else {"error": error.reason}
+        if isinstance(failure["error"], dict):  # OpenAI's shape
+            failure = {**failure["error"], "error": failure["error"]["message"]}
+        temporary = error.code in (502, 503) and failure.get("code") != "model_failed"
+        raise ServerError(f"{error.code}: {failure['error']}", temporary) from None
+    except (OSError, HTTPException) as error:
         raise ServerError(f"No answer from {url} ({error}). Is `make run` or `make stack` running?", True) from None
 
 
-def wait_until_ready(server: str, wait_s: float) -> None:
+def call(url: str, body: dict[str, Any] | None = None, timeout_s: float = 3600) -> Any:
+    with connect(url, body, timeout_s) as answer:
+        return json.load(answer)
+
+
+def read_events(lines: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
+    """The name and JSON of each server-sent event."""
+    name = "message"
+    for line in lines:
+        field, _, value = line.decode().rstrip("\r\n").partition(": ")
+        if field == "event":
+            name = value
+        elif field == "data" and value != "[DONE]":
+            yield name, json.loads(value)
+
+
+def wait_until_ready(url: str, wait_s: float) -> Any:
+    """Ask until the model that is behind `url` has loaded, and return the answer."""
     deadline, last_reason = time.monotonic() + wait_s, ""
     while True:
         try:
-            call(f"{server}/health/ready", timeout_s=10)
-            return
+            return call(url, timeout_s=10)
         except ServerError as error:
             if not error.temporary or time.monotonic() > deadline:
                 raise
@@ -108,6 +134,50 @@ def translate(server: str, request: dict[str, str]) -> tuple[bool, str]:
     return True, f"{heading} {request['src_text']}\n  {answer['translated']}{warnings}"
 
 
+def generate(
+    server: str, options: dict[str, Any], show: Callable[[str], object] | None, question: str
+) -> tuple[bool, str]:
+    """Whether it worked, and what to print. With `show`, the text goes there as it comes."""
+    request = {"messages": [{"role": "user", "content": question}], "stream": True, **options}
+    started, first_s = time.perf_counter(), None
+    heading = f"> {question}\n"
+    if show:
+        show(heading)
+    try:
+        with connect(f"{server}/generate", request) as lines:
+            for name, data in read_events(lines):
+                seconds = time.perf_counter() - started
+                first_s = first_s or seconds
+                if name == "error":
+                    raise ServerError(data["error"], temporary=False)
+                if name == "delta" and show:
+                    show(data["text"])
+                if name == "done":
+                    tokens = data["usage"]["completion_tokens"]
+                    timing = f"[first token after {first_s:.2f} s, {tokens} tokens, {tokens / seconds:.1f} tokens/s]"
+                    warnings = "".join(f"\n  warning: {warning['message']}" for warning in data.get("warnings", ()))
+                    return True, f"{'' if show else heading + data['generated_text']}\n{timing}{warnings}\n"
+        raise ServerError("The stream broke off.", temporary=True)
+    except ServerError as error:
+        return False, f"{'' if show else heading}  failed: {error}"
+
+
+def choose_calls(arguments: argparse.Namespace, server: str) -> list[Callable[[], tuple[bool, str]]]:
+    if not arguments.generate:
+        languages = wait_until_ready(f"{server}/languages", arguments.wait)
+        print(f"Model: {languages[0]['model']}")
+        requests = choose_requests(arguments, {language["code"]: language["targets"] for language in languages})
+        return [partial(translate, server, request) for request in requests]
+    for model in wait_until_ready(f"{server}/v1/models", arguments.wait)["data"]:
+        print(f"Model: {model['id']}")
+    if arguments.lang:
+        wait_until_ready(f"{server}/languages", arguments.wait)
+    options = {"max_new_tokens": arguments.max_new_tokens, "lang": arguments.lang}
+    show = partial(print, end="", flush=True) if arguments.concurrency == 1 else None
+    questions = arguments.text + read_lines(arguments.file) or QUESTIONS
+    return [partial(generate, server, options, show, question) for question in questions]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("server", help="gunicorn, nginx, or a URL")
@@ -115,6 +185,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--file", type=Path, help="send each line of a file")
     parser.add_argument("--src-lang", help="default: detect it")
     parser.add_argument("--tgt-lang", help="default: one that the server offers")
+    parser.add_argument("--generate", action="store_true", help="ask the generator, and do not translate")
+    parser.add_argument("--lang", help="with --generate: chat in this language")
+    parser.add_argument("--max-new-tokens", type=int, help="with --generate (default: 256)")
     parser.add_argument("--concurrency", type=int, default=1, help="requests at a time (default: 1)")
     parser.add_argument("--wait", type=float, default=600, help="seconds to wait for readiness (default: 600)")
     arguments = parser.parse_intermixed_args()
@@ -122,6 +195,10 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("the server must be gunicorn, nginx, or a URL that starts with http:// or https://")
     if arguments.concurrency < 1:
         parser.error("--concurrency must be 1 or more")
+    if arguments.generate and (arguments.src_lang or arguments.tgt_lang):
+        parser.error("with --generate, name the language with --lang")
+    if not arguments.generate and (arguments.lang or arguments.max_new_tokens):
+        parser.error("--lang and --max-new-tokens need --generate")
     return arguments
 
 
@@ -131,19 +208,17 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a script
     server = SERVERS.get(arguments.server, arguments.server).rstrip("/")
     try:
-        wait_until_ready(server, arguments.wait)
-        languages = call(f"{server}/languages")
+        calls = choose_calls(arguments, server)
     except ServerError as error:
         sys.exit(str(error))
-    print(f"Model: {languages[0]['model']}")
-    requests = choose_requests(arguments, {language["code"]: language["targets"] for language in languages})
 
     started, failures = time.perf_counter(), 0
     with ThreadPoolExecutor(arguments.concurrency) as pool:
-        for worked, report in pool.map(lambda request: translate(server, request), requests):
+        for worked, report in (pool.map if arguments.concurrency > 1 else map)(lambda ask: ask(), calls):
             failures += not worked
             print(report, flush=True)
-    print(f"{len(requests) - failures} of {len(requests)} translated in {time.perf_counter() - started:.2f} s")
+    done = "answered" if arguments.generate else "translated"
+    print(f"{len(calls) - failures} of {len(calls)} {done} in {time.perf_counter() - started:.2f} s")
     sys.exit(1 if failures else 0)
 
 

@@ -13,9 +13,11 @@ import time
 from pathlib import Path
 
 from wordgate.errors import SettingsError
+from wordgate.gpus import generator_gpu, visible_gpus
 from wordgate.settings import Settings
 
 CONFIG = Path(__file__).with_name("nginx.conf")
+TRANSLATE_ONLY = {"WORDGATE_GENERATE_MODEL": "none"}
 
 
 def find_nginx() -> str | None:
@@ -23,12 +25,28 @@ def find_nginx() -> str | None:
     return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin:/usr/local/sbin")
 
 
-def render_config(port: int, instance_ports: list[int], max_body_bytes: int) -> str:
-    servers = "".join(f"        server 127.0.0.1:{instance} max_fails=0;\n" for instance in instance_ports)
+def render_config(port: int, instance_ports: list[int], generator_ports: list[int], max_body_bytes: int) -> str:
+    upstreams = iter((instance_ports, generator_ports))
+
+    def servers(_: object) -> str:
+        return "".join(f"        server 127.0.0.1:{instance} max_fails=0;\n" for instance in next(upstreams))
+
     config = re.sub(r"(?m)(^ +server 127\.0\.0\.1:.*\n)+", servers, CONFIG.read_text())
     config = re.sub(r"(listen \S+:)\d+", rf"\g<1>{port}", config)
     config = re.sub(r"(client_max_body_size )\d+", rf"\g<1>{max_body_bytes}", config)
     return re.sub(r"(client_body_buffer_size )\d+", rf"\g<1>{2 * max_body_bytes}", config)
+
+
+def share_gpus(settings: Settings, instances: int) -> list[dict[str, str]]:
+    """Each instance's own settings. A GPU has one owner, and instances without one only translate."""
+    if not generator_gpu(settings):
+        return [{}] * instances
+    named = ":" in settings.generate_device
+    devices = [settings.generate_device] if named else [f"cuda:{i}" for i in range(len(visible_gpus()))]
+    if instances > len(devices) and "translate" not in settings.models:
+        raise SettingsError(f"With no translation model, give --instance-ports one port for each GPU: {len(devices)}.")
+    owners = [{"WORDGATE_GENERATE_DEVICE": device} for device in devices]
+    return (owners + [TRANSLATE_ONLY] * instances)[:instances]
 
 
 def require_free(port: int) -> None:
@@ -41,8 +59,10 @@ def require_free(port: int) -> None:
 
 
 def run(nginx: str, port: int, instance_ports: list[int], folder: Path) -> int:
-    config = folder / "nginx.conf"
-    config.write_text(render_config(port, instance_ports, Settings.from_environment().max_body_bytes))
+    config, settings = folder / "nginx.conf", Settings.from_environment()
+    shares = dict(zip(instance_ports, share_gpus(settings, len(instance_ports)), strict=True))
+    generator_ports = [instance for instance, share in shares.items() if share != TRANSLATE_ONLY]
+    config.write_text(render_config(port, instance_ports, generator_ports, settings.max_body_bytes))
     stop_requests: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: stop_requests.append(received))
@@ -51,8 +71,8 @@ def run(nginx: str, port: int, instance_ports: list[int], folder: Path) -> int:
     environment = os.environ | {"WORDGATE_INSTANCES": str(len(instance_ports))}
     serve = [sys.executable, "-m", "wordgate", "serve", "--bind"]
     instances = [
-        subprocess.Popen([*serve, f"127.0.0.1:{instance}"], env=environment, start_new_session=True)
-        for instance in instance_ports
+        subprocess.Popen([*serve, f"127.0.0.1:{instance}"], env=environment | share, start_new_session=True)
+        for instance, share in shares.items()
     ]
     proxy = subprocess.Popen([nginx, "-p", str(folder), "-c", str(config), "-g", "daemon off;"], start_new_session=True)
     print(f"Nginx is at http://127.0.0.1:{port}, in front of ports {instance_ports}. Ctrl-C stops it.", flush=True)

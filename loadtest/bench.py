@@ -1,61 +1,25 @@
-"""`make bench`: Wordgate beside the plain recipe and CTranslate2, one after another, on the same sentences."""
+"""`make bench`: Wordgate beside its peers, for translation and then for generation."""
 
 import argparse
-import multiprocessing
 import platform
 import sys
-import time
-from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
 from client import call
-from loadtest.measure import Result, Workload, measure_server
-from loadtest.servers import ROOT, Server, free_port
+from loadtest import bench_generation, bench_translation
+from loadtest.measure import Workload
+from loadtest.servers import ROOT, start_wordgate
 from wordgate.errors import WordgateError
 from wordgate.hardware import usable_cores
+from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, ROLES
 from wordgate.text_files import read_lines
 
-PEERS = ("plain", "ctranslate2")
+PEERS = (*bench_translation.PEERS, *bench_generation.PEERS)
 
 
-def start_wordgate(model: str | None) -> Server:
-    port = free_port()
-    settings = {"WORDGATE_BIND": f"127.0.0.1:{port}", "WORDGATE_CACHE_MB": "0"}
-    settings |= {"WORDGATE_TRANSLATE_MODEL": model} if model else {}
-    return Server([sys.executable, "-m", "gunicorn"], port, settings)
-
-
-def measure_plain(work: Workload, cores: int) -> list[Result]:
-    results = []
-    for workers in sorted({1, cores}):
-        port, threads = free_port(), cores // workers
-        # Its workers block while they translate, so Gunicorn must not take them for dead.
-        options = f"-c /dev/null -k gevent -w {workers} -b 127.0.0.1:{port} --timeout 0 --no-control-socket"
-        command = [sys.executable, "-m", "gunicorn", *options.split(), "loadtest.plain_recipe:app"]
-        with Server(command, port, {"PEER_MODEL": work.model, "OMP_NUM_THREADS": str(threads)}) as server:
-            while server.wait_for().log.count("loaded\n") < workers:
-                time.sleep(0.2)
-            results.append(measure_server(f"Plain recipe, {workers} × {threads} threads", server, work))
-    return results
-
-
-def measure_ctranslate2(work: Workload, cores: int) -> list[Result]:
-    from loadtest.ctranslate2_peer import measure_layouts
-
-    return measure_layouts(work, cores)
-
-
-def table_row(result: Result, work: Workload) -> str:
-    def shown(value: float | None, scale: float, digits: int) -> str:
-        return "" if value is None else f"{value * scale:.{digits}f}"
-
-    if not all(answer.strip() for answer in result.answers):
-        print(f"{result.name} gave empty answers.", file=sys.stderr)
-    copied = sum(answer == text for answer, text in zip(result.answers, work.sentences, strict=True))
-    cells = [result.name, f"{result.per_s:.2f}", f"{result.one_user_s:.2f}", shown(result.health_p99_s, 1e3, 0)]
-    cells += [shown(result.idle_bytes, 1e-9, 2), shown(result.peak_bytes, 1e-9, 2), shown(result.start_s, 1, 1)]
-    return f"| {' | '.join(cells)} | {copied} |"
+def folder_or_name(model: str) -> str:
+    return str(Path(model).resolve()) if Path(model).exists() else model
 
 
 def describe_machine(cores: int) -> str:
@@ -68,13 +32,18 @@ def describe_machine(cores: int) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", help="folder or hub name (default: what Wordgate serves)")
+    parser.add_argument("--model", type=folder_or_name, help="folder or hub name (default: what Wordgate serves)")
     parser.add_argument("--text", type=Path, default=ROOT / "loadtest/sentences.txt", help="one sentence a line")
     parser.add_argument("--src-lang", default="en")
     parser.add_argument("--tgt-lang", default="de")
     parser.add_argument("--sentences", type=int, default=160, help="how many, spread evenly over the file")
     parser.add_argument("--single", type=int, default=9, help="how many of them are also sent one at a time")
     parser.add_argument("--users", type=int, default=32)
+    parser.add_argument("--generate-model", type=folder_or_name, default=DEFAULT_CPU_GENERATE_MODEL)
+    parser.add_argument("--streams", type=int, default=16)
+    parser.add_argument("--rounds", type=int, default=3, help="prompts for each stream")
+    parser.add_argument("--tokens", type=int, default=64, help="in each prompt, and in each answer")
+    parser.add_argument("--only", choices=ROLES)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     return parser.parse_args()
 
@@ -86,35 +55,17 @@ def main() -> None:
     if not lines:
         sys.exit(f"{arguments.text} holds no text.")
     sentences = lines[:: max(1, len(lines) // arguments.sentences)][: arguments.sentences]
-    model = (
-        str(Path(arguments.model).resolve()) if arguments.model and Path(arguments.model).exists() else arguments.model
-    )
-
-    with start_wordgate(model) as server:  # fills the cache, so that the measured start is a warm one
-        state = call(f"{server.wait_for().url}/health/ready")["models"]["translate"]
-    work = Workload(
-        state["model"], sentences, arguments.src_lang, arguments.tgt_lang, arguments.users, arguments.single
-    )
-    print(f"{work.model}, {len(sentences)} sentences, {work.source} to {work.target}, beam 2, cache off")
-    print(f"{describe_machine(cores)}; Wordgate in {state['precision']} on {state['kernels']} kernels\n")
-    print(f"| | Sentences/s, {work.users} users | One user, median s | Health p99, ms ", end="")
-    print("| Worker idle, GB | Worker peak, GB | Start, s | Answers equal to the source |\n" + "|---" * 8 + "|")
-
-    with start_wordgate(model) as server:
-        ours = measure_server("Wordgate", server.wait_for(), work)
-    print(table_row(ours, work), flush=True)
-    ratios = []
-    for peer in arguments.peers:
-        # In a process of its own, whose threads and memory are gone before the next peer runs.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            results = pool.submit(measure_plain if peer == "plain" else measure_ctranslate2, work, cores).result()
-        print(*(table_row(result, work) for result in results), sep="\n", flush=True)
-        throughput = ours.per_s / max(result.per_s for result in results)
-        speed = min(result.one_user_s for result in results) / ours.one_user_s
-        ratios.append(
-            f"Against the best {peer} layout: {throughput:.2f}× the throughput, {speed:.2f}× as fast for one user"
+    with start_wordgate(arguments.model) as server:  # fills the cache, so that the measured start is a warm one
+        model = call(f"{server.wait_for().url}/health/ready")["models"]["translate"]["model"]
+    work = Workload(model, sentences, arguments.src_lang, arguments.tgt_lang, arguments.users, arguments.single)
+    print(describe_machine(cores), end="\n\n")
+    if arguments.only != "generate":
+        bench_translation.run(work, arguments.peers, cores)
+    if arguments.only != "translate":
+        shape = arguments.streams, arguments.rounds, arguments.tokens
+        bench_generation.run(
+            bench_generation.Load(arguments.generate_model, lines, *shape), work, arguments.peers, cores
         )
-    print("", *ratios, sep="\n")
 
 
 if __name__ == "__main__":

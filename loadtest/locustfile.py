@@ -1,25 +1,28 @@
-"""Load a Wordgate server with translations: `locust -f loadtest/locustfile.py`. See docs/performance.md."""
+"""Load a Wordgate server with translations or generations. Run `locust`; see docs/performance.md."""
 
 import itertools
 import sys
+import time
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
 import gevent
-from locust import FastHttpUser, events, task
+from locust import FastHttpUser, HttpUser, events, task
 from locust.env import Environment
 from locust.exception import StopUser
 
 HERE = Path(__file__).resolve().parent
 # Works from a checkout in which only requirements.txt is installed.
-sys.path.insert(0, str(HERE.parent / "app"))
+sys.path[:0] = [str(HERE.parent / "app"), str(HERE.parent)]
 
+from client import read_events  # noqa: E402
 from wordgate.errors import BadInputError  # noqa: E402
 from wordgate.text_files import read_lines  # noqa: E402
 
 SENTENCES: list[str] = []
 TURNS = itertools.count()
+WRITTEN = {"tokens": 0}
 
 
 @events.init_command_line_parser.add_listener
@@ -28,6 +31,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--src-lang", default="en", help="The language of that text")
     parser.add_argument("--tgt-lang", default="", help="Default: up to three of those that /languages offers")
     parser.add_argument("--expect-echo", action="store_true", help="The model copies its input; fail anything else")
+    parser.add_argument("--max-new-tokens", type=int, default=64, help="The length of each generated answer")
 
 
 @events.test_start.add_listener
@@ -38,8 +42,34 @@ def read_sentences(environment: Environment, **_: Any) -> None:
         SENTENCES[:] = [line for line in read_lines(path) if line.strip()]
     except BadInputError as error:
         sys.exit(str(error))
+    WRITTEN["tokens"] = 0
     if not SENTENCES:
         sys.exit(f"{path} holds no text.")
+
+
+@events.init.add_listener
+def choose_users(environment: Environment, **_: Any) -> None:
+    """Generation joins in only when it is named: `locust Generator`, or `locust Translator Generator`."""
+    if not getattr(environment.parsed_options, "user_classes", None):
+        Generator.weight = 0
+
+
+@events.report_to_master.add_listener
+def send_tokens(data: dict[str, Any], **_: Any) -> None:
+    data["tokens"], WRITTEN["tokens"] = WRITTEN["tokens"], 0
+
+
+@events.worker_report.add_listener
+def receive_tokens(data: dict[str, Any], **_: Any) -> None:
+    WRITTEN["tokens"] += data["tokens"]
+
+
+@events.quitting.add_listener
+def report_tokens(environment: Environment, **_: Any) -> None:
+    total = environment.stats.total
+    if WRITTEN["tokens"] and total.last_request_timestamp:
+        seconds = total.last_request_timestamp - total.start_time
+        print(f"Generated {WRITTEN['tokens']} tokens, {WRITTEN['tokens'] / seconds:.1f} tokens/s in all")
 
 
 def find_fault(text: str, answer: Any, expect_echo: bool) -> str | None:
@@ -91,3 +121,33 @@ class Translator(FastHttpUser):
                 gevent.sleep(1)
             elif fault := find_fault(SENTENCES[line], response.json(), self.options.expect_echo):
                 response.failure(fault)
+
+
+class Generator(HttpUser):
+    host = Translator.host
+
+    @task
+    def generate(self) -> None:
+        turn, tokens = next(TURNS), self.environment.parsed_options.max_new_tokens
+        # Numbered, so that no prompt is answered from another's cached prefix.
+        body = {"prompt": f"{turn}. {SENTENCES[turn % len(SENTENCES)]}", "stream": True}
+        body |= {"min_new_tokens": tokens, "max_new_tokens": tokens}
+        started_s, streamed, name, data = time.perf_counter(), "", "", {}
+        with self.client.post("/generate", json=body, stream=True, catch_response=True, timeout=600) as response:
+            if response.status_code != 200:
+                response.failure(f"status {response.status_code}")
+                gevent.sleep(1)
+                return
+            for name, data in read_events(response.iter_lines(None)):
+                if name == "delta" and not streamed:
+                    self.environment.stats.get("first token", "SSE").log(_ms_since(started_s), 0)
+                streamed += data.get("text", "")
+            response.request_meta["response_time"] = _ms_since(started_s)
+            if name != "done" or streamed != data["generated_text"] or data["usage"]["completion_tokens"] != tokens:
+                response.failure(data.get("error", "the stream is not the whole answer"))
+            else:
+                WRITTEN["tokens"] += tokens
+
+
+def _ms_since(started_s: float) -> int:
+    return round((time.perf_counter() - started_s) * 1000)

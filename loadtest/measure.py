@@ -1,16 +1,20 @@
 """Measure one server or library on a list of sentences."""
 
+import multiprocessing
 import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from client import call
 from loadtest.servers import Server
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -35,35 +39,46 @@ class Result:
     start_s: float | None = None
 
 
+def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    """So that a peer's threads and memory are gone before the next one runs."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def median_seconds(function: Callable[[str], object], sentences: list[str]) -> float:
     return statistics.median(_seconds(partial(function, sentence)) for sentence in sentences)
+
+
+def translate_on(server: Server, work: Workload, text: str) -> str:
+    body = {"src_text": text, "src_lang": work.source, "tgt_lang": work.target}
+    return str(call(f"{server.url}/translate", body)["translated"])
 
 
 def measure_server(name: str, server: Server, work: Workload) -> Result:
     """The server has just become ready."""
     start_s = time.perf_counter() - server.started_s
 
-    def translate(text: str) -> str:
-        body = {"src_text": text, "src_lang": work.source, "tgt_lang": work.target}
-        return str(call(f"{server.url}/translate", body)["translated"])
-
-    def worker_bytes() -> int:
-        return max(int(worker.memory_info().rss) for worker in server.workers())
-
-    idle_bytes = worker_bytes()
+    translate = partial(translate_on, server, work)
+    idle_bytes = server.worker_bytes()
     translate(work.sentences[-1])
     one_user_s = median_seconds(translate, work.sentences[: work.single])
-    check_health = partial(_seconds, partial(call, f"{server.url}/health/ready"))
     with (
-        _sampled(check_health, 0.2) as health,
-        _sampled(worker_bytes, 1) as memory,
+        sampled(partial(health_seconds, server), 0.2) as health,
+        sampled(server.worker_bytes, 1) as memory,
         ThreadPoolExecutor(work.users) as pool,
     ):
         started_s = time.perf_counter()
         answers = list(pool.map(translate, work.sentences))
         per_s = len(answers) / (time.perf_counter() - started_s)
-    health_p99_s = sorted(health)[len(health) * 99 // 100]
-    return Result(name, answers, per_s, one_user_s, health_p99_s, idle_bytes, int(max(memory)), start_s)
+    return Result(name, answers, per_s, one_user_s, p99(health), idle_bytes, int(max(memory)), start_s)
+
+
+def health_seconds(server: Server) -> float:
+    return _seconds(partial(call, f"{server.url}/health/ready"))
+
+
+def p99(samples: list[float]) -> float:
+    return sorted(samples)[len(samples) * 99 // 100]
 
 
 def _seconds(function: Callable[[], object]) -> float:
@@ -73,7 +88,7 @@ def _seconds(function: Callable[[], object]) -> float:
 
 
 @contextmanager
-def _sampled(sample: Callable[[], float], interval_s: float) -> Iterator[list[float]]:
+def sampled(sample: Callable[[], float], interval_s: float) -> Iterator[list[float]]:
     samples, done = [], threading.Event()
 
     def keep_sampling() -> None:

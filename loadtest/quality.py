@@ -8,8 +8,8 @@ from sacrebleu.metrics.chrf import CHRF
 from transformers import AutoModelForSeq2SeqLM
 
 from client import call
-from loadtest.bench import start_wordgate
 from loadtest.reference import Prompter
+from loadtest.servers import start_wordgate
 from wordgate.evaluate import read_pairs
 
 BATCH = 32

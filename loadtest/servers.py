@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
@@ -51,6 +52,10 @@ class Server:
     def workers(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children()
 
+    def worker_bytes(self) -> int:
+        """The resident size of the largest worker, or of a server that has none."""
+        return max(int(process.memory_info().rss) for process in self.workers() or [psutil.Process(self.process.pid)])
+
     def __enter__(self) -> Self:
         return self
 
@@ -65,3 +70,12 @@ class Server:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         self._log.unlink()
+
+
+def start_wordgate(translate_model: str | None, generate_model: str | None = "none") -> Server:
+    """With its response cache off. None stands for the model that it would serve anyway."""
+    port = free_port()
+    settings = {"BIND": f"127.0.0.1:{port}", "CACHE_MB": "0"}
+    settings |= {"TRANSLATE_MODEL": translate_model or "", "GENERATE_MODEL": generate_model or ""}
+    environment = {f"WORDGATE_{name}": value for name, value in settings.items() if value}
+    return Server([sys.executable, "-m", "gunicorn"], port, environment)

@@ -7,15 +7,15 @@ import sys
 from pathlib import Path
 
 from wordgate.errors import BadInputError, WordgateError
-from wordgate.settings import Settings, unknown_settings
+from wordgate.settings import PREFIX, Settings, unknown_settings
 
 
 def main() -> None:
     arguments = _parser().parse_args()
     # Through the environment, so that workers and reloads see them too.
-    for option, setting in (("model", "WORDGATE_TRANSLATE_MODEL"), ("bind", "WORDGATE_BIND")):
+    for option, setting in (("model", "TRANSLATE_MODEL"), ("generate_model", "GENERATE_MODEL"), ("bind", "BIND")):
         if value := getattr(arguments, option, None):
-            os.environ[setting] = value
+            os.environ[PREFIX + setting] = value
     try:
         arguments.run(arguments)
     except WordgateError as error:
@@ -28,8 +28,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="wordgate", description="A self-hosted language server.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    serve = commands.add_parser("serve", help="serve translation over HTTP")
+    serve = commands.add_parser("serve", help="serve translation and generation over HTTP")
     serve.add_argument("--bind", metavar="HOST:PORT", help="overrides WORDGATE_BIND")
+    serve.add_argument("--generate-model", metavar="MODEL", help="overrides WORDGATE_GENERATE_MODEL")
     serve.set_defaults(run=_serve)
 
     evaluate = commands.add_parser("evaluate", help="report chrF in int8 and fp32 on your own sentences")

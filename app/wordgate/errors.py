@@ -6,9 +6,9 @@ class WordgateError(Exception):
 
     code = "internal_error"
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, field: str | None = None) -> None:
         super().__init__(message)
-        self.code = code or self.code
+        self.code, self.field = code or self.code, field
 
 
 class BadInputError(WordgateError):
@@ -17,6 +17,10 @@ class BadInputError(WordgateError):
 
 class TooLargeError(WordgateError):
     code = "too_large"
+
+
+class NotServedError(WordgateError):
+    code = "model_not_found"
 
 
 class UnavailableError(WordgateError):

@@ -54,7 +54,12 @@ def read_pairs(source: Path, reference: Path) -> list[tuple[str, str]]:
 def evaluate(settings: Settings, corpus: Corpus, num_beams: int) -> Iterator[Score]:
     for precision in ("int8", "fp32"):
         unlimited = replace(
-            settings, precision=precision, cache_mb=0, max_characters=sys.maxsize, max_items=sys.maxsize
+            settings,
+            generate_model="none",
+            precision=precision,
+            cache_mb=0,
+            max_characters=sys.maxsize,
+            max_items=sys.maxsize,
         )
         runtime = Runtime(unlimited)
         try:

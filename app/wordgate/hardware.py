@@ -8,12 +8,14 @@ import psutil
 from wordgate.settings import Settings
 
 CORES_PER_WORKER = 8
-BYTES_PER_WORKER = 2 << 30
+BYTES_PER_MODEL = 2 << 30
 
 
-def worker_count(settings: Settings) -> int:
+def worker_count(settings: Settings, owns_gpu: bool = False) -> int:
+    if owns_gpu:
+        return settings.workers or 1
     by_cores = usable_cores() // settings.instances // CORES_PER_WORKER
-    by_memory = usable_memory_bytes() // settings.instances // BYTES_PER_WORKER
+    by_memory = usable_memory_bytes() // settings.instances // (BYTES_PER_MODEL * len(settings.models))
     return settings.workers or max(1, min(by_cores, by_memory))
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -11,8 +12,11 @@ from typing import Any, Self
 from wordgate.errors import SettingsError
 
 PREFIX = "WORDGATE_"
+ROLES = ("translate", "generate")
 DEFAULT_TRANSLATE_MODEL = "facebook/m2m100_418M"
 FALLBACK_TRANSLATE_MODEL = "google-t5/t5-small"
+DEFAULT_CPU_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_GPU_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def _whole_number(least: int, text: str) -> int:
@@ -42,6 +46,12 @@ def _address(text: str) -> str:
     return text
 
 
+def _device(text: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", text.lower()):
+        raise ValueError("auto, cpu, cuda or cuda:N")
+    return text.lower()
+
+
 def _setting(default: object, parse: Callable[[str], object], meaning: str, shown: str | None = None) -> Any:
     return field(default=default, metadata={"parse": parse, "meaning": meaning, "shown": shown or f"`{default}`"})
 
@@ -53,7 +63,10 @@ _count = partial(_whole_number, 1)
 class Settings:
     bind: str = _setting("127.0.0.1:8888", _address, "Address to listen on: `HOST:PORT` or `unix:PATH`.")
     workers: int | None = _setting(
-        None, _count, "Worker processes. Each holds a model, and few with large batches beat many.", "one per 8 cores"
+        None,
+        _count,
+        "Worker processes. Each holds the models, and few with large batches beat many.",
+        "one per 8 cores",
     )
     threads: int | None = _setting(
         None, _count, "Compute threads in each worker. More threads than free cores is much slower.", "cores ÷ workers"
@@ -62,8 +75,24 @@ class Settings:
     translate_model: str | None = _setting(
         None, str, "Hub name or folder of an M2M100 or T5 model, or `none`.", f"`{DEFAULT_TRANSLATE_MODEL}`"
     )
+    generate_model: str | None = _setting(
+        None,
+        str,
+        "Hub name or folder of a Llama or other causal language model, or `none`.",
+        f"`{DEFAULT_CPU_GENERATE_MODEL}`; on a GPU, `{DEFAULT_GPU_GENERATE_MODEL}`",
+    )
+    generate_device: str = _setting(
+        "auto", _device, "`cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU, if there is one and torch has CUDA."
+    )
+    generate_engine: str = _setting(
+        "auto",
+        partial(_choice, ("auto", "batched", "pipeline")),
+        "`batched` or `pipeline`. `auto` is `batched` for a Llama on a CPU, and otherwise `pipeline`.",
+    )
     precision: str = _setting(
-        "auto", partial(_choice, ("auto", "int8", "fp32")), "`auto` or `int8`; `fp32` turns quantization off."
+        "auto",
+        partial(_choice, ("auto", "int8", "fp16", "fp32")),
+        "`auto` is int8 on a CPU and fp16 on a GPU. `int8` and `fp32` apply to both models, `fp16` to the generator.",
     )
     kernels: str = _setting(
         "auto",
@@ -82,15 +111,25 @@ class Settings:
     max_batch_tokens: int = _setting(
         12288,
         partial(_whole_number, 4096),
-        "Token budget of a worker's running batch. More can raise throughput; it costs memory and latency.",
+        "Token budget of a worker's running sentences. More can raise throughput; it costs memory and latency.",
     )
     max_queue_sentences: int = _setting(
         512, _count, "Sentences that a worker holds, waiting or running, before it answers 503."
     )
+    kv_cache_mb: int | None = _setting(
+        None,
+        _count,
+        "The batched generator's KV cache in each worker. It bounds the context and the streams that run at once.",
+        "[by device](generation.md#the-kv-cache)",
+    )
+    max_streams: int = _setting(64, _count, "Generations that a worker's batched engine runs at once; the rest wait.")
+    max_queue_generations: int = _setting(
+        256, _count, "Generations that a worker holds, waiting or running, before it answers 503."
+    )
     max_body_bytes: int = _setting(2 << 20, _count, "Largest request body. Change Nginx's limit with it.")
-    max_characters: int = _setting(200_000, _count, "Most characters of text in a request.")
+    max_characters: int = _setting(200_000, _count, "Most characters to translate in a request.")
     max_items: int = _setting(5000, _count, "Most strings in a `src_text` list.")
-    log_text: bool = _setting(False, _switch, "Add each request's text and translation to its log line.", "`false`")
+    log_text: bool = _setting(False, _switch, "Add each request's text and answer to its log line.", "`false`")
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
@@ -104,6 +143,12 @@ class Settings:
                 except ValueError as error:
                     raise SettingsError(f"{name} is {text!r}; it must be {error}.") from None
         return cls(**values)
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The roles that are to be served."""
+        chosen = zip(ROLES, (self.translate_model, self.generate_model), strict=True)
+        return tuple(role for role, model in chosen if (model or "").lower() != "none")
 
     @property
     def translate_precision(self) -> str:

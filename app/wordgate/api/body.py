@@ -1,18 +1,15 @@
 """Read a request body into fields, whatever Content-Type it claims, and validate them."""
 
 import codecs
-import difflib
 import json
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qsl
 
 from flask import request
-from pydantic import BaseModel, ValidationError
 
+from wordgate.api.validation import Model, validate
 from wordgate.errors import BadInputError, TooLargeError
-
-Model = TypeVar("Model", bound=BaseModel)
 
 MAX_FORM_FIELDS = 100
 # Python also has codecs that are not character sets, and some of them take quadratic time.
@@ -20,24 +17,11 @@ _NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "un
 
 
 def read_body(model: type[Model], max_bytes: int) -> Model:
-    """Raises BadInputError or TooLargeError. A field's description is the end of "... must be" in its error."""
+    """Raises BadInputError or TooLargeError."""
     text = _decode(_read_bytes(max_bytes))
     is_form = "=" in text and text[0].isalpha()
     fields = _parse_form(text) if is_form else _parse_json(text)
-    for name in fields:
-        if name not in model.model_fields:
-            nearest = difflib.get_close_matches(name[:40], model.model_fields, 1)
-            hint = f"Did you mean {nearest[0]}?" if nearest else f"The fields are {', '.join(model.model_fields)}."
-            raise BadInputError(f"Unknown field {name[:40]!r}. {hint}", "unknown_field")
-    try:
-        return model.model_validate(fields, strict=not is_form)
-    except ValidationError as error:
-        problem = error.errors(include_input=False)[0]
-        name = str(problem["loc"][0])
-        expected = model.model_fields[name].description
-        if problem["type"] == "missing":
-            raise BadInputError(f"{name} is missing; it must be {expected}.", "missing_field") from None
-        raise BadInputError(f"{name} must be {expected}.", "invalid_field") from None
+    return validate(model, fields, strict=not is_form)
 
 
 def _read_bytes(max_bytes: int) -> bytes:

@@ -3,7 +3,7 @@
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
 
-from wordgate.api import errors, health, request_log, translate
+from wordgate.api import errors, generate, health, openai, request_log, translate
 from wordgate.runtime import Runtime
 
 
@@ -18,6 +18,6 @@ def create_app(runtime: Runtime) -> Flask:
     app.json = _RawJSON(app)
     errors.register(app)
     request_log.register(app)
-    app.register_blueprint(health.routes(runtime))
-    app.register_blueprint(translate.routes(runtime))
+    for protocol in (health, translate, generate, openai):
+        app.register_blueprint(protocol.routes(runtime))
     return app

@@ -16,11 +16,14 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.get("/ready")
     def ready() -> Response:
-        states = runtime.states()
-        if request.args.get("model", "translate") not in states:
+        states, role = runtime.states(), request.args.get("model")
+        if role is not None and role not in states:
             raise BadInputError(f"There is no such model. Ask about {', '.join(states)}.", "unknown_model")
         try:
-            runtime.translation  # noqa: B018 - raises with the reason unless it serves
+            if role:
+                runtime.service(role)
+            else:
+                runtime.require_ready()
         except UnavailableError as error:
             return error_response(error, ready=False, models=states)
         return jsonify(ready=True, models=states)

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import time
+from functools import partial
 
 from flask import Flask, Response, g, request
 
@@ -22,12 +23,20 @@ def _start() -> None:
 
 
 def _finish(response: Response) -> Response:
-    fields = {**g.log_fields, "ms": round((time.perf_counter() - g.started_s) * 1000)}
-    details = " ".join(f"{name}={_quoted(value)}" for name, value in fields.items())
     # Probes come every few seconds and would bury the rest.
     level = logging.DEBUG if request.blueprint == "health" else logging.INFO
-    log.log(level, "%s %s %d %s", _quoted(request.method), _quoted(request.path), response.status_code, details)
+    heading = f"{_quoted(request.method)} {_quoted(request.path)} {response.status_code}"
+    write = partial(_write, level, heading, g.log_fields, g.started_s)
+    if response.is_streamed:
+        response.call_on_close(write)
+    else:
+        write()
     return response
+
+
+def _write(level: int, heading: str, fields: dict[str, object], started_s: float) -> None:
+    fields = {**fields, "ms": round((time.perf_counter() - started_s) * 1000)}
+    log.log(level, "%s %s", heading, " ".join(f"{name}={_quoted(value)}" for name, value in fields.items()))
 
 
 def _quoted(value: object) -> str:

@@ -1,4 +1,4 @@
-"""The operations that a model is made of, in plain fp32 torch. Faster routes subclass these."""
+"""The operations that a model is made of, in plain torch. Faster routes subclass these."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +9,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from wordgate.engine.causal import CausalAttention, Heads
+
 GROUPS_TOGETHER = 8  # bounds the padded copy of keys and values
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A linear layer as stored: an fp32 matrix, or an int8 one with scales (see quantize.py)."""
+    """A linear layer as stored: a float matrix, or an int8 one with scales (see quantize.py)."""
 
     matrix: Tensor
     inputs: int
@@ -57,6 +59,11 @@ class Linear:
     def precisely(self, x: Tensor) -> Tensor:
         """Apply the layer with about twice the bits of `x`, at twice the cost, where it would be rounded."""
         return self(x)
+
+    def gated(self, x: Tensor, add_to: Tensor) -> Tensor:
+        """Apply the layer to SiLU(gates) × values, the two halves of `x`."""
+        gates, values = x.chunk(2, 1)
+        return self(F.silu(gates) * values, add_to=add_to)
 
 
 class FloatLinear(Linear):
@@ -111,6 +118,7 @@ class AttentionPlan:
 class Kernels:
     name = "torch"
     memory_dtype = torch.float32
+    device = torch.device("cpu")
 
     def linear(self, weights: Weights) -> Linear:
         return FloatLinear(weights)
@@ -133,7 +141,15 @@ class Kernels:
             results.append(attended.transpose(1, 2)[groups.real_rows].flatten(1))
         return torch.cat(results)
 
+    def causal_attention(self, heads: Heads, blocks: int) -> CausalAttention:
+        return CausalAttention(heads, blocks, self.memory_dtype, self.device)
+
     def top_tokens(self, logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """The log-probabilities and ids of each row's likeliest tokens, best first."""
         scores, tokens = logits.log_softmax(1).topk(count)
         return scores, tokens
+
+
+class FloatKernels(Kernels):
+    def __init__(self, dtype: torch.dtype, device: torch.device) -> None:
+        self.memory_dtype, self.device = dtype, device

@@ -7,6 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from wordgate.engine.blocks import Chunk
+from wordgate.engine.causal import CausalStep, Heads
 from wordgate.engine.int8 import OnednnKernels, PortableKernels
 from wordgate.engine.kernels import AttentionPlan, Kernels, Norm, Weights
 from wordgate.engine.native.kernels import NativeKernels
@@ -54,10 +56,15 @@ def check(kernels: Kernels) -> None:
     _compare("a precise product", layer.precisely(x), exact(x))
     _compare("a one-row product", layer(x[:1]), exact(x[:1]))
     _compare("a normalized product", layer(x, norm, relu=True), exact(x, norm, relu=True))
+    gated = random(3, 512)
+    _compare("a gated product", layer.gated(gated, torch.zeros(3, 72)), exact.gated(gated, torch.zeros(3, 72)))
 
     plan = AttentionPlan([[3, 1, 4], [0, 2]], [2, 1], [0, 1, 1])
     attention = (random(3, 128) / 8, random(5, 256).to(kernels.memory_dtype), plan, 2, random(2, 7))
     _compare("attention", kernels.attend(*attention), plain.attend(*attention))
+    step = CausalStep([Chunk(range(19), 0, [2, 0], True), Chunk([0], 0, [1], True)], random(16), 1.0)
+    projected, heads = random(20, 256), Heads(4, 2, 32)
+    _compare("causal attention", *(k.causal_attention(heads, 3)(projected, step) for k in (kernels, plain)))
     logits = random(3, 1500)
     _compare("token scores", kernels.top_tokens(logits, 4)[0], plain.top_tokens(logits, 4)[0])
 

@@ -3,13 +3,21 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
 FORMAT_VERSION = 3
 SPEC_FILE = "spec.json"
 EMBEDDING_FILE = "embedding.npy"
 WEIGHTS_FILE = "weights.safetensors"
+BYTES_PER_VALUE = {"int8": 1, "fp16": 2, "fp32": 4}
+# A checkpoint's weights are in the first of these that it has.
+CHECKPOINT_FILES = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
 
 
 @dataclass(frozen=True)
@@ -33,3 +41,32 @@ class ModelSpec:
     @classmethod
     def read(cls, folder: Path) -> Self:
         return cls(**json.loads((folder / SPEC_FILE).read_text()))
+
+
+@dataclass(frozen=True)
+class LlamaShape:
+    layers: int
+    heads: int
+    key_heads: int
+    head_size: int
+    norm_epsilon: float
+    frequencies: list[float]  # of the rotary embedding, with any scaling applied
+    turn_scale: float
+    tied: bool
+    tensors: dict[str, list[int]]  # the checkpoint's names and sizes
+
+
+@dataclass(frozen=True)
+class GeneratorSpec:
+    family: str
+    parameters: int
+    vocabulary: int
+    context: int
+    end_tokens: list[int]
+    defaults: dict[str, Any]  # the checkpoint's sampling options
+    llama: LlamaShape | None  # None if the batched engine cannot run the model
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        fields = json.loads((folder / SPEC_FILE).read_text())
+        return cls(**fields | {"llama": fields["llama"] and LlamaShape(**fields["llama"])})

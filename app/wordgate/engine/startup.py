@@ -40,11 +40,11 @@ def load_engine(folder: Path, library: Path | None, settings: Settings) -> Loade
     batch.add({"trial": Task((model.spec.end_token,), (), 1, 1)})
     batch.step()
     batch.remove("trial")
-    _return_freed_memory()
+    return_freed_memory()
     return LoadedEngine(Scheduler(batch, settings.max_batch_tokens), kernels.name, notes)
 
 
-def _return_freed_memory() -> None:
+def return_freed_memory() -> None:
     """glibc keeps what packing freed; other C libraries have no such call."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)

@@ -15,15 +15,14 @@ from wordgate.engine.quantize import quantize
 from wordgate.engine.spec import EMBEDDING_FILE, SPEC_FILE, WEIGHTS_FILE, ModelSpec
 from wordgate.errors import ModelError
 from wordgate.models import m2m100, t5
-from wordgate.models.hub import missing_files
+from wordgate.models.hub import require_files
 from wordgate.models.parts import Part
 
 FAMILIES = {"m2m_100": m2m100, "t5": t5}
 
 
 def convert(source: Path, target: Path, precision: str) -> None:
-    if missing := missing_files(source):
-        raise ModelError(f"{source} lacks {'; '.join(missing)}. Copy the whole model there.")
+    require_files(source)
     model = _load(source)
     family, generation = FAMILIES[model.config.model_type], model.generation_config
     family.write_tokenizer(source, model.config, target)

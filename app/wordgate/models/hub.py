@@ -4,11 +4,14 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from wordgate.engine.spec import CHECKPOINT_FILES
 from wordgate.errors import ModelError
+from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_TRANSLATE_MODEL
 
 T = TypeVar("T")
 
@@ -17,37 +20,89 @@ TIMEOUT_S = 15
 # A start that has a fallback to serve should not wait long to learn that it is offline.
 QUICK_TIMEOUT_S = 3
 
-# Of each tuple, the first file that the repository has is taken.
-WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
-NEEDED = {
-    "m2m_100": (("sentencepiece.bpe.model",), ("vocab.json",), WEIGHTS),
-    "t5": (("tokenizer.json", "spiece.model"), WEIGHTS),
+_TRANSLATORS = {
+    "m2m_100": (("sentencepiece.bpe.model",), ("vocab.json",), CHECKPOINT_FILES),
+    "t5": (("tokenizer.json", "spiece.model"), CHECKPOINT_FILES),
 }
-OPTIONAL = ("generation_config.json", "tokenizer_config.json")
+_TOKENIZER = ("tokenizer.json", "tokenizer.model", "vocab.json")
+_CONFIGS = ("generation_config.json", "tokenizer_config.json")
+
+
+@dataclass(frozen=True)
+class Files:
+    """What to take from a model's repository, beside config.json."""
+
+    setting: str
+    example: str
+    # By model type. Of each tuple, the first file that the repository has is taken.
+    needed: Callable[[str], tuple[tuple[str, ...], ...]]
+    optional: tuple[str, ...]
+
+
+def _translator_files(family: str) -> tuple[tuple[str, ...], ...]:
+    if family not in _TRANSLATORS:
+        raise ModelError(f"The model's type is {family!r}. Set WORDGATE_TRANSLATE_MODEL to an M2M100 or T5 model.")
+    return _TRANSLATORS[family]
+
+
+TRANSLATOR = Files("WORDGATE_TRANSLATE_MODEL", DEFAULT_TRANSLATE_MODEL, _translator_files, _CONFIGS)
+GENERATOR = Files(
+    "WORDGATE_GENERATE_MODEL",
+    DEFAULT_CPU_GENERATE_MODEL,
+    lambda _: (_TOKENIZER, CHECKPOINT_FILES),
+    (*_CONFIGS, "chat_template.jinja", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
+)
+GENERATOR_WITHOUT_WEIGHTS = replace(GENERATOR, needed=lambda _: (_TOKENIZER,))
 
 
 class RefusedError(ModelError):
-    def __init__(self, name: str, filename: str, status: int) -> None:
+    def __init__(self, name: str, filename: str, status: int, setting: str) -> None:
         super().__init__(
-            f"There is no folder {name}, and the model hub answered {status} for its {filename}. Check the name; "
-            "set HF_TOKEN if the model is private; or copy it to a folder and set WORDGATE_TRANSLATE_MODEL to that."
+            f"There is no folder {name}, and the model hub answered {status} for its {filename}. Check the name. "
+            "If the model is gated or private, ask for access on its page and set HF_TOKEN to your token. "
+            f"Or copy it to a folder and set {setting} to that."
         )
         self.status = status
 
 
-def needed_files(config_path: Path) -> tuple[tuple[str, ...], ...]:
+def require_files(folder: Path, files: Files = TRANSLATOR) -> None:
+    if missing := _missing_files(folder, files):
+        raise ModelError(f"{folder} lacks {'; '.join(missing)}. Copy the whole model there.")
+
+
+def has(name: str) -> bool:
+    """Whether the translation model is downloaded or on offer now. Asks once, briefly."""
+    try:
+        return bool(_downloaded(name, TRANSLATOR) or _locate(name, "config.json", QUICK_TIMEOUT_S))
+    except Exception:
+        return False
+
+
+def fetch(name: str, files: Files = TRANSLATOR) -> Path:
+    """Return the model's folder in the hub's cache. Raises RefusedError for a 4xx, ModelError for an outage."""
+    if folder := _downloaded(name, files):
+        return folder
+    config = _download(name, "config.json", "main", files.setting)
+    download = partial(_download_first, partial(_download, name, revision=config.parent.name, setting=files.setting))
+    for filename in files.optional:
+        download((filename,), required=False)
+    for choices in _needed_files(config, files):
+        for shard in _shards(download(choices, required=True)):
+            download((shard,), required=True)
+    return config.parent
+
+
+def _needed_files(config_path: Path, files: Files) -> tuple[tuple[str, ...], ...]:
     try:
         family = json.loads(config_path.read_bytes())["model_type"]
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise ModelError(f"{config_path} is not a model's config ({error}). Check WORDGATE_TRANSLATE_MODEL.") from error
-    if family not in NEEDED:
-        raise ModelError(f"The model's type is {family!r}. Set WORDGATE_TRANSLATE_MODEL to an M2M100 or T5 model.")
-    return NEEDED[family]
+        raise ModelError(f"{config_path} is not a model's config ({error}). Check {files.setting}.") from error
+    return files.needed(family)
 
 
-def missing_files(folder: Path) -> list[str]:
+def _missing_files(folder: Path, files: Files) -> list[str]:
     missing = []
-    for choices in needed_files(folder / "config.json"):
+    for choices in _needed_files(folder / "config.json", files):
         found = next((folder / name for name in choices if (folder / name).is_file()), None)
         missing += (
             [name for name in _shards(found) if not (folder / name).is_file()] if found else [" or ".join(choices)]
@@ -55,45 +110,26 @@ def missing_files(folder: Path) -> list[str]:
     return missing
 
 
-def has(name: str) -> bool:
-    """Whether the model is downloaded or on offer now. Asks once, briefly."""
-    try:
-        return bool(_downloaded(name) or _locate(name, "config.json", QUICK_TIMEOUT_S))
-    except Exception:
-        return False
-
-
-def fetch(name: str) -> Path:
-    """Return the model's folder in the hub's cache. Raises RefusedError for a 4xx, ModelError for an outage."""
-    if folder := _downloaded(name):
-        return folder
-    config = _download(name, "config.json", "main")
-    download = partial(_download_first, name, config.parent.name)
-    for filename in OPTIONAL:
-        download((filename,), required=False)
-    for choices in needed_files(config):
-        for shard in _shards(download(choices, required=True)):
-            download((shard,), required=True)
-    return config.parent
-
-
-def _downloaded(name: str) -> Path | None:
+def _downloaded(name: str, files: Files) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     config = try_to_load_from_cache(name, "config.json")
-    return Path(config).parent if isinstance(config, str) and not missing_files(Path(config).parent) else None
+    return Path(config).parent if isinstance(config, str) and not _missing_files(Path(config).parent, files) else None
 
 
 def _shards(path: Path | None) -> list[str]:
     if not path or not path.name.endswith(".index.json"):
         return []
-    return sorted(set(json.loads(path.read_bytes())["weight_map"].values()))
+    try:
+        return sorted(set(json.loads(path.read_bytes())["weight_map"].values()))
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"{path} is not an index of weights ({error}). Delete it and fetch it again.") from error
 
 
-def _download_first(name: str, revision: str, choices: tuple[str, ...], required: bool) -> Path | None:
+def _download_first(download: Callable[[str], Path], choices: tuple[str, ...], required: bool) -> Path | None:
     for filename in choices:
         try:
-            return _download(name, filename, revision)
+            return download(filename)
         except RefusedError:
             # Some mirrors answer 403, not 404, for a file that a repository lacks.
             if required and filename == choices[-1]:
@@ -101,12 +137,14 @@ def _download_first(name: str, revision: str, choices: tuple[str, ...], required
     return None
 
 
-def _download(name: str, filename: str, revision: str) -> Path:
-    from huggingface_hub import hf_hub_download
+def _download(name: str, filename: str, revision: str, setting: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    size = _retry(name, filename, lambda: _locate(name, filename, TIMEOUT_S))
+    if revision != "main" and isinstance(cached := try_to_load_from_cache(name, filename, revision=revision), str):
+        return Path(cached)
+    size = _retry(name, filename, setting, lambda: _locate(name, filename, TIMEOUT_S))
     print(f"Downloading {name}: {filename} ({size / 1e6:.1f} MB)", file=sys.stderr, flush=True)
-    return Path(_retry(name, filename, lambda: hf_hub_download(name, filename, revision=revision)))
+    return Path(_retry(name, filename, setting, lambda: hf_hub_download(name, filename, revision=revision)))
 
 
 def _locate(name: str, filename: str, timeout_s: float) -> int:
@@ -115,7 +153,7 @@ def _locate(name: str, filename: str, timeout_s: float) -> int:
     return get_hf_file_metadata(hf_hub_url(name, filename), timeout=timeout_s).size or 1
 
 
-def _retry(name: str, filename: str, request: Callable[[], T]) -> T:
+def _retry(name: str, filename: str, setting: str, request: Callable[[], T]) -> T:
     from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
     delays = list(RETRY_DELAYS_S)
@@ -127,12 +165,12 @@ def _retry(name: str, filename: str, request: Callable[[], T]) -> T:
             answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
             status = answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
             if status and status < 500 and status not in (408, 429):
-                raise RefusedError(name, filename, status) from error
+                raise RefusedError(name, filename, status, setting) from error
             reason = f"it answered {status}" if status else f"{type(error).__name__}: {error}"
             if not delays or isinstance(error, OfflineModeIsEnabled):
                 raise ModelError(
                     f"{name} could not be downloaded from the model hub ({reason}). Check the network and the "
-                    "disk and start again, or set WORDGATE_TRANSLATE_MODEL to a folder that holds the model."
+                    f"disk and start again, or set {setting} to a folder that holds the model."
                 ) from error
             print(f"The model hub failed ({reason}); retrying.", file=sys.stderr, flush=True)
             time.sleep(delays.pop(0))

@@ -1,8 +1,9 @@
-"""Ask a subprocess to fetch and convert the model, so that a worker never holds the fp32 weights or transformers."""
+"""Ask a subprocess to fetch and convert a model, so that a worker never holds a second copy of the weights."""
 
 import json
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 from gevent import subprocess
 
@@ -27,12 +28,42 @@ class PreparedModel:
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class GeneratorOrder:
+    model: str
+    engine: str
+    precision: str
+    kernels: str
+    cache_folder: str
+    on_gpu: bool
+    memory_bytes: int  # 0 if unknown
+
+
+@dataclass(frozen=True)
+class PreparedGenerator:
+    about_folder: str  # the spec and the tokenizer
+    weights_folder: str  # converted for int8, and otherwise the checkpoint itself
+    engine: str
+    precision: str
+    library: str | None
+    notes: list[str]
+
+
 def prepare_model(settings: Settings) -> PreparedModel:
     """Blocks only the calling greenlet. Progress goes to standard error. Raises ModelError."""
     order = Order(settings.translate_model, settings.translate_precision, settings.kernels, str(settings.cache_folder))
+    return PreparedModel(**_ask("translate", order))
+
+
+def prepare_generator(order: GeneratorOrder) -> PreparedGenerator:
+    """As prepare_model."""
+    return PreparedGenerator(**_ask("generate", order))
+
+
+def _ask(role: str, order: Order | GeneratorOrder) -> dict[str, Any]:
     # -P keeps the working folder off the path; the package is found where this process found it.
-    start = "import sys; sys.path[:] = sys.argv[2:]; from wordgate.models.prepare import main; main(sys.argv[1])"
-    command = [sys.executable, "-P", "-c", start, json.dumps(vars(order)), *sys.path]
+    start = "import sys; sys.path[:] = sys.argv[3:]; from wordgate.models.prepare import main; main(*sys.argv[1:3])"
+    command = [sys.executable, "-P", "-c", start, role, json.dumps(vars(order)), *sys.path]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
@@ -44,7 +75,7 @@ def prepare_model(settings: Settings) -> PreparedModel:
             f"Preparing the model ended with status {process.returncode}. "
             "If nothing above says why, the machine probably ran out of memory."
         )
-    result = json.loads(answer)
+    result: dict[str, Any] = json.loads(answer)
     if "error" in result:
         raise ModelError(result["error"])
-    return PreparedModel(**result)
+    return result

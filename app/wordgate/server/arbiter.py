@@ -6,10 +6,15 @@ from typing import Any
 
 from gunicorn.arbiter import Arbiter
 
-from wordgate.settings import unknown_settings
+from wordgate.errors import SettingsError
+from wordgate.gpus import HOW_TO_SPLIT, Gpu, claim_for_instance, generator_gpu
+from wordgate.settings import Settings, unknown_settings
 
 
 class PatientArbiter(Arbiter):  # type: ignore[misc]
+    gpu: Gpu | None
+    num_workers: int
+
     def setup(self, app: Any) -> None:
         super().setup(app)
         self.use_our_worker()
@@ -23,13 +28,13 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
             sys.exit("wordgate: only gevent workers can batch requests; leave out --worker-class.")
 
         def worker(*arguments: Any) -> Worker:
-            return Worker(*arguments, is_replacement=self._is_served())
+            return Worker(*arguments, gpu=self.gpu, inherited=self._served())
 
         self.worker_class = worker
 
-    def _is_served(self) -> bool:
+    def _served(self) -> set[str]:
         workers = [*self.WORKERS.values(), *getattr(self, "_outgoing", {}).values()]
-        return any(worker.loaded and not worker.retired for worker in workers)
+        return {role for worker in workers if not worker.retired for role in worker.serving}
 
     def reload(self) -> None:
         # Gunicorn's reload stops every worker that it finds, at once; so it finds none.
@@ -42,11 +47,16 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
             self._outgoing = {}
 
     def manage_workers(self) -> None:
+        if self.gpu and self.num_workers > 1:
+            self.log.error("Keeping to one worker, since each would load the GPU. %s", HOW_TO_SPLIT)
+            self.num_workers = 1
         active = sorted((w for w in self.WORKERS.values() if not w.retired), key=lambda worker: -worker.age)
         for _ in range(self.num_workers - len(active)):
             self.spawn_worker()
         wanted, older = active[: self.num_workers], active[self.num_workers :]
-        stand_ins = [worker for worker in older if worker.loaded][: sum(not worker.loaded for worker in wanted)]
+        # A GPU cannot hold both, so it is handed over: the old worker drains while callers wait in the backlog.
+        missing = 0 if self.gpu else sum(not worker.serving for worker in wanted)
+        stand_ins = [worker for worker in older if worker.serving][:missing]
         for worker in older:
             if worker not in stand_ins:
                 worker.retired = True
@@ -56,6 +66,12 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
 def take_over(arbiter: Any) -> None:
     """The on_starting hook. Gunicorn has no setting for the master's class."""
     arbiter.__class__ = PatientArbiter
+    try:
+        arbiter.gpu = generator_gpu(Settings.from_environment())
+        if arbiter.gpu:
+            claim_for_instance(arbiter.gpu, arbiter.num_workers)
+    except SettingsError as error:
+        sys.exit(f"wordgate: {error}")
     arbiter.use_our_worker()
     for warning in unknown_settings():
         arbiter.log.warning(warning)

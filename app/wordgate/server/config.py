@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 from wordgate.errors import SettingsError
+from wordgate.gpus import generator_gpu
 from wordgate.hardware import worker_count
 from wordgate.server.arbiter import take_over
 from wordgate.settings import Settings
@@ -12,16 +13,19 @@ from wordgate.settings import Settings
 def gunicorn_options() -> dict[str, Any]:
     try:
         settings = Settings.from_environment()
+        gpu = generator_gpu(settings)
     except SettingsError as error:
         sys.exit(f"wordgate: {error}")
-    if (settings.translate_model or "").lower() == "none":
-        sys.exit("wordgate: WORDGATE_TRANSLATE_MODEL is none, which leaves nothing to serve.")
+    if not settings.models:
+        sys.exit(
+            "wordgate: WORDGATE_TRANSLATE_MODEL and WORDGATE_GENERATE_MODEL are none, which leaves nothing to serve."
+        )
     return {
         # Only a name for Gunicorn's log: each worker builds its own app around its own models.
         "wsgi_app": "wordgate.api.factory:create_app",
         "proc_name": "wordgate",
         "bind": settings.bind,
-        "workers": worker_count(settings),
+        "workers": worker_count(settings, owns_gpu=bool(gpu)),
         "worker_class": "gevent",
         "on_starting": take_over,
         # Outlasts Nginx's idle upstream connections, so that Nginx is the one to close them.

@@ -1,14 +1,13 @@
 """A gevent worker that loads its models after the fork and drains cleanly."""
 
-import json
 import logging
 import mmap
 import os
-import shlex
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import gevent
@@ -16,7 +15,9 @@ from gevent import monkey, socket
 from gunicorn.arbiter import Arbiter
 from gunicorn.workers.ggevent import GeventWorker
 
-from wordgate.settings import Settings
+from wordgate.gpus import Gpu
+from wordgate.server.examples import example_request
+from wordgate.settings import ROLES, Settings
 
 if TYPE_CHECKING:
     from wordgate.runtime import Runtime
@@ -29,19 +30,20 @@ RESPAWN_DELAY_S = 2
 
 
 class Worker(GeventWorker):  # type: ignore[misc]
-    """Made in the master, then forked. A replacement accepts no connection until it has loaded."""
+    """Made in the master, then forked. It accepts no connection until it has the models that others serve."""
 
-    def __init__(self, *arguments: Any, is_replacement: bool) -> None:
+    def __init__(self, *arguments: Any, gpu: Gpu | None, inherited: set[str]) -> None:
         super().__init__(*arguments)
         self.retired = False
-        self._is_replacement = is_replacement
-        self._loaded = mmap.mmap(-1, 1)  # shared with the master
+        self._gpu, self._inherited = gpu, inherited
+        self._serving = mmap.mmap(-1, len(ROLES))  # shared with the master
+        self._gave_up = False
         self._idle: dict[gevent.Greenlet[Any, Any], gevent.Timeout] = {}
         self._runtime: Runtime
 
     @property
-    def loaded(self) -> bool:
-        return bool(self._loaded[0])
+    def serving(self) -> set[str]:
+        return {role for i, role in enumerate(ROLES) if self._serving[i]}
 
     def patch(self) -> None:
         # Threads and their locks stay real, since torch and its imports run on a real thread.
@@ -60,15 +62,17 @@ class Worker(GeventWorker):  # type: ignore[misc]
         ours.setLevel(gunicorns.level)
         # The loop waits this long for the GIL whenever the compute thread is in Python, and the reverse.
         sys.setswitchinterval(0.001)
-        self._runtime = Runtime(Settings.from_environment(), self.cfg.workers, on_crash=lambda: os._exit(1))
+        self._runtime = Runtime(Settings.from_environment(), self.cfg.workers, self._gpu, lambda: os._exit(1))
         self.wsgi = create_app(self._runtime)
 
     def run(self) -> None:
-        loading = gevent.spawn(self._load)
+        log.info("Loading the models")
+        loading = gevent.spawn(self._runtime.load, partial(self._on_settled, time.monotonic()))
+        loading.link_exception(lambda _: self._give_up())
         try:
-            while self._is_replacement and self.alive and not loading.ready():
+            while self._inherited and self.alive and not self.serving:
                 self.notify()
-                loading.join(0.5)
+                gevent.sleep(0.1)
             if self.alive:
                 gevent.spawn(self._close_idle_connections_when_stopping)
                 super().run()
@@ -76,38 +80,32 @@ class Worker(GeventWorker):  # type: ignore[misc]
             loading.kill()
             if not self._runtime.close():
                 os._exit(1)
-        if self._runtime.failure and self._is_replacement:
-            log.error("This worker gives up; the one that it was to replace keeps serving.")
+        if self._gave_up and self._inherited:
+            log.error("This worker gives up; any that it was to replace keeps serving.")
             time.sleep(RESPAWN_DELAY_S)
             sys.exit(1)
-        if self._runtime.failure:
+        if self._gave_up:
             sys.exit(Arbiter.WORKER_BOOT_ERROR)
 
-    def _load(self) -> None:
-        started_s = time.monotonic()
-        log.info("Loading the translation model")
-        self._runtime.load()
-        if self._runtime.failure:
-            log.error(self._runtime.failure)
-            self.alive = False
+    def _on_settled(self, started_s: float, role: str) -> None:
+        runtime = self._runtime
+        if role in runtime.failures:
+            log.error(runtime.failures[role])
+            if role in self._inherited or len(runtime.failures) == len(runtime.settings.models):
+                self._give_up()
             return
-        self._loaded[0] = 1
-        model, seconds = self._runtime.translation.model, time.monotonic() - started_s
-        how = f"{model.precision}, {model.kernels} kernels, threads: {self._runtime.threads}"
-        log.info("Ready in %.1f s with %s (%s). Try:\n  %s", seconds, model.name, how, self._example())
+        if self._inherited <= runtime.services.keys():
+            self._serving[:] = bytes(each in runtime.services for each in ROLES)
+        model = runtime.services[role].model
+        how = ", ".join(f"{name}: {value}" for name, value in model.about.items() if name != "fallback")
+        example = example_request(runtime, role, self.cfg.address[0], self.cfg.is_ssl)
+        seconds = time.monotonic() - started_s
+        log.info(
+            "Ready in %.1f s with %s (%s, threads: %d). Try:\n  %s", seconds, model.name, how, runtime.threads, example
+        )
 
-    def _example(self) -> str:
-        targets = self._runtime.translation.model.tokenizer.targets
-        source = "en" if "en" in targets else min(targets)
-        target = "de" if "de" in targets[source] else min(targets[source] - {source})
-        body = json.dumps({"src_lang": source, "src_text": "The house is wonderful.", "tgt_lang": target})
-        address, scheme = self.cfg.address[0], "https" if self.cfg.is_ssl else "http"
-        if isinstance(address, tuple):
-            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address[0]) or str(address[0])
-            where = [f"{scheme}://{f'[{host}]' if ':' in host else host}:{address[1]}/translate"]
-        else:
-            where = ["--unix-socket", str(address), f"{scheme}://localhost/translate"]
-        return shlex.join(["curl", *where, "-d", body])
+    def _give_up(self) -> None:
+        self._gave_up, self.alive = True, False
 
     @contextmanager
     def timeout_ctx(self) -> Iterator[None]:

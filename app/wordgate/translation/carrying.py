@@ -11,6 +11,8 @@ Span = tuple[int, int]
 
 _GRAPHEME = regex.compile(r"\X")
 _EMOJI = regex.compile(r"[\p{Extended_Pictographic}\p{Regional_Indicator}\ufe0f\u20e3]")
+# Private-use characters mean nothing to a model, even one that can spell them in bytes.
+_ALWAYS_CARRIED = regex.compile(rf"{_EMOJI.pattern}|\p{{Co}}")
 _WORD_PART = r"[\p{Lu}\p{Ll}\p{M}]"
 _SHORT_NEIGHBOUR = r"[[!-~]--[.,;:!?\"'()]]"
 _CASED = regex.compile(r"[\p{Lu}\p{Ll}]")
@@ -24,7 +26,7 @@ MARKER_LETTERS = "XQZ"
 
 def find_spans(text: str, carries: Callable[[str], bool]) -> list[Span]:
     """The stretches of text that must not go through the model, in order."""
-    lost = {c for c in set(text) if _EMOJI.match(c) or not (plain_typography(c) is not None or carries(c))}
+    lost = {c for c in set(text) if _ALWAYS_CARRIED.match(c) or not (plain_typography(c) is not None or carries(c))}
     spans: list[Span] = []
     for grapheme in _GRAPHEME.finditer(text) if lost else ():
         start, end = grapheme.span()

@@ -44,7 +44,7 @@ def name_of(code: str) -> str:
     return NAMES.get(code, code)
 
 
-def resolve(spelling: str, field: str, model_codes: Collection[str] = ()) -> str:
+def find(spelling: str, model_codes: Collection[str] = ()) -> str | None:
     """Return our code for `zh-CN`, `kor_Hang`, `Korean` and the like, whether or not the model has the language."""
     known = {*NAMES, *model_codes}
     text = spelling.strip().lower()[:LONGEST_SPELLING]
@@ -53,9 +53,15 @@ def resolve(spelling: str, field: str, model_codes: Collection[str] = ()) -> str
     if not code and (tag := _parse(text)):
         code = tag.prefer_macrolanguage().language or ""
         code = code if code in known else _MODEL_CODES.get(code)
-    if code:
+    return code
+
+
+def resolve(spelling: str, field: str, model_codes: Collection[str] = ()) -> str:
+    """As `find`, but raises BadInputError, with the nearest languages, for an unknown one."""
+    if code := find(spelling, model_codes):
         return code
-    spellings = {**_BY_NAME, **{code: code for code in known}}
+    text = spelling.strip().lower()[:LONGEST_SPELLING]
+    spellings = {**_BY_NAME, **{code: code for code in (*NAMES, *model_codes)}}
     # People often give a country's code, as in kr, jp or cn.
     country = _parse(f"und-{text}") if len(text) == 2 else None
     spoken = [country.maximize().language] if country and country.territory else []

@@ -9,7 +9,7 @@ import gevent
 
 from wordgate.engine.bridge import ComputeThread
 from wordgate.engine.spec import ModelSpec
-from wordgate.engine.startup import load_engine, start_torch
+from wordgate.engine.startup import load_engine
 from wordgate.models.prepared import prepare_model
 from wordgate.settings import Settings
 from wordgate.translation.detection import Detector
@@ -31,19 +31,24 @@ class TranslationModel:
     work: SharedWork
 
     @property
+    def about(self) -> dict[str, str | int]:
+        """For health checks and the log."""
+        fallback = {"fallback": self.fallback_notice} if self.fallback_notice else {}
+        return {"precision": self.precision, "kernels": self.kernels, **fallback}
+
+    @property
     def languages(self) -> frozenset[str]:
         return frozenset(self.tokenizer.targets).union(*self.tokenizer.targets.values())
 
 
-def load_model(settings: Settings, compute: ComputeThread, threads: int, cache_bytes: int) -> TranslationModel:
+def load_model(settings: Settings, compute: ComputeThread, cache_bytes: int) -> TranslationModel:
     """Blocks only the calling greenlet; the slow parts run side by side. Raises ModelError."""
     in_thread = gevent.get_hub().threadpool.spawn
-    torch_started, detector = compute.call(partial(start_torch, threads)), in_thread(Detector)
+    detector = in_thread(Detector)
     prepared = prepare_model(settings)
     folder, library = Path(prepared.folder), Path(prepared.library) if prepared.library else None
     spec = ModelSpec.read(folder)
     tokenizer = in_thread(load_tokenizer, folder, spec)
-    torch_started.get()
     engine = compute.call(partial(load_engine, folder, library, settings)).get()
     for note in filter(None, (prepared.fallback_notice, *prepared.notes, *engine.notes)):
         log.warning(note)

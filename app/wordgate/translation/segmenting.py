@@ -62,7 +62,7 @@ class Segmenter:
             start = _end_of(_BULLET, line)
             yield line[:start]
             previous = ""
-            for sentence in self._sentences(line[start:]):
+            for sentence in self.sentences(line[start:]):
                 yield from self.fit(self._respace(previous, sentence))
                 previous = sentence
 
@@ -74,7 +74,7 @@ class Segmenter:
             yield " "
         yield from self.fit(text[cut:])
 
-    def _sentences(self, line: str) -> Iterator[str]:
+    def sentences(self, line: str) -> Iterator[str]:
         start = scanned = 0
         while scanned < len(line):
             window = line[scanned : scanned + _SCAN_WINDOW]

@@ -36,7 +36,7 @@ class Translation:
     warnings: list[Notice] = field(default_factory=list)
 
 
-class _Pacer:
+class Pacer:
     """Called in long loops, so that a large text does not hold up health checks and other callers."""
 
     def __init__(self) -> None:
@@ -65,9 +65,9 @@ class TranslationService:
         Blocks the calling greenlet; an exception thrown into it drops the work. Raises a WordgateError
         for a bad request or a full queue before anything is queued.
         """
-        self._check_size(texts)
+        self.check_size(texts)
         self._check_room()
-        caller, pace = object(), _Pacer()
+        caller, pace = object(), Pacer()
         results = self._choose_languages(texts, source, target, pace)
         plans: list[tuple[Translation, SentenceTranslator, list[Piece]]] = []
         for text, result in zip(texts, results, strict=True):
@@ -89,7 +89,7 @@ class TranslationService:
             result.warnings += [Notice(code, WARNINGS[code]) for code in sorted(translator.warnings)]
         return results
 
-    def _translate_sentences(self, plans: list[tuple[SentenceTranslator, list[Piece]]], pace: _Pacer) -> None:
+    def _translate_sentences(self, plans: list[tuple[SentenceTranslator, list[Piece]]], pace: Pacer) -> None:
         """Replace every Sentence in the lists with its translation."""
         todo = [
             (translator, pieces, i, piece.text)
@@ -132,7 +132,7 @@ class TranslationService:
         if self._held_sentences >= self._settings.max_queue_sentences:
             raise UnavailableError("The translation queue is full. Try again shortly.", "overloaded")
 
-    def _check_size(self, texts: Sequence[str]) -> None:
+    def check_size(self, texts: Sequence[str]) -> None:
         for count, limit, unit, setting in (
             (len(texts), self._settings.max_items, "strings", "MAX_ITEMS"),
             (sum(map(len, texts)), self._settings.max_characters, "characters", "MAX_CHARACTERS"),
@@ -144,7 +144,7 @@ class TranslationService:
                 )
 
     def _choose_languages(
-        self, texts: Sequence[str], source: str | None, target: str, pace: _Pacer
+        self, texts: Sequence[str], source: str | None, target: str, pace: Pacer
     ) -> list[Translation]:
         target_code = languages.resolve(target, "tgt_lang", self._languages)
         source_code = None if source is None else languages.resolve(source, "src_lang", self._languages)

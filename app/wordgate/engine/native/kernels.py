@@ -8,11 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from wordgate.engine.causal import CausalAttention, Heads
 from wordgate.engine.kernels import AttentionPlan, Kernels, Linear, Norm, Weights
+from wordgate.engine.native.causal import NativeCausalAttention
 from wordgate.engine.quantize import SIGNS
 
 WIDEST_VECTOR = 16
-RELU, ADD, REMAINDER = 1, 2, 4  # the options of linear.c
+RELU, ADD, REMAINDER, GATED = 1, 2, 4, 8  # the options of linear.c
 
 
 class _Layer(ctypes.Structure):
@@ -59,6 +61,9 @@ class NativeLinear(Linear):
 
     def precisely(self, x: Tensor) -> Tensor:
         return self._run(x, None, REMAINDER, self(x))
+
+    def gated(self, x: Tensor, add_to: Tensor) -> Tensor:
+        return self._run(x, None, GATED, add_to)
 
     def _run(self, x: Tensor, norm: Norm | None, options: int, add_to: Tensor | None) -> Tensor:
         x = x.contiguous()
@@ -111,6 +116,11 @@ class NativeKernels(Kernels):
             torch.get_num_threads(),
         )
         return out
+
+    def causal_attention(self, heads: Heads, blocks: int) -> CausalAttention:
+        if heads.size % WIDEST_VECTOR:
+            return super().causal_attention(heads, blocks)
+        return NativeCausalAttention(heads, blocks, self._library)
 
     def top_tokens(self, logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
         rows, vocabulary = logits.shape

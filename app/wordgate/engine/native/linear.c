@@ -11,8 +11,9 @@
 
 const int panel_width = PANEL, weight_offset = WEIGHT_OFFSET;
 
-/* REMAINDER multiplies only what rounding took from the input, with no bias. */
-enum { RELU = 1, ADD = 2, REMAINDER = 4 };
+/* REMAINDER multiplies only what rounding took from the input, with no bias.
+   GATED takes rows of gates then values, and multiplies SiLU(gate) * value. */
+enum { RELU = 1, ADD = 2, REMAINDER = 4, GATED = 8 };
 
 typedef struct {
     const uint8_t *weights; /* [panel][padded inputs / 4][PANEL][4] */
@@ -48,6 +49,13 @@ static void normalize(float *x, int count, const Norm *norm) {
     for (int i = 0; i < count; i++) x[i] = (x[i] - mean) * scale * norm->weight[i];
     if (norm->bias)
         for (int i = 0; i < count; i++) x[i] += norm->bias[i];
+}
+
+static void gate(const float *restrict gates, int count, float *restrict to) {
+    for (int i = 0; i < count; i++) {
+        float small = exp_negative(-fabsf(gates[i]));
+        to[i] = gates[i] * (gates[i] < 0 ? small : 1) / (1 + small) * gates[count + i];
+    }
 }
 
 INLINE void butterfly(const float *restrict from, float *restrict to) {
@@ -193,7 +201,8 @@ int linear(const Layer *layer, const Norm *norm, const float *signs, const float
 #pragma omp for schedule(static)
         for (int r = 0; r < rows; r++) {
             float row[width];
-            memcpy(row, x + (size_t)r * layer->inputs, layer->inputs * sizeof(float));
+            if (options & GATED) gate(x + (size_t)r * 2 * layer->inputs, layer->inputs, row);
+            else memcpy(row, x + (size_t)r * layer->inputs, layer->inputs * sizeof(float));
             memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
             if (norm) normalize(row, layer->inputs, norm);
             rotate(row, width, signs);

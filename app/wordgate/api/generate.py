@@ -1,0 +1,68 @@
+"""Wordgate's own generation route."""
+
+from collections.abc import Generator
+from typing import Annotated, Any, Literal
+
+from flask import Blueprint, Response, jsonify
+from pydantic import Field
+
+from wordgate.api.answers import Answering, event, event_stream
+from wordgate.api.body import read_body
+from wordgate.api.generation_fields import MESSAGES_ARE, GenerationFields, Messages, chat_of
+from wordgate.errors import BadInputError
+from wordgate.generation.request import Answer, Prompt
+from wordgate.runtime import Runtime
+
+MAX_END_TOKENS = 64
+
+
+class GenerateRequest(GenerationFields):
+    prompt: str | None = Field(None, description="a string")
+    messages: Messages | None = Field(None, description=MESSAGES_ARE)
+    max_new_tokens: int | None = Field(None, ge=1, description="a whole number from 1 up")
+    max_length: int | None = Field(None, ge=1, description="a whole number from 1 up")
+    do_sample: bool | None = Field(None, description="true or false")
+    eos_token_id: int | Annotated[list[int], Field(min_length=1, max_length=MAX_END_TOKENS)] | None = Field(
+        None, description=f"a token id, or a list of 1 to {MAX_END_TOKENS}"
+    )
+    num_return_sequences: Literal[1] | None = Field(None, description="1; send a request for each answer")
+    return_full_text: bool | None = Field(None, description="true or false")
+    json_schema: dict[str, Any] | None = Field(None, description="a JSON schema, as an object")
+
+    def chosen_prompt(self) -> Prompt:
+        if self.messages and self.prompt is not None:
+            raise BadInputError("Send either prompt or messages, not both.", "invalid_field")
+        if self.messages and self.return_full_text:
+            raise BadInputError("return_full_text needs a prompt; leave it out with messages.", "invalid_field")
+        if self.messages:
+            return chat_of(self.messages)
+        if self.prompt is None:
+            raise BadInputError("prompt or messages is missing; send one of them.", "missing_field")
+        return self.prompt
+
+
+def routes(runtime: Runtime) -> Blueprint:
+    blueprint = Blueprint("generate", __name__)
+
+    @blueprint.post("/generate")
+    def generate() -> Response:
+        asked = read_body(GenerateRequest, runtime.settings.max_body_bytes)
+        answering = Answering(runtime, [asked.chosen_prompt()], asked.options())
+        return event_stream(_events(answering), "error") if asked.stream else jsonify(_response(answering.finish()[0]))
+
+    return blueprint
+
+
+def _events(answering: Answering) -> Generator[str, None, None]:
+    for index, piece in answering.pieces():
+        yield event({"text": piece}, "delta") if piece else event(_response(answering.answers[index]), "done")
+
+
+def _response(answer: Answer) -> dict[str, Any]:
+    return {
+        "generated_text": answer.text,
+        "finish_reason": answer.finish_reason,
+        "usage": {"prompt_tokens": answer.prompt_tokens, "completion_tokens": answer.completion_tokens},
+        "model": answer.model,
+        **answer.interpreted,
+    }

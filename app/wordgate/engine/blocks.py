@@ -1,0 +1,115 @@
+"""Hand out the KV cache in blocks of tokens, and remember what full blocks hold so that prefixes are reused."""
+
+import hashlib
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+BLOCK_TOKENS = 16
+
+
+def blocks_for(tokens: int) -> int:
+    return -(-tokens // BLOCK_TOKENS)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The tokens of one sequence that a step computes."""
+
+    tokens: Sequence[int]
+    start: int
+    blocks: Sequence[int]  # from the sequence's first token on
+    predicts: bool  # whether the token after these is wanted
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.tokens)
+
+
+@dataclass
+class History:
+    """A sequence's tokens, and the blocks that hold the first `computed` of them."""
+
+    tokens: list[int]
+    computed: int = 0
+    blocks: list[int] = field(default_factory=list)
+    digests: list[bytes] = field(default_factory=list)
+
+    @property
+    def pending(self) -> int:
+        return len(self.tokens) - self.computed
+
+    def digest(self, block: int) -> bytes:
+        """Names all the tokens up to the end of a full block."""
+        for i in range(len(self.digests), block + 1):
+            tokens = array("i", self.tokens[i * BLOCK_TOKENS : (i + 1) * BLOCK_TOKENS]).tobytes()
+            self.digests.append(hashlib.sha256((self.digests[-1] if i else b"") + tokens).digest())
+        return self.digests[block]
+
+
+class BlockPool:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._empty = list(reversed(range(size)))
+        self._idle: dict[int, None] = {}  # remembered but unused, longest idle first
+        self._users = [0] * size
+        self._by_digest: dict[bytes, int] = {}
+        self._digests: dict[int, bytes] = {}
+
+    @property
+    def available(self) -> int:
+        return len(self._empty) + len(self._idle)
+
+    def reuse(self, history: History) -> int:
+        """Skip the tokens that remembered blocks hold, and return how many. The last token is always left to run."""
+        before = history.computed
+        for i in range(before // BLOCK_TOKENS, (len(history.tokens) - 1) // BLOCK_TOKENS):
+            block = self._by_digest.get(history.digest(i))
+            if block is None:
+                break
+            self._drop(history, i)
+            self._idle.pop(block, None)
+            self._hold(history, block)
+            history.computed = (i + 1) * BLOCK_TOKENS
+        return history.computed - before
+
+    def grow(self, history: History, tokens: int) -> bool:
+        """Make room to compute more tokens; False if there is none."""
+        wanted = blocks_for(history.computed + tokens) - len(history.blocks)
+        if wanted > self.available:
+            return False
+        for _ in range(wanted):
+            self._hold(history, self._empty.pop() if self._empty else self._forget_oldest())
+        return True
+
+    def record(self, history: History, tokens: int) -> None:
+        """Note that more tokens have been computed."""
+        for i in range(history.computed // BLOCK_TOKENS, (history.computed + tokens) // BLOCK_TOKENS):
+            if (digest := history.digest(i)) not in self._by_digest:
+                self._by_digest[digest], self._digests[history.blocks[i]] = history.blocks[i], digest
+        history.computed += tokens
+
+    def release(self, history: History) -> None:
+        self._drop(history, 0)
+        history.computed = 0
+
+    def _hold(self, history: History, block: int) -> None:
+        self._users[block] += 1
+        history.blocks.append(block)
+
+    def _drop(self, history: History, keep: int) -> None:
+        # Last block first, so that a prefix is forgotten from its end.
+        while len(history.blocks) > keep:
+            block = history.blocks.pop()
+            self._users[block] -= 1
+            if self._users[block]:
+                continue
+            if block in self._digests:
+                self._idle[block] = None
+            else:
+                self._empty.append(block)
+
+    def _forget_oldest(self) -> int:
+        block = next(iter(self._idle))
+        del self._idle[block], self._by_digest[self._digests.pop(block)]
+        return block

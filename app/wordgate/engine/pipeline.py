@@ -1,0 +1,96 @@
+"""Generate through transformers' text-generation pipeline: any causal architecture, one request at a time."""
+
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from greenlet import getcurrent, greenlet
+from torch import Tensor
+
+from wordgate.engine.streams import Stream
+from wordgate.errors import ModelError
+
+STEP_S = 0.02
+
+
+class _TokenPipeline(transformers.TextGenerationPipeline):
+    """Takes tokens, not text, so that both engines read a prompt alike."""
+
+    def preprocess(self, prompt_text: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        tokens = torch.tensor([prompt_text.prompt])
+        return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "prompt_text": ""}
+
+
+def load_pipeline(folder: Path, dtype: torch.dtype, device: torch.device) -> Any:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, device_map=device, weights_only=True, trust_remote_code=False, output_loading_info=True
+    )
+    # transformers fills in missing weights at random, which would serve nonsense.
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"The checkpoint in {folder} lacks {len(missing)} weights, such as {missing[0]}.")
+    pipeline = _TokenPipeline(model, transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
+    # The stream's own sampler applies the checkpoint's defaults and decides where the answer ends.
+    model.generation_config = pipeline.generation_config = transformers.GenerationConfig(do_sample=False)
+    return pipeline
+
+
+class _Finished(Exception):
+    pass
+
+
+class PipelineScheduler:
+    """A call to the pipeline lasts a whole answer, so it runs in a coroutine that pauses between the model's layers."""
+
+    def __init__(self, pipeline: Any) -> None:
+        self._pipeline = pipeline
+        self._streams: deque[Stream] = deque()
+        self._call: greenlet | None = None
+        self._pause_at_s = 0.0
+        for module in pipeline.model.modules():
+            for layer in module if isinstance(module, torch.nn.ModuleList) else ():
+                layer.register_forward_pre_hook(self._pause)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._streams)
+
+    def add(self, stream: Stream) -> None:
+        self._streams.append(stream)
+
+    def step(self) -> None:
+        self._call = self._call or greenlet(self._generate)  # a finished greenlet is false
+        self._pause_at_s = time.monotonic() + STEP_S
+        self._call.switch()
+
+    def _generate(self) -> None:
+        stream = self._streams[0]
+        try:
+            self._pause()
+            choosing = transformers.LogitsProcessorList([self._choose])
+            self._pipeline(stream, max_new_tokens=stream.max_new_tokens, logits_processor=choosing)
+            raise RuntimeError("the pipeline stopped before the answer's end")
+        except _Finished:
+            pass
+        except Exception as error:
+            stream.on_token(error)
+        self._streams.popleft()
+
+    def _choose(self, _tokens: Tensor, logits: Tensor) -> Tensor:
+        token = self._streams[0].advance(logits[0].float().cpu().numpy())
+        if token is None:
+            raise _Finished
+        self._pause()
+        only = torch.full_like(logits, -torch.inf)
+        only[0, token] = 0
+        return only
+
+    def _pause(self, *_: object) -> None:
+        if time.monotonic() > self._pause_at_s and (scheduler := getcurrent().parent):
+            scheduler.switch()
+        if self._streams[0].cancelled:
+            raise _Finished

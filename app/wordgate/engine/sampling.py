@@ -1,0 +1,86 @@
+"""Choose one request's next token. Both generation engines use this, so their options mean the same."""
+
+import random
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+# Colder than this, sampling differs from taking the best token only through rounding.
+GREEDY_TEMPERATURE = 1e-3
+
+
+@dataclass(frozen=True)
+class Sampling:
+    end_tokens: frozenset[int] = frozenset()
+    min_new_tokens: int = 0
+    temperature: float = 0.0
+    top_k: int = 0  # 0 keeps every token
+    top_p: float = 1.0
+    repetition_penalty: float = 1.0
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
+    seed: int | None = None
+
+
+class Constraint(Protocol):
+    def allowed(self) -> np.ndarray:
+        """A truth value for each token of the vocabulary."""
+
+    def accept(self, token: int) -> None: ...
+
+
+class Sampler:
+    def __init__(self, sampling: Sampling, prompt: Sequence[int], constraint: Constraint | None = None) -> None:
+        self.sampling, self._constraint = sampling, constraint
+        self._random = random.Random(None if sampling.seed is None else str(sampling.seed))  # as text, -1 is not 1
+        self._seen = set(prompt)
+        self._written: Counter[int] = Counter()
+
+    def choose(self, logits: np.ndarray) -> int:
+        """Takes one row of fp32 logits, and changes it."""
+        self._adjust(logits)
+        token = int(logits.argmax())
+        if not np.isfinite(logits[token]):
+            raise ArithmeticError("no token has a finite score; if the model runs in fp16, it may need fp32")
+        if self.sampling.temperature >= GREEDY_TEMPERATURE:
+            token = self._draw(logits - logits[token])
+        self._seen.add(token)
+        self._written[token] += 1
+        if self._constraint:
+            self._constraint.accept(token)
+        return token
+
+    def _adjust(self, logits: np.ndarray) -> None:
+        sampling = self.sampling
+        if (penalty := sampling.repetition_penalty) != 1:
+            seen = np.fromiter(self._seen, int)
+            logits[seen] *= np.where(logits[seen] < 0, penalty, 1 / penalty)
+        if self._written and (sampling.presence_penalty or sampling.frequency_penalty):
+            counts = np.fromiter(self._written.values(), int)
+            logits[list(self._written)] -= sampling.presence_penalty + sampling.frequency_penalty * counts
+        if sampling.logit_bias:
+            logits[list(sampling.logit_bias)] += list(sampling.logit_bias.values())
+        if sampling.min_new_tokens and self._written.total() < sampling.min_new_tokens:
+            logits[list(sampling.end_tokens)] = -np.inf
+        if self._constraint:
+            logits[~self._constraint.allowed()] = -np.inf
+
+    def _draw(self, logits: np.ndarray) -> int:
+        """In transformers' order: temperature, top-k, top-p. The best logit is 0."""
+        top_k, top_p = self.sampling.top_k, self.sampling.top_p
+        least = np.partition(logits, -top_k)[-top_k] if 0 < top_k < len(logits) else -np.inf
+        tokens = np.flatnonzero(logits >= least)
+        weights = np.exp(logits[tokens].astype(np.float64) / self.sampling.temperature)
+        if top_p < 1:
+            total = weights.sum()
+            # All the tokens below this weigh less than 1 - top_p together, so they need no sorting.
+            likely = np.flatnonzero(weights >= min(1, (1 - top_p) * total / len(weights)))
+            likely = likely[np.argsort(-weights[likely], kind="stable")]
+            kept = likely[: weights[likely].cumsum().searchsorted(top_p * total) + 1]
+            tokens, weights = tokens[kept], weights[kept]
+        sums = weights.cumsum()
+        return int(tokens[sums.searchsorted((1 - self._random.random()) * sums[-1])])

@@ -1,0 +1,42 @@
+"""One generation, as the engines see it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from wordgate.engine.sampling import Sampler
+
+FinishReason = Literal["stop", "length"]
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    finish_reason: FinishReason | None  # "stop" marks an end token, which is no part of the text
+
+
+@dataclass(eq=False)
+class Stream:
+    prompt: Sequence[int]
+    max_new_tokens: int
+    sampler: Sampler
+    on_token: Callable[[Token | Exception], None]  # called on the compute thread; must not block
+    cancelled: bool = False  # any thread may set this; on_token may then never be called again
+    written: int = 0
+    reused: int = 0  # tokens that the cache already held
+
+    def advance(self, logits: np.ndarray) -> int | None:
+        """Choose and deliver the next token. Returns it, or None if the stream has ended."""
+        try:
+            token = self.sampler.choose(logits)
+        except Exception as error:
+            self.on_token(error)
+            return None
+        self.written += 1
+        reason: FinishReason | None = "length" if self.written == self.max_new_tokens else None
+        if token in self.sampler.sampling.end_tokens:
+            reason = "stop"
+        self.on_token(Token(token, reason))
+        return None if reason else token

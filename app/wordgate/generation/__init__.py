@@ -1,0 +1,1 @@
+"""Prompts, options, stop strings and incremental decoding. No tensors."""

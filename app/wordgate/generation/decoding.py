@@ -1,0 +1,59 @@
+"""Turn tokens into text as they come: whole characters only, and nothing of a stop string."""
+
+from collections.abc import Sequence
+
+from tokenizers import Tokenizer
+
+BROKEN = "\ufffd"
+ANCHOR_TOKENS = 8
+
+
+class TextDecoder:
+    """Decodes new tokens after a few known ones, because a token's leading space depends on what precedes it.
+
+    tokenizers' DecodeStream does the same, but raises on a stray byte and cannot be flushed.
+    """
+
+    def __init__(self, tokenizer: Tokenizer, before: Sequence[int]) -> None:
+        self._tokenizer = tokenizer
+        endings = (list(before[-count:]) for count in range(1, ANCHOR_TOKENS + 1))
+        self._anchor = next((e for e in endings if (text := tokenizer.decode(e)) and BROKEN not in text), [])
+        self._pending: list[int] = []
+
+    def add(self, token: int) -> str:
+        self._pending.append(token)
+        text = self._pending_text()
+        if text.endswith(BROKEN):
+            return ""
+        self._anchor = self._pending if text else (self._anchor + self._pending)[-ANCHOR_TOKENS:]
+        self._pending = []
+        return text
+
+    def finish(self) -> str:
+        """What is still held, less a last character that the limit on tokens cut in two."""
+        return self._pending_text().rstrip(BROKEN)
+
+    def _pending_text(self) -> str:
+        known, whole = self._tokenizer.decode(self._anchor), self._tokenizer.decode(self._anchor + self._pending)
+        text: str = whole[len(known) :] if whole.startswith(known) else self._tokenizer.decode(self._pending)
+        return text
+
+
+class StopFinder:
+    """Holds back text for as long as it could be the start of a stop string."""
+
+    def __init__(self, stops: Sequence[str]) -> None:
+        self._stops = stops
+        self._longest = max(map(len, stops), default=0)
+        self.held = ""
+        self.found = False
+
+    def add(self, text: str) -> str:
+        text = self.held + text
+        if starts := [start for stop in self._stops if (start := text.find(stop)) >= 0]:
+            self.held, self.found = "", True
+            return text[: min(starts)]
+        candidates = range(max(0, len(text) - self._longest), len(text))
+        safe = next((i for i in candidates if any(stop.startswith(text[i:]) for stop in self._stops)), len(text))
+        self.held = text[safe:]
+        return text[:safe]

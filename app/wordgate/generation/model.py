@@ -1,0 +1,71 @@
+"""Load everything that generation needs."""
+
+import logging
+import os
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import gevent
+from tokenizers import Tokenizer
+
+from wordgate.engine.bridge import ComputeThread, Stepper, in_pool
+from wordgate.engine.generator_startup import Placement, load_batched, load_pipeline
+from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
+from wordgate.engine.streams import Stream
+from wordgate.generation.prompts import PromptEncoder
+from wordgate.gpus import Gpu, try_claim_for_worker, visible_gpus
+from wordgate.models.prepared import GeneratorOrder, prepare_generator
+from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_GPU_GENERATE_MODEL, Settings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class GenerationModel:
+    name: str
+    about: dict[str, str | int]  # for health checks and the log
+    spec: GeneratorSpec
+    context: int
+    encoder: PromptEncoder
+    tokenizer: Tokenizer
+    tokenizer_file: Path
+    compute: ComputeThread
+    scheduler: Stepper[Stream]
+
+
+def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, memory_bytes: int) -> GenerationModel:
+    """Blocks only the calling greenlet. `memory_bytes` is this worker's share of the host's. Raises ModelError."""
+    if gpu:
+        memory_bytes = _take_over(gpu)
+    name = settings.generate_model or (DEFAULT_GPU_GENERATE_MODEL if gpu else DEFAULT_CPU_GENERATE_MODEL)
+    choices = settings.generate_engine, settings.precision, settings.kernels
+    prepared = prepare_generator(GeneratorOrder(name, *choices, str(settings.cache_folder), bool(gpu), memory_bytes))
+    about, device = Path(prepared.about_folder), "cuda" if gpu else "cpu"
+    spec, library = GeneratorSpec.read(about), Path(prepared.library) if prepared.library else None
+    spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]
+    where = Placement(Path(prepared.weights_folder), prepared.precision, device, library, spare_bytes)
+    compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
+    encoder, tokenizer_file = PromptEncoder(about), about / "tokenizer.json"
+    tokenizer = in_pool(gevent.get_hub().threadpool, partial(Tokenizer.from_file, str(tokenizer_file)))
+    engine = (
+        load_batched(spec, where, settings, compute) if prepared.engine == "batched" else load_pipeline(spec, where)
+    )
+    for note in (*prepared.notes, *engine.notes):
+        log.warning(note)
+    details: dict[str, str | int] = {"precision": prepared.precision, "kernels": engine.kernels}
+    details |= {"engine": prepared.engine, "device": device, "context": engine.context}
+    return GenerationModel(
+        name, details, spec, engine.context, encoder, tokenizer, tokenizer_file, compute, engine.scheduler
+    )
+
+
+def _take_over(gpu: Gpu) -> int:
+    """Wait for the GPU's last worker to exit, and return how much memory is free then."""
+    if not try_claim_for_worker(gpu):
+        log.info("Waiting for the previous worker to leave %s", gpu.name)
+        while not try_claim_for_worker(gpu):
+            gevent.sleep(0.2)
+    # CUDA numbers GPUs in an order of its own, and would otherwise open a context on the first.
+    os.environ["CUDA_VISIBLE_DEVICES"] = gpu.uuid
+    return next((found.free_bytes for found in visible_gpus()), 0)

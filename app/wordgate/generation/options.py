@@ -1,0 +1,74 @@
+"""Settle a request's options against the model's defaults and limits."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from wordgate.engine.sampling import Sampling
+from wordgate.engine.spec import GeneratorSpec
+from wordgate.errors import BadInputError
+from wordgate.generation.request import Options
+
+
+def choose_sampling(options: Options, spec: GeneratorSpec) -> Sampling:
+    def chosen(name: str) -> Any:
+        value = getattr(options, name)
+        return spec.defaults[name] if value is None else value
+
+    # Asking for a temperature or a cut-off means asking to sample, whatever the checkpoint prefers.
+    asks_to_sample = any(value is not None for value in (options.temperature, options.top_k, options.top_p))
+    samples = asks_to_sample or spec.defaults["do_sample"] if options.do_sample is None else options.do_sample
+    end_tokens = [ids] if isinstance(ids := options.eos_token_id, int) else ids or spec.end_tokens
+    require_known_tokens("eos_token_id", end_tokens, spec)
+    require_known_tokens("logit_bias", options.logit_bias or (), spec)
+    if options.json_schema is not None:
+        for other in ("lang", "min_new_tokens"):
+            if getattr(options, other):
+                message = f"{other} cannot be used with a JSON schema, since it could break the JSON. Leave one out."
+                raise BadInputError(message, "invalid_field", other)
+    return Sampling(
+        end_tokens=frozenset(end_tokens),
+        min_new_tokens=options.min_new_tokens or 0,
+        temperature=chosen("temperature") if samples else 0.0,
+        top_k=chosen("top_k"),
+        top_p=chosen("top_p"),
+        repetition_penalty=chosen("repetition_penalty"),
+        presence_penalty=options.presence_penalty or 0.0,
+        frequency_penalty=options.frequency_penalty or 0.0,
+        logit_bias=options.logit_bias or {},
+        seed=options.seed,
+    )
+
+
+def require_known_tokens(field: str, tokens: Iterable[int], spec: GeneratorSpec) -> None:
+    for token in tokens:
+        if not 0 <= token < spec.vocabulary:
+            message = f"{field} has the token {token}, but the model's run from 0 to {spec.vocabulary - 1}."
+            raise BadInputError(message, "invalid_field", field)
+
+
+def choose_length(options: Options, prompt_tokens: int, context: int) -> int:
+    """The most new tokens. A number that was asked for is either given in full or refused."""
+    room = context - prompt_tokens
+    if room < (options.max_new_tokens or 1):
+        raise too_long(f"{prompt_tokens} tokens", context, options.max_new_tokens)
+    limits = [room, options.max_new_tokens]
+    if options.max_length is not None:
+        if options.max_length <= prompt_tokens:
+            message = (
+                f"The prompt has {prompt_tokens} tokens, which max_length ({options.max_length}) includes. Raise it."
+            )
+            raise BadInputError(message, "invalid_field", "max_length")
+        limits.append(options.max_length - prompt_tokens)
+    elif options.max_new_tokens is None and options.default_new_tokens:
+        limits.append(max(options.default_new_tokens, options.min_new_tokens or 0))
+    most = min(limit for limit in limits if limit is not None)
+    if (options.min_new_tokens or 0) > most:
+        message = f"min_new_tokens is {options.min_new_tokens}, but there is room for only {most}. Lower it."
+        raise BadInputError(message, "invalid_field", "min_new_tokens")
+    return most
+
+
+def too_long(prompt_size: str, context: int, new_tokens: int | None = None) -> BadInputError:
+    asked, advice = (f" and {new_tokens} more are asked for", " or ask for fewer") if new_tokens else ("", "")
+    message = f"The prompt has {prompt_size}{asked}, but the context holds {context}. Shorten the prompt{advice}."
+    return BadInputError(message, "context_length_exceeded")

@@ -1,0 +1,63 @@
+"""What a protocol asks of the generator, and what it gets back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from wordgate.engine.streams import FinishReason
+from wordgate.translation.service import Notice
+
+DEFAULT_NEW_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Chat:
+    messages: Sequence[Mapping[str, str]]  # each has a role and a content
+
+
+Prompt = str | Sequence[int] | Chat
+
+
+@dataclass(frozen=True)
+class Options:
+    """None stands for the checkpoint's default."""
+
+    max_new_tokens: int | None = None
+    max_length: int | None = None
+    default_new_tokens: int | None = DEFAULT_NEW_TOKENS  # when neither of those is given; None is the whole context
+    min_new_tokens: int | None = None
+    do_sample: bool | None = None
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    repetition_penalty: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    logit_bias: Mapping[int, float] | None = None
+    seed: int | None = None
+    eos_token_id: int | Sequence[int] | None = None
+    stop: str | Sequence[str] | None = None
+    json_schema: Mapping[str, Any] | None = None
+    lang: str | None = None
+    return_full_text: bool | None = None
+
+
+@dataclass
+class Answer:
+    """Fills in as the answer is read."""
+
+    model: str
+    prompt_tokens: int
+    text: str = ""
+    original_text: str | None = None  # the English, with `lang`
+    completion_tokens: int = 0
+    reused_tokens: int = 0
+    finish_reason: FinishReason = "stop"
+    warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def interpreted(self) -> dict[str, Any]:
+        """What `lang` adds to a response."""
+        if self.original_text is None:
+            return {}
+        return {"original_text": self.original_text, "warnings": [vars(notice) for notice in self.warnings]}

@@ -1,0 +1,91 @@
+"""Find the generator's GPU without importing torch, and see that only one process loads it."""
+
+import fcntl
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from wordgate.errors import SettingsError
+from wordgate.settings import Settings
+
+HOW_TO_SPLIT = (
+    "Keep one instance with one worker for each GPU; that worker translates on every core. For more, add instances "
+    "with WORDGATE_GENERATE_MODEL=none, and have Nginx send /generate and /v1 to the GPU's owner, as `make stack` does."
+)
+
+
+@dataclass(frozen=True)
+class Gpu:
+    uuid: str
+    name: str
+    free_bytes: int
+
+
+def visible_gpus() -> list[Gpu]:
+    """In nvidia-smi's order, or that of CUDA_VISIBLE_DEVICES."""
+    query = ["nvidia-smi", "--query-gpu=uuid,memory.free,name", "--format=csv,noheader,nounits"]
+    try:
+        lines = subprocess.run(query, capture_output=True, text=True, check=True, timeout=30).stdout.splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return []
+    rows = [line.split(", ", 2) for line in lines if line.startswith("GPU-")]
+    # A GPU that shares the host's memory reports none of its own.
+    gpus = [Gpu(uuid, name, int(free) << 20 if free.isdecimal() else 0) for uuid, free, name in rows]
+    if "CUDA_VISIBLE_DEVICES" not in os.environ:
+        return gpus
+    chosen = []
+    for word in map(str.strip, os.environ["CUDA_VISIBLE_DEVICES"].split(",")):
+        matches = [gpu for i, gpu in enumerate(gpus) if word == str(i) or (word[4:] and gpu.uuid.startswith(word))]
+        if word.startswith("MIG-") and gpus:
+            matches = [Gpu(word, "a MIG slice", 0)]
+        if not matches:
+            break  # as CUDA does
+        chosen.append(matches[0])
+    return chosen
+
+
+def generator_gpu(settings: Settings) -> Gpu | None:
+    """None if there is no generator or it runs on the CPU. Raises SettingsError."""
+    device = settings.generate_device
+    if "generate" not in settings.models or device == "cpu":
+        return None
+    if device == "auto":
+        usable = settings.precision != "int8" and not version("torch").endswith("+cpu")
+        return next(iter(visible_gpus()), None) if usable else None
+    if settings.precision == "int8":
+        raise SettingsError(f"WORDGATE_GENERATE_DEVICE is {device}, but int8 runs only on a CPU. Unset one of them.")
+    gpus, index = visible_gpus(), int(device.partition(":")[2] or 0)
+    if index >= len(gpus):
+        raise SettingsError(
+            f"WORDGATE_GENERATE_DEVICE is {device}, but {len(gpus)} GPUs are visible. "
+            "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set it to cpu."
+        )
+    return gpus[index]
+
+
+def claim_for_instance(gpu: Gpu, workers: int) -> None:
+    """For the master, which owns the GPU until it and its workers have exited. Raises SettingsError."""
+    if workers > 1:
+        raise SettingsError(f"{workers} workers would each load the generator onto {gpu.name}. {HOW_TO_SPLIT}")
+    if not _lock(f"{gpu.uuid}.instance"):
+        raise SettingsError(f"Another Wordgate instance already owns {gpu.name} ({gpu.uuid}). {HOW_TO_SPLIT}")
+
+
+def try_claim_for_worker(gpu: Gpu) -> bool:
+    """False while the worker that this one replaces is still alive."""
+    return _lock(f"{gpu.uuid}.worker")
+
+
+def _lock(name: str) -> bool:
+    """Held until the process exits. Opened to read, so that another user's file serves as well."""
+    path = Path(tempfile.gettempdir()) / f"wordgate-{name}.lock"
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT), 0o444)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return False
+    return True

@@ -1,0 +1,167 @@
+"""Generation: Wordgate beside llama.cpp's server and a transformers pipeline, on the same prompts."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tokenizers import Tokenizer
+
+from client import call, connect, read_events
+from loadtest import llama_cpp
+from loadtest.measure import Workload, health_seconds, in_new_process, p99, sampled, translate_on
+from loadtest.servers import Server, free_port, start_wordgate
+from wordgate.models import hub
+from wordgate.models.entries import Source
+
+PEERS = ("llama.cpp", "pipeline")
+
+# Takes a prompt, and returns the seconds to the first token.
+Generate = Callable[[list[int]], float]
+
+
+@dataclass(frozen=True)
+class Load:
+    model: str
+    lines: list[str]
+    streams: int
+    rounds: int
+    tokens: int
+
+    @property
+    def folder(self) -> Path:
+        return Source.chosen(self.model, hub.GENERATOR).fetch(hub.GENERATOR)
+
+    def prompts(self, first: int, count: int) -> list[list[int]]:
+        """Each starts with its own number, so that no cache of prefixes helps."""
+        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        texts = [
+            " ".join([f"{number}.", *random.Random(number).choices(self.lines, k=self.tokens)])
+            for number in range(first, first + count)
+        ]
+        return [tokenizer.encode(text).ids[: self.tokens] for text in texts]
+
+
+@dataclass(frozen=True)
+class Speed:
+    tokens_per_s: float
+    first_token_s: float
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    one: Speed
+    many: Speed | None = None
+    peak_bytes: int | None = None
+
+    def row(self) -> str:
+        cells = [f"{s.tokens_per_s:.1f} | {s.first_token_s:.2f}" if s else " | " for s in (self.many, self.one)]
+        return f"| {self.name} | {' | '.join(cells)} | {f'{self.peak_bytes / 1e9:.2f}' if self.peak_bytes else ''} |"
+
+
+def measure(generate: Generate, prompts: list[list[int]], streams: int) -> Speed:
+    with ThreadPoolExecutor(streams) as pool:
+        started_s = time.perf_counter()
+        waits = list(pool.map(generate, prompts))
+        return Speed(sum(map(len, prompts)) / (time.perf_counter() - started_s), statistics.median(waits))
+
+
+def measure_one_stream(generate: Generate, load: Load) -> Speed:
+    warm_up, *prompts = load.prompts(0, 2 * load.rounds + 1)
+    generate(warm_up)
+    return measure(generate, prompts, 1)
+
+
+def complete(server: Server, never_end: dict[str, Any], prompt: list[int]) -> float:
+    body = {"prompt": prompt, "max_tokens": len(prompt), "temperature": 0, **never_end}
+    body |= {"stream": True, "stream_options": {"include_usage": True}}
+    started_s = time.perf_counter()
+    with connect(f"{server.url}/v1/completions", body) as lines:
+        events = [(time.perf_counter(), data) for _, data in read_events(lines)]
+    if events[-1][1].get("usage", {}).get("completion_tokens") != len(prompt):
+        raise RuntimeError(f"The answer is not {len(prompt)} tokens long: {events[-1][1]}")
+    return events[0][0] - started_s
+
+
+def measure_server(name: str, server: Server, generate: Generate, load: Load) -> Result:
+    one = measure_one_stream(generate, load)
+    with sampled(server.worker_bytes, 1) as memory:
+        many = measure(generate, load.prompts(1000, load.streams * load.rounds), load.streams)
+    return Result(name, one, many, int(max(memory)))
+
+
+def measure_llama_cpp(load: Load, cores: int) -> list[Result]:
+    program, gguf, results = llama_cpp.ensure_server(cores), llama_cpp.ensure_q8_0(load.folder), []
+    for flash in ("on", "off"):
+        port, context = free_port(), load.streams * 4 * load.tokens
+        options = f"--host 127.0.0.1 --port {port} -t {cores} -np {load.streams} -c {context} -fa {flash} -cram 0"
+        with Server([str(program), "-m", str(gguf), *options.split()], port, {}) as server:
+            generate = partial(complete, server.wait_for("/health"), {"ignore_eos": True})
+            results.append(measure_server(f"llama.cpp Q8_0, flash attention {flash}", server, generate, load))
+    return results
+
+
+def measure_pipeline(load: Load, cores: int) -> list[Result]:
+    import torch
+    import transformers
+
+    torch.set_num_threads(cores)
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    pipeline: Any = transformers.pipeline("text-generation", str(load.folder), dtype=torch.float32, device="cpu")
+
+    def generate(prompt: list[int]) -> float:
+        times = [time.perf_counter()]
+
+        def note_time(_tokens: Any, logits: Any) -> Any:
+            times.append(time.perf_counter())
+            return logits
+
+        lengths = {"min_new_tokens": len(prompt), "max_new_tokens": len(prompt)}
+        pipeline(pipeline.tokenizer.decode(prompt), do_sample=False, logits_processor=[note_time], **lengths)
+        return times[1] - times[0]
+
+    return [Result("transformers pipeline, fp32", measure_one_stream(generate, load))]
+
+
+def report_both_models(load: Load, work: Workload) -> None:
+    with start_wordgate(work.model, load.model) as server, ThreadPoolExecutor(work.users) as translators:
+        generate = partial(complete, server.wait_for(), {"min_new_tokens": load.tokens})
+        idle_bytes = server.worker_bytes()
+        with sampled(server.worker_bytes, 1) as memory, sampled(partial(health_seconds, server), 0.2) as health:
+            translations = translators.map(partial(translate_on, server, work), work.sentences)
+            # Twice as many, which at the default sizes fills the KV cache.
+            measure(generate, load.prompts(2000, 2 * load.streams * load.rounds), load.streams)
+            list(translations)
+    print(
+        f"With {work.model} too, {work.users} translating users and {load.streams} streams: the worker has "
+        f"{idle_bytes / 1e9:.2f} GB idle and {max(memory) / 1e9:.2f} GB at its peak; health p99 is "
+        f"{p99(health) * 1e3:.0f} ms"
+    )
+
+
+def run(load: Load, work: Workload, peers: Collection[str], cores: int) -> None:
+    print(f"\n{load.model}, {load.tokens} tokens in and {load.tokens} out, greedy, distinct prompts")
+    with start_wordgate("none", load.model) as server:
+        generate = partial(complete, server.wait_for(), {"min_new_tokens": load.tokens})
+        ours = measure_server("Wordgate", server, generate, load)
+        state = call(f"{server.url}/health/ready")["models"]["generate"]
+    print(f"Wordgate's {state['engine']} engine, in {state['precision']} on {state['kernels']} kernels\n")
+    print(f"| | Tokens/s, {load.streams} streams | First token, median s | Tokens/s, 1 stream ", end="")
+    print("| First token, median s | Peak memory, GB |\n" + "|---" * 6 + "|", ours.row(), sep="\n", flush=True)
+    ratios = []
+    for peer in (peer for peer in PEERS if peer in peers):
+        results = in_new_process(measure_pipeline if peer == "pipeline" else measure_llama_cpp, load, cores)
+        print(*(result.row() for result in results), sep="\n", flush=True)
+        # A pipeline serves one request at a time, however many wait.
+        many = (ours.many or ours.one).tokens_per_s / max((r.many or r.one).tokens_per_s for r in results)
+        one = ours.one.tokens_per_s / max(result.one.tokens_per_s for result in results)
+        ratios.append(f"Against the best {peer}: {many:.2f}× with {load.streams} streams, {one:.2f}× with one")
+    print("", *ratios, sep="\n")
+    report_both_models(load, work)
