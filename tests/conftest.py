@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+import tiny_llamas
 import tiny_models
-from helpers import SHARED, App, need
+from helpers import SHARED, App, gunicorn, need
 from wordgate.engine.native.build import KernelBuildError, ensure_library
 from wordgate.errors import ModelError
 from wordgate.models import hub
@@ -13,12 +14,14 @@ from wordgate.models import hub
 
 @pytest.fixture(scope="session", autouse=True)
 def cache_dir(tmp_path_factory):
-    """The tests neither read the developer's settings nor fill their cache."""
+    """The tests neither read the developer's settings nor fill their cache, and name any generator they want."""
     folder = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WORDGATE_")]:
             patch.delenv(name)
         patch.setenv("WORDGATE_CACHE_DIR", str(folder))
+        patch.setenv("WORDGATE_GENERATE_MODEL", "none")
+        patch.setenv("WORDGATE_GENERATE_DEVICE", "cpu")
         yield folder
 
 
@@ -36,11 +39,30 @@ def tiny_m2m100(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def t5_small():
+def tiny_llama2(tmp_path_factory):
+    return tiny_llamas.write_llama2(tmp_path_factory.mktemp("tiny-llama2"))
+
+
+def download(name, files):
     try:
-        return hub.fetch("google-t5/t5-small")
+        return hub.fetch(name, files)
     except ModelError as error:
-        need(False, f"t5-small, which could not be downloaded: {error}")
+        need(False, f"{name}, which could not be downloaded: {error}")
+
+
+@pytest.fixture(scope="session")
+def t5_small():
+    return download("google-t5/t5-small", hub.TRANSLATOR)
+
+
+@pytest.fixture(scope="session")
+def smollm():
+    return download("HuggingFaceTB/SmolLM2-135M-Instruct", hub.GENERATOR)
+
+
+@pytest.fixture(scope="session")
+def distilgpt2():
+    return download("distilbert/distilgpt2", hub.GENERATOR)
 
 
 @pytest.fixture(scope="session")
@@ -75,3 +97,15 @@ def t5(t5_small):
 def echo(echo_model):
     with App(translate_model=str(echo_model)) as app:
         yield app
+
+
+@pytest.fixture(scope="session")
+def smol(smollm):
+    with App(translate_model="none", generate_model=str(smollm)) as app:
+        yield app
+
+
+@pytest.fixture(scope="session")
+def chat_server(smollm, t5_small):
+    with gunicorn(t5_small, generate_model=smollm, max_streams=2, max_queue_generations=3) as server:
+        yield server.wait_for()

@@ -2,19 +2,23 @@ import json
 import os
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
 from http.client import HTTPConnection
 
 import pytest
 
+from client import read_events
 from loadtest.servers import ROOT, Server, free_port
 from wordgate.api.factory import create_app
+from wordgate.gpus import generator_gpu
 from wordgate.runtime import Runtime
 from wordgate.settings import Settings
 
 SHARED = ROOT.parent / "shared"
 SENTENCES = (ROOT / "loadtest/sentences.txt").read_text().splitlines()
 HOUSE = {"src_lang": "en", "src_text": "The house is wonderful.", "tgt_lang": "de"}
+ENDLESS = {"prompt": "Once upon a time", "min_new_tokens": 3000, "max_new_tokens": 3000}
 HAUS = "Das Haus ist wunderbar."
 
 
@@ -37,12 +41,13 @@ class App:
     """The whole product in this process, without Gunicorn."""
 
     def __init__(self, **settings):
-        self.runtime = Runtime(replace(Settings.from_environment(), **settings))
+        chosen = replace(Settings.from_environment(), **settings)
+        self.runtime = Runtime(chosen, gpu=generator_gpu(chosen))
         self.client = create_app(self.runtime).test_client()
 
     def __enter__(self):
         self.runtime.load()
-        assert self.runtime.ready, self.runtime.failure
+        assert not self.runtime.failures
         return self
 
     def __exit__(self, *_):
@@ -55,6 +60,29 @@ class App:
         response = self.post(text, source, target, **fields)
         assert response.status_code == 200, response.text
         return response.json["translated"]
+
+    def generate(self, prompt, **fields):
+        response = self.client.post("/generate", json=asking(prompt, **fields))
+        assert response.status_code == 200, response.text
+        return response.json
+
+    def stream(self, prompt, **fields):
+        """Returns the pieces and the last event's response, having checked that they agree."""
+        with self.client.post("/generate", json=asking(prompt, stream=True, **fields)) as response:
+            assert response.content_type == "text/event-stream; charset=utf-8", response.text
+            *deltas, (last, answer) = read_events(response.data.splitlines())
+        pieces = [data["text"] for name, data in deltas if name == "delta"]
+        assert (last, len(pieces), "".join(pieces)) == ("done", len(deltas), answer.get("generated_text")), answer
+        return pieces, answer
+
+
+def asking(prompt, **fields):
+    """A string is a raw prompt; a list is a chat's messages."""
+    return {"prompt" if isinstance(prompt, str) else "messages": prompt, **fields}
+
+
+def user(content):
+    return [{"role": "user", "content": content}]
 
 
 def gunicorn(model, *options, port=None, **settings):
@@ -74,6 +102,12 @@ def send(port, body=None, path="/translate", **options):
         return response.status, json.load(response), response.headers
     finally:
         connection.close()
+
+
+def start_request(port, body, path="/translate"):
+    connection = HTTPConnection("127.0.0.1", port, timeout=120)
+    connection.request("POST", path, json.dumps(body))
+    return closing(connection)
 
 
 def long_document(sentences):

@@ -7,25 +7,17 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from http.client import HTTPConnection
 
 import psutil
 import pytest
 
-from helpers import HAUS, HOUSE, eventually, gunicorn, long_document, need, send
+from helpers import HAUS, HOUSE, eventually, gunicorn, long_document, need, send, start_request
 
 
 @pytest.fixture(scope="module")
 def server(t5_small):
     with gunicorn(t5_small, max_queue_sentences=33, cache_mb=0) as server:
         yield server.wait_for()
-
-
-def start_request(server, body):
-    connection = HTTPConnection("127.0.0.1", server.port, timeout=120)
-    connection.request("POST", "/translate", json.dumps(body))
-    return closing(connection)
 
 
 def wait_until_computing(server):
@@ -49,10 +41,10 @@ def test_the_master_holds_no_torch(server):
 
 
 def test_documents_block_nobody_until_the_queue_is_full_and_are_dropped_when_their_callers_leave(server):
-    with start_request(server, long_document(1800)):
+    with start_request(server.port, long_document(1800)):
         wait_until_computing(server)
         assert send(server.port, HOUSE)[1]["translated"] == HAUS
-        with start_request(server, long_document(1700)):
+        with start_request(server.port, long_document(1700)):
             eventually(lambda: send(server.port, {**HOUSE, "src_text": "12"})[0] == 503)
             _, answer, headers = send(server.port, HOUSE)
             assert (answer["code"], headers["Retry-After"]) == ("overloaded", "2")
@@ -116,7 +108,7 @@ def test_a_killed_worker_is_replaced(tiny_m2m100):
 def test_term_finishes_accepted_work_and_does_not_wait_for_idle_connections(t5_small):
     with gunicorn(t5_small) as server:
         workers = server.wait_for().workers()
-        with start_request(server, HOUSE) as idle, start_request(server, long_document(40)) as busy:
+        with start_request(server.port, HOUSE) as idle, start_request(server.port, long_document(40)) as busy:
             idle.getresponse().read()
             wait_until_computing(server)
             server.process.terminate()

@@ -9,9 +9,12 @@ from pathlib import Path
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from helpers import need
 from wordgate.engine import routes
+from wordgate.engine.blocks import Chunk
+from wordgate.engine.causal import CausalStep, Heads
 from wordgate.engine.int8 import PortableKernels
 from wordgate.engine.kernels import AttentionPlan, Kernels, Norm, Weights
 from wordgate.engine.native import build
@@ -102,6 +105,34 @@ def test_attention(kernels, heads, size):
         scores = torch.einsum("hd,khd->hk", queries[row].view(heads, size), keys)
         weights = (scores + bias[:, 50 - position : 50 - position + len(group)]).softmax(1)
         torch.testing.assert_close(found[row], torch.einsum("hk,khd->hd", weights, values).flatten(), atol=1e-4, rtol=0)
+
+
+def test_gated_products(kernels):
+    layer, exact = layers(kernels, torch.randn(40, 100), torch.randn(40))
+    x, residual = torch.randn(7, 200) * torch.logspace(-1, 2, 7)[:, None], torch.randn(7, 40)
+    expected = exact(x[:, :100] * x[:, :100].sigmoid() * x[:, 100:]) + residual
+    assert worst_error(layer.gated(x, residual), expected) < 0.03
+
+
+@pytest.mark.parametrize("heads", [Heads(15, 5, 64), Heads(2, 2, 128), Heads(7, 1, 16), Heads(4, 2, 10)])
+def test_causal_attention_in_pieces_over_scattered_blocks(kernels, heads):
+    attend, frequencies = kernels.causal_attention(heads, 9), torch.rand(heads.size // 2)
+    attend._memory.fill_(torch.nan)
+    tables, cuts = ([7, 0, 3], [5, 2], [8]), ([0, 20, 21, 40], [0, 1, 16, 17], [0, 1, 2, 3])
+    inputs = [torch.randn(edges[-1], (heads.queries + 2 * heads.keys) * heads.size) for edges in cuts]
+    found = []
+    for turn in range(3):
+        spans = [range(*edges[turn : turn + 2]) for edges in cuts]
+        chunks = [Chunk(span, span.start, table, True) for span, table in zip(spans, tables, strict=True)]
+        rows = torch.cat([whole[span] for whole, span in zip(inputs, spans, strict=True)])
+        found.append(attend(rows, CausalStep(chunks, frequencies, 1.1)).split([len(span) for span in spans]))
+
+    for whole, pieces in zip(inputs, zip(*found, strict=True), strict=True):
+        split = whole.unflatten(1, (-1, heads.size)).transpose(0, 1).split([heads.queries, heads.keys, heads.keys])
+        turns = torch.polar(torch.tensor(1.1), torch.arange(len(whole))[:, None] * frequencies)
+        queries, keys = (torch.view_as_real(torch.complex(*x.chunk(2, 2)) * turns).flatten(2) for x in split[:2])
+        expected = F.scaled_dot_product_attention(queries, keys, split[2], is_causal=True, enable_gqa=True)
+        torch.testing.assert_close(torch.cat(pieces), expected.transpose(0, 1).flatten(1), atol=5e-3, rtol=0)
 
 
 @pytest.mark.parametrize("vocabulary", [17, 512, 32128])

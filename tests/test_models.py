@@ -11,11 +11,12 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+import tiny_llamas
 from helpers import HAUS, HOUSE, App
 from wordgate.cache_folder import ensure_entry, is_whole
 from wordgate.errors import ModelError
 from wordgate.models.convert import convert
-from wordgate.models.prepared import prepare_model
+from wordgate.models.prepared import GeneratorOrder, prepare_generator, prepare_model
 from wordgate.settings import DEFAULT_TRANSLATE_MODEL, FALLBACK_TRANSLATE_MODEL, Settings
 
 
@@ -58,7 +59,7 @@ def hub(tmp_path, monkeypatch):
 
 @pytest.fixture
 def settings(tmp_path):
-    return Settings(cache_dir=tmp_path / "cache", kernels="portable")
+    return Settings(cache_dir=tmp_path / "cache", kernels="portable", generate_model="none")
 
 
 def test_the_default_downloads_only_what_it_needs_and_then_needs_no_hub(hub, settings, tiny_m2m100, tmp_path, capfd):
@@ -105,6 +106,34 @@ def test_an_outage_is_retried_and_then_fails(hub, settings):
     with pytest.raises(ModelError, match="answered 502"):
         prepare_model(settings)
     assert hub.asked == [DEFAULT_TRANSLATE_MODEL] * 4
+
+
+def test_a_generator_is_measured_before_its_weights_are_fetched_and_then_needs_no_hub(hub, tmp_path):
+    (tmp_path / "repository").mkdir()
+    hub.models = {"some/llama": tiny_llamas.write_llama3(tmp_path / "repository"), "gated/llama": 401}
+    order = GeneratorOrder("some/llama", "auto", "auto", "portable", str(tmp_path / "cache"), False, 0)
+    with pytest.raises(ModelError, match=r"answered 401.*gated.*HF_TOKEN.*WORDGATE_GENERATE_MODEL"):
+        prepare_generator(replace(order, model="gated/llama"))
+    with pytest.raises(ModelError, match=r"needs .* in int8.*smaller model"):
+        prepare_generator(replace(order, memory_bytes=1000))
+    assert not any("safetensors" in name for name in hub.downloaded)
+
+    prepared = prepare_generator(order)
+    assert sorted(hub.downloaded) == sorted(path.name for path in (tmp_path / "repository").iterdir())
+    hub.asked.clear()
+    shutil.rmtree(tmp_path / "hub")
+    assert (prepare_generator(order), hub.asked) == (prepared, [])
+
+
+def test_a_model_of_the_wrong_kind_says_what_to_set(t5_small, distilgpt2, cache_dir):
+    order = GeneratorOrder(str(distilgpt2), "batched", "auto", "auto", str(cache_dir), False, 0)
+    for changes, advice in (
+        ({}, "WORDGATE_GENERATE_ENGINE=pipeline"),
+        ({"engine": "auto", "precision": "int8"}, "Unset WORDGATE_PRECISION"),
+        ({"model": str(t5_small)}, "not a causal language model.*WORDGATE_GENERATE_MODEL"),
+    ):
+        with pytest.raises(ModelError, match=advice):
+            prepare_generator(replace(order, **changes))
 
 
 def test_a_cache_that_cannot_be_written_says_what_to_set(settings, tiny_m2m100, tmp_path):

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from client import read_events
 from deploy.stack import CONFIG, find_nginx, render_config
-from helpers import HAUS, HOUSE, SENTENCES, eventually, need, send
+from helpers import ENDLESS, HAUS, HOUSE, SENTENCES, eventually, need, send, start_request
 from loadtest.servers import Server, free_port
 from wordgate.settings import Settings
 
@@ -21,17 +22,20 @@ def nginx():
 
 
 @contextmanager
-def start_stack(model):
+def start_stack(model, generator="none"):
     port, instances = free_port(), [free_port(), free_port()]
     command = [sys.executable, "deploy/stack.py", "--port", str(port), "--instance-ports", *map(str, instances)]
-    with Server(command, port, {"WORDGATE_TRANSLATE_MODEL": str(model)}) as stack:
-        eventually(lambda: stack.log.count("Ready in") == 2 or stack.process.poll() is not None)
+    models = {"WORDGATE_TRANSLATE_MODEL": str(model), "WORDGATE_GENERATE_MODEL": str(generator)}
+    with Server(command, port, models) as stack:
+        eventually(
+            lambda: stack.log.count("Ready in") == (2 if generator == "none" else 4) or stack.process.poll() is not None
+        )
         yield stack.wait_for()
 
 
 @pytest.fixture(scope="module")
-def stack(nginx, t5_small):
-    with start_stack(t5_small) as stack:
+def stack(nginx, t5_small, smollm):
+    with start_stack(t5_small, smollm) as stack:
         yield stack
 
 
@@ -40,9 +44,9 @@ def masters(stack):
 
 
 def test_the_shipped_config_is_valid_and_matches_the_defaults(nginx, tmp_path):
-    assert render_config(8080, [8888, 8889], Settings().max_body_bytes) == CONFIG.read_text()
+    assert render_config(8080, [8888, 8889], [8888, 8889], Settings().max_body_bytes) == CONFIG.read_text()
     config = tmp_path / "nginx.conf"
-    config.write_text(render_config(free_port(), [8888], 1000))
+    config.write_text(render_config(free_port(), [8888], [8888], 1000))
     assert subprocess.run([nginx, "-t", "-p", tmp_path, "-c", config], capture_output=True).returncode == 0
 
 
@@ -63,11 +67,30 @@ def test_errors_have_our_shape_whoever_gives_them(stack):
     assert send(stack.port, HOUSE, headers={"X-Long": "a" * 20_000})[1]["code"] == "bad_request"
 
 
+def test_under_v1_errors_have_openais_shape(stack):
+    status, answer, _ = send(stack.port, " " * (2**21 + 1), "/v1/chat/completions")
+    assert (status, answer["error"]["code"]) == (413, "too_large")
+    assert "client_max_body_size" in answer["error"]["message"]
+
+
+def test_a_stream_is_passed_on_as_it_comes_and_ends_when_its_caller_leaves(stack):
+    with start_request(stack.port, {**ENDLESS, "stream": True}, "/generate") as connection:
+        assert next(read_events(connection.getresponse()))[0] == "delta"
+    line = eventually(lambda: re.search(r"POST /generate 200 .*code=caller_left.* tokens_out=(\d+)", stack.log))
+    assert int(line[1]) < 60  # a buffer of 4 kB would hold a hundred events
+
+
 def test_callers_never_see_a_dead_or_loading_instance(stack):
     masters(stack)[0].children()[0].kill()
-    answers = set()
-    eventually(lambda: answers.add(send(stack.port, HOUSE)[1].get("translated")) or stack.log.count("Ready in") == 3)
-    assert answers == {HAUS}
+    answers, capital = set(), {"prompt": "The capital of France is", "max_new_tokens": 1}
+
+    def ask():
+        return send(stack.port, HOUSE)[1].get("translated"), send(stack.port, capital, "/generate")[1].get(
+            "generated_text"
+        )
+
+    eventually(lambda: answers.add(ask()) or stack.log.count("Ready in") == 6)
+    assert answers == {(HAUS, " Paris")}
     assert "code=loading" in stack.log
 
 

@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import gevent
 import pytest
@@ -150,4 +151,26 @@ def test_the_compute_thread_returns_errors_and_reports_its_own_death(rig):
     rig.engine.failure = SystemExit()
     compute.submit(rig.scheduler, task(1), "caller", rig.done.append)
     assert crash.get(timeout=10) is rig.engine.failure
+    assert compute.stop(10)
+
+
+def test_models_share_the_thread_by_time_not_by_steps(monkeypatch):
+    clock, order, finished = SimpleNamespace(now=0), [], gevent.event.AsyncResult()
+    monkeypatch.setattr("wordgate.engine.bridge.time", SimpleNamespace(monotonic=lambda: clock.now))
+    compute = ComputeThread(finished.set_exception)
+
+    class Model:
+        busy = True
+
+        def add(self, step_s):
+            self.step_s = step_s
+
+        def step(self):
+            clock.now += self.step_s
+            order.append(self.step_s)
+            if len(order) == 110:
+                compute.in_loop(finished.set)(list(order))
+
+    compute.call(lambda: [compute.add(Model(), step_s) for step_s in (10, 1)])
+    assert finished.get(timeout=10).count(10) == 10
     assert compute.stop(10)

@@ -64,7 +64,7 @@ def test_cgroup_limits(tmp_path, group, files, cores):
 def test_without_linux_only_calls(tmp_path, monkeypatch):
     monkeypatch.delattr(os, "sched_getaffinity")
     monkeypatch.setattr(ctypes, "CDLL", lambda _: object())
-    startup._return_freed_memory()
+    startup.return_freed_memory()
     assert hardware.usable_cores(tmp_path) == 32
 
 
@@ -75,6 +75,6 @@ def test_without_linux_only_calls(tmp_path, monkeypatch):
 def test_layouts(monkeypatch, cores, gigabytes, instances, layout):
     monkeypatch.setattr(hardware, "usable_cores", lambda: cores)
     monkeypatch.setattr(hardware, "usable_memory_bytes", lambda: gigabytes << 30)
-    settings = Settings(instances=instances)
+    settings = Settings(instances=instances, generate_model="none")
     workers = hardware.worker_count(settings)
     assert (workers, hardware.thread_count(settings, workers)) == layout

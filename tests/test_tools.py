@@ -45,11 +45,28 @@ def test_the_client_reports_failures(server):
     assert "make run" in python("client.py", absent, "--wait", "0").stderr
 
 
-def test_the_readmes_request(server):
+def test_the_readmes_requests(chat_server):
     need(shutil.which("curl"), "curl")
-    command = re.search(r"(?m)^curl .*", (ROOT / "README.md").read_text())[0]
-    output = subprocess.check_output(command.replace("8888", str(server.wait_for().port)), shell=True)
-    assert json.loads(output)["translated"] == HAUS
+    commands = re.findall(r"(?m)^curl .*", (ROOT / "README.md").read_text().replace("8888", str(chat_server.port)))
+    translation, generation = (json.loads(subprocess.check_output(command, shell=True)) for command in commands)
+    assert translation["translated"] == HAUS
+    assert "Paris" in generation["generated_text"]
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_the_client_generates(chat_server, concurrency):
+    options = ["--generate", "--max-new-tokens", "12", "--concurrency", concurrency]
+    result = python("-S", "client.py", chat_server.url, *options, "What is the capital of France?")
+    assert re.search(r"Paris.*\n\[first token after [\d.]+ s, \d+ tokens, [\d.]+ tokens/s\]", result.stdout)
+    refused = python("client.py", chat_server.url, *options, "--lang", "ko")
+    assert (result.returncode, refused.returncode, "does not translate" in refused.stdout) == (0, 1, True)
+
+
+def test_locust_times_first_tokens(chat_server):
+    result = python(*LOCUST, "-H", chat_server.url, "--max-new-tokens", "4", "Generator")
+    assert result.returncode == 0, result.stderr
+    for pattern in (r"POST +/generate +[1-9]\d* +0\(", r"SSE +first token +[1-9]", r"[\d.]+ tokens/s"):
+        assert re.search(pattern, result.stdout + result.stderr)
 
 
 def test_locust_passes_right_answers_and_fails_wrong_ones(server):
@@ -60,15 +77,21 @@ def test_locust_passes_right_answers_and_fails_wrong_ones(server):
     assert (wrong.returncode, "not the text that was sent" in wrong.stdout + wrong.stderr) == (1, True)
 
 
-def test_the_benchmark_runs_every_peer(t5_small):
+def test_the_benchmark_runs_every_peer_that_needs_no_build(t5_small, tiny_llama2):
+    generation = ["--generate-model", tiny_llama2, "--tokens", "8", "--streams", "2", "--rounds", "1"]
+    generation += ["--peers", "plain", "ctranslate2", "pipeline"]
     need(python("-c", "import ctranslate2").returncode == 0, "CTranslate2 (the bench extra)")
-    result = python("-m", "loadtest.bench", "--model", t5_small, "--sentences", "2", "--single", "1", "--users", "2")
+    result = python(
+        "-m", "loadtest.bench", "--model", t5_small, "--sentences", "2", "--single", "1", "--users", "2", *generation
+    )
     assert result.returncode == 0, result.stderr
     assert {row.split()[1] for row in result.stdout.splitlines() if re.match(r"\| \w", row)} == {
         "Wordgate",
         "Plain",
         "CTranslate2,",
+        "transformers",
     }
+    assert "GB at its peak" in result.stdout
     assert "empty answers" not in result.stderr
 
 

@@ -16,6 +16,8 @@ HOW_TO_SPLIT = (
     "with WORDGATE_GENERATE_MODEL=none, and have Nginx send /generate and /v1 to the GPU's owner, as `make stack` does."
 )
 
+_held: set[str] = set()
+
 
 @dataclass(frozen=True)
 class Gpu:
@@ -81,6 +83,8 @@ def try_claim_for_worker(gpu: Gpu) -> bool:
 
 def _lock(name: str) -> bool:
     """Held until the process exits. Opened to read, so that another user's file serves as well."""
+    if name in _held:
+        return True
     path = Path(tempfile.gettempdir()) / f"wordgate-{name}.lock"
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | (0 if path.exists() else os.O_CREAT), 0o444)
     try:
@@ -88,4 +92,5 @@ def _lock(name: str) -> bool:
     except BlockingIOError:
         os.close(descriptor)
         return False
+    _held.add(name)
     return True

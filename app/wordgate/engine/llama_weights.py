@@ -16,7 +16,7 @@ from wordgate.engine.kernels import Weights
 from wordgate.engine.spec import CHECKPOINT_FILES, EMBEDDING_FILE, LlamaShape
 from wordgate.errors import ModelError
 
-# Our names, and the checkpoint's. Layers that read the same input are stacked into one product.
+# Our names, in the order of use, and the checkpoint's. Layers that read the same input are stacked into one product.
 LAYER_NORMS = {"attention_norm": "input_layernorm", "feed_forward_norm": "post_attention_layernorm"}
 LAYER_LINEARS = {
     "attention_into": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),

@@ -1,6 +1,7 @@
 """Chat with an English-only model in another language: messages go into English, and the answer comes back."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from wordgate.generation.code import CodeBlocks, Hider
 from wordgate.generation.request import Chat
@@ -23,14 +24,13 @@ class Interpreter:
 
     def into_english(self, chat: Chat) -> Chat:
         """A message that is plainly English already, as system prompts often are, is left alone."""
-        hider, detector, pace = Hider(), self._translation.model.detector, Pacer()
+        hider, pace = Hider(), Pacer()
         self._translation.check_size([message["content"] for message in chat.messages])
         foreign = {}
         for i, message in enumerate(chat.messages):
             pace()
             prose = hider.hide_all(message["content"])
-            found = detector.detect(prose, {ENGLISH, self._language})
-            if not (found.sure and found.language == ENGLISH and _is_ascii_prose(prose)) and has_letters(prose):
+            if has_letters(prose) and not self._is_english(prose):
                 foreign[i] = prose
         translated = self._translate(list(foreign.values()), self._language, ENGLISH) if foreign else []
         contents = dict(zip(foreign, map(hider.reveal, translated), strict=True))
@@ -49,6 +49,16 @@ class Interpreter:
                 yield self._prose(line, sent, end)
                 sent = end
         yield line if blocks.holds(line) else self._prose(line, sent, len(line))
+
+    def _is_english(self, prose: str) -> bool:
+        """Detection reads only a text's start, and a question may follow a long English quotation."""
+        if has_letters("".join(character for character in set(prose) if not character.isascii())):
+            return False
+        detect = partial(self._translation.model.detector.detect, expected={ENGLISH, self._language})
+        whole, last_line = detect(prose), detect(prose.rstrip().rpartition("\n")[2])
+        return (
+            whole.sure and whole.language == ENGLISH and not (last_line.sure and last_line.language == self._language)
+        )
 
     def _finished_length(self, prose: str) -> int:
         # A boundary is sure only when a whole word follows it, and none lies inside code that is still open.
@@ -71,8 +81,3 @@ class Interpreter:
             if notice not in self.warnings:
                 self.warnings.append(notice)
         return [result.text for result in results]
-
-
-def _is_ascii_prose(text: str) -> bool:
-    """Detection reads only a text's start, and a question in another script may follow an English quotation."""
-    return not has_letters("".join(character for character in set(text) if not character.isascii()))

@@ -1,0 +1,133 @@
+"""Who may load which GPU, on simulated hardware: a script stands in for nvidia-smi."""
+
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from dataclasses import replace
+
+import pytest
+import torch
+
+from deploy.stack import TRANSLATE_ONLY, render_config, share_gpus
+from helpers import HOUSE, eventually, gunicorn, long_document, send, start_request
+from wordgate import gpus, hardware
+from wordgate.engine.spec import GeneratorSpec
+from wordgate.errors import ModelError, SettingsError
+from wordgate.models.prepare_generator import choose_engine, require_fit
+from wordgate.models.prepared import GeneratorOrder
+from wordgate.server.config import gunicorn_options
+from wordgate.settings import Settings
+
+LLAMA_13B = GeneratorSpec("llama", 13_015_864_320, 32000, 4096, [2], {}, llama=object())
+ORDER = GeneratorOrder("meta-llama/Llama-2-13b-chat-hf", "auto", "auto", "auto", "", True, 48 << 30)
+
+
+@pytest.fixture
+def cards(tmp_path, monkeypatch):
+    names = [f"GPU-{uuid.uuid4()}" for _ in range(2)]
+    script = tmp_path / "nvidia-smi"
+    script.write_text("#!/bin/sh\n" + "".join(f"echo '{name}, 49140, Simulated, 48 GB'\n" for name in names))
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(gpus, "version", lambda _: "2.13.0")
+    return names
+
+
+@pytest.mark.parametrize(
+    ("visible", "settings", "index"),
+    [
+        (None, {}, 0),
+        (None, {"generate_device": "cuda:1"}, 1),
+        ("1,0", {}, 1),
+        ("", {}, None),
+        ("-1,0", {}, None),
+        (None, {"generate_device": "cpu"}, None),
+        (None, {"generate_model": "None"}, None),
+        (None, {"precision": "int8"}, None),
+    ],
+)
+def test_which_gpu(cards, monkeypatch, visible, settings, index):
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    expected = None if index is None else gpus.Gpu(cards[index], "Simulated, 48 GB", 49140 << 20)
+    assert gpus.generator_gpu(Settings(**settings)) == expected
+
+
+def test_a_gpu_that_is_absent_or_out_of_torchs_reach(cards, monkeypatch):
+    with pytest.raises(SettingsError, match="cuda:2, but 2 GPUs"):
+        gpus.generator_gpu(Settings(generate_device="cuda:2"))
+    monkeypatch.setattr(gpus, "version", lambda _: "2.13.0+cpu")
+    assert gpus.generator_gpu(Settings()) is None
+
+
+@pytest.mark.parametrize(("device", "layout"), [("cuda", (1, 32)), ("cpu", (4, 8))])
+def test_a_gpus_one_worker_translates_on_every_core(cards, monkeypatch, device, layout):
+    monkeypatch.setattr(hardware, "usable_cores", lambda: 32)
+    monkeypatch.setattr(hardware, "usable_memory_bytes", lambda: 128 << 30)
+    monkeypatch.setenv("WORDGATE_GENERATE_DEVICE", device)
+    monkeypatch.delenv("WORDGATE_GENERATE_MODEL")
+    workers = gunicorn_options()["workers"]
+    assert (workers, hardware.thread_count(Settings(), workers)) == layout
+
+
+def test_the_stack_gives_each_gpu_one_owner(cards):
+    owners = [{"WORDGATE_GENERATE_DEVICE": f"cuda:{i}"} for i in range(2)]
+    assert share_gpus(Settings(), 3) == [*owners, TRANSLATE_ONLY]
+    assert share_gpus(Settings(generate_device="cuda:1"), 2) == [owners[1], TRANSLATE_ONLY]
+    assert share_gpus(Settings(generate_device="cpu"), 2) == [{}, {}]
+    everyone, generators = render_config(80, [81, 82], [81], 1).split("upstream wordgate_generators")
+    assert (":82 " in everyone, ":81 " in generators, ":82 " in generators) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_llama", "chosen"),
+    [
+        ({}, True, ("pipeline", "fp16")),
+        ({"engine": "batched"}, True, ("batched", "fp16")),
+        ({"on_gpu": False}, True, ("batched", "int8")),
+        ({"on_gpu": False}, False, ("pipeline", "fp32")),
+    ],
+)
+def test_the_engine_and_precision(changes, is_llama, chosen):
+    assert choose_engine(replace(ORDER, **changes), LLAMA_13B if is_llama else replace(LLAMA_13B, llama=None)) == chosen
+
+
+def test_llama_2_13b_fits_48_gb_but_not_24():
+    require_fit(ORDER, LLAMA_13B, "fp16")
+    with pytest.raises(ModelError, match=r"needs 26.0 GB in fp16, and the GPU has only 25.8 GB.*smaller model"):
+        require_fit(replace(ORDER, memory_bytes=24 << 30), LLAMA_13B, "fp16")
+
+
+@pytest.mark.parametrize(("options", "settings"), [(["--workers=2"], {}), ([], {"workers": 2})])
+def test_two_workers_on_a_gpu_are_refused(cards, options, settings):
+    with gunicorn("x", *options, generate_model="x", generate_device="cuda", **settings) as server:
+        assert server.process.wait(60) == 1
+        assert all(part in server.log for part in ("2 workers", "WORDGATE_GENERATE_MODEL=none", "Nginx"))
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="relies on torch being unable to use the simulated GPU")
+def test_a_gpu_has_one_owner_across_instances_workers_and_reloads(cards, t5_small, tiny_llama2):
+    on_gpu = {"generate_model": tiny_llama2, "generate_device": "cuda"}
+    with gunicorn(t5_small, **on_gpu) as owner:
+        (old,) = owner.wait_for().workers()
+        assert "cannot use the GPU" in send(owner.port, path="/health/ready?model=generate")[1]["error"]
+        with gunicorn(t5_small, **on_gpu) as second:
+            assert (second.process.wait(60), "already owns" in second.log) == (1, True)
+        other_card = f"from wordgate.gpus import *; claim_for_instance(Gpu({cards[1]!r}, '', 0), 1)"
+        subprocess.run([sys.executable, "-c", other_card], check=True)
+        owner.process.send_signal(signal.SIGTTIN)
+        eventually(lambda: "Keeping to one worker" in owner.log)
+        assert owner.workers() == [old]
+
+        with start_request(owner.port, long_document(1800)):
+            eventually(lambda: old.cpu_percent(0.3) > 50)
+            owner.process.send_signal(signal.SIGHUP)
+            eventually(lambda: "Waiting for the previous worker" in owner.log)
+            assert send(owner.port, HOUSE)[0] == 200
+            assert owner.log.count("cannot use the GPU") == 1
+        eventually(lambda: owner.log.count("cannot use the GPU") == 2)
+        assert not old.is_running()

@@ -1,0 +1,93 @@
+"""`lang`: what is translated, what is left alone, and when it is sent."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from helpers import HAUS, App, asking, user
+from wordgate.generation.interpreting import Interpreter
+from wordgate.generation.request import Chat
+from wordgate.translation.service import Translation
+
+# What is in braces must be translated, and nothing else.
+ANSWERS = [
+    "{Dr. Lee is here. Call} `f(a. B c) d` {or} ``x`y``! {Done.}\n\n1. {First one.}\n2. {Next} `a`",
+    "{Run it:}\n```python\n# Say hello. Then stop it.\nprint('a')\n\n```\n{That is all.}",
+    "````\n```\nstill code\n````\n{Prose}\n~~~\nNever closed. More of it.",
+    "{Try:}\n\n    if a:\n\n\tb\n{Prose\n    wrapped prose}",
+    "- {Item\n\n    More of it}\n  ```sh\n  ls -l\n  ```\r\n\U000f0000 {stays} `here`.\n```one line``` {and ` alone}",
+]
+
+
+def plain(marked):
+    return re.sub("[{}]", "", marked)
+
+
+def shouted(marked):
+    return re.sub(r"\{([^}]*)\}", lambda found: found[1].upper(), marked)
+
+
+@pytest.fixture(scope="module")
+def shouting(tiny):
+    """A translator whose work is plain to see."""
+    return SimpleNamespace(
+        model=tiny.runtime.translation.model,
+        check_size=lambda texts: None,
+        translate=lambda texts, source, target: [Translation(source, target, text.upper()) for text in texts],
+    )
+
+
+@pytest.mark.parametrize("marked", ANSWERS)
+def test_code_is_left_alone_however_the_answer_arrives(shouting, marked):
+    for size in (1, 2, 3, 5, 8, 200):
+        pieces = re.findall(f"(?s).{{1,{size}}}", plain(marked))
+        assert "".join(Interpreter(shouting, "de").from_english(pieces)) == shouted(marked)
+
+
+@pytest.mark.parametrize("marked", ANSWERS)
+def test_messages_are_translated_but_for_their_code_and_plain_english(shouting, marked):
+    system = {"role": "system", "content": "You are a helpful assistant, and you keep your answers short."}
+    chat = Interpreter(shouting, "ko").into_english(Chat([system, *user(f"안녕\n\n{plain(marked)}")]))
+    assert chat.messages == [system, *user(f"안녕\n\n{shouted(marked)}")]
+
+
+@pytest.mark.parametrize(("lang", "space"), [("de", " "), ("ja", "")])
+def test_a_sentence_is_sent_once_the_next_has_begun(shouting, lang, space):
+    words = iter(re.findall(r" ?\S+", "Ask Dr. Lee. He is in today. Really."))
+    sentences = Interpreter(shouting, lang).from_english(words)
+    assert (next(sentences), next(words)) == ("ASK DR. LEE.", " in")
+    assert next(sentences).startswith(f"{space}HE IS")
+
+
+def test_a_real_translator_answers_in_german(smollm, t5_small):
+    with App(translate_model=str(t5_small), generate_model=str(smollm)) as app:
+        prompt, options = "The house is wonderful. " * 5 + "The house is wonderful.", {"max_new_tokens": 10}
+        pieces, answer = app.stream(prompt, lang="German", return_full_text=True, **options)
+        assert pieces == [prompt, f" {HAUS}", f" {HAUS}"]
+        assert answer["original_text"] == prompt + " The house is wonderful." * 2
+        assert answer == app.generate(prompt, lang="de", return_full_text=True, **options)
+
+        interpreter = Interpreter(app.runtime.translation, "de")
+        sentence = "".join(interpreter.from_english(["Call `open(door)` to open the `red house` today."]))
+        assert (sentence.count("`open(door)`"), sentence.count("`red house`"), "heute" in sentence) == (1, 1, True)
+
+        for body, reason in (
+            (asking("a", lang="ko"), "does not translate English (en) to Korean"),
+            (asking(user("Wie geht es dir heute?"), lang="de"), "does not translate German (de) to English"),
+            (asking("a", lang="klingon"), "lang 'klingon'"),
+        ):
+            response = app.client.post("/generate", json={**body, "stream": True})
+            assert (response.status_code, reason in response.json["error"]) == (400, True)
+
+
+def test_a_chat_loses_nothing_on_its_way_there_and_back(smollm, echo_model):
+    chat = user("Write a Python function that adds two numbers.\n```\n# 안녕\n```\n감사합니다. `add` 함수 🫠")
+    with App(translate_model=str(echo_model), generate_model=str(smollm)) as app:
+        direct, (_, through) = app.generate(chat, max_new_tokens=60), app.stream(chat, max_new_tokens=60, lang="ko")
+    assert through == direct | {"original_text": direct["generated_text"], "warnings": []}
+
+
+def test_english_needs_no_translator(smol):
+    answer = smol.generate("The capital of France is", max_new_tokens=1, lang="en-US")
+    assert (answer["generated_text"], answer["original_text"]) == (" Paris", " Paris")

@@ -1,0 +1,145 @@
+"""The batched engine against transformers, on every device and in every precision that this machine has."""
+
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForCausalLM
+
+import tiny_llamas
+from helpers import SENTENCES, App, user
+from loadtest.perplexity import compare, load_int8
+from wordgate.engine.blocks import BlockPool, Chunk
+from wordgate.engine.kernels import FloatKernels
+from wordgate.engine.llama import Llama
+from wordgate.engine.llama_weights import CheckpointWeights, ConvertedWeights
+from wordgate.engine.routes import choose_kernels
+from wordgate.engine.sampling import Sampler, Sampling
+from wordgate.engine.spec import GeneratorSpec
+from wordgate.engine.stream_scheduler import StreamScheduler
+from wordgate.engine.streams import Stream
+from wordgate.errors import ModelError
+from wordgate.models.llama import convert, describe
+
+BLOCKS = 12
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+
+
+@pytest.fixture(scope="module", params=["llama2", "llama3", "unusual"])
+def checkpoint(request, tmp_path_factory):
+    return getattr(tiny_llamas, f"write_{request.param}")(tmp_path_factory.mktemp(request.param))
+
+
+def load(checkpoint, folder, precision, device="cpu", library=None):
+    describe(checkpoint, folder)
+    shape = GeneratorSpec.read(folder).llama
+    if precision == "int8":
+        convert(checkpoint, folder, shape)
+        weights, kernels = ConvertedWeights(folder), choose_kernels("int8", "auto", library)[0]
+    else:
+        kind = torch.float16 if precision == "fp16" else torch.float32, torch.device(device)
+        weights, kernels = CheckpointWeights(checkpoint, shape, *kind), FloatKernels(*kind)
+    model = Llama(shape, weights, kernels, BLOCKS)
+    for _ in range(shape.layers):
+        model.load_layer()
+    return model
+
+
+def random_tokens(count, seed=0):
+    return np.random.default_rng(seed).integers(3, 500, count).tolist()
+
+
+@pytest.mark.parametrize(
+    ("precision", "device", "tolerance"),
+    [
+        ("fp32", "cpu", 1e-4),
+        ("fp16", "cpu", 0.02),
+        ("int8", "cpu", 0.12),
+        pytest.param("fp16", "cuda", 0.02, marks=needs_gpu),
+    ],
+)
+def test_logits(checkpoint, tmp_path, library_or_none, precision, device, tolerance):
+    model, tokens = load(checkpoint, tmp_path, precision, device, library_or_none), random_tokens(150)
+    ends, blocks = [1, 2, 40, 41, 42, 149, 150], list(reversed(range(BLOCKS)))
+    found = np.concatenate(
+        [model([Chunk(tokens[a:b], a, blocks, True)]) for a, b in zip([0, *ends], ends, strict=False)]
+    )
+    with torch.no_grad():
+        expected = AutoModelForCausalLM.from_pretrained(checkpoint)(torch.tensor([tokens])).logits[0].numpy()
+    expected = expected[np.array(ends) - 1]
+    assert (np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)).max() < tolerance
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_greedy_streams_that_share_prefixes_and_a_small_cache_equal_transformers(
+    checkpoint, tmp_path, device, monkeypatch
+):
+    monkeypatch.setattr("wordgate.engine.stream_scheduler.RESERVED_NEW_TOKENS", 4)  # so that some must give way
+    scheduler = StreamScheduler(load(checkpoint, tmp_path, "fp32", device), BlockPool(BLOCKS), 8, 24)
+    prompts = [
+        random_tokens(shared) + random_tokens(own, own) for shared, own in ((48, 3), (0, 1), (48, 0), (35, 30), (0, 9))
+    ]
+    streams, outputs = [], [[] for _ in prompts]
+    for prompt, output in zip(prompts, outputs, strict=True):
+        sampler = Sampler(Sampling(frozenset({2}), min_new_tokens=30, repetition_penalty=1.2), prompt)
+        streams.append(Stream(prompt, 40, sampler, output.append))
+        scheduler.add(streams[-1])
+        scheduler.step()
+    while scheduler.busy:
+        scheduler.step()
+    theirs = AutoModelForCausalLM.from_pretrained(checkpoint)
+    options = {"do_sample": False, "max_new_tokens": 40, "min_new_tokens": 30, "repetition_penalty": 1.2}
+    for prompt, output in zip(prompts, outputs, strict=True):
+        assert prompt + [token.id for token in output] == theirs.generate(torch.tensor([prompt]), **options)[0].tolist()
+    assert streams[2].reused >= 32
+
+
+@pytest.mark.parametrize("engine", ["batched", "pipeline"])
+@pytest.mark.parametrize(("device", "precision"), [("cpu", "fp16"), pytest.param("cuda", "auto", marks=needs_gpu)])
+def test_a_real_model_answers_in_half_precision(smollm, engine, device, precision):
+    settings = {"generate_engine": engine, "generate_device": device, "precision": precision}
+    with App(translate_model="none", generate_model=str(smollm), **settings) as app:
+        state = app.client.get("/health/ready").json["models"]["generate"]
+        assert (state["precision"], state["engine"], state["device"]) == ("fp16", engine, device)
+        answer = app.generate(user("What is the capital of France?"), max_new_tokens=9, temperature=0.002)
+        assert "Paris" in answer["generated_text"]
+
+
+def test_int8_keeps_a_real_models_perplexity(smollm):
+    int8, fp32, _ = compare(str(smollm), " ".join(SENTENCES), 256, 1)
+    assert abs(int8 / fp32 - 1) < 0.04  # so few tokens leave noise; docs/performance.md has the full figure
+
+
+def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, monkeypatch):
+    model, _ = load_int8(str(smollm), 48)
+    lone, longer = Chunk([19556], 0, [0], True), Chunk([504, 3575, 282], 0, [1], True)
+    together = model([longer, Chunk([9, 9], 0, [2], False), lone])
+    np.testing.assert_array_equal(together, np.concatenate([model([longer]), model([lone])]))
+    with torch.no_grad():
+        exact = AutoModelForCausalLM.from_pretrained(smollm, dtype=torch.float32)(torch.tensor([lone.tokens])).logits[0]
+    monkeypatch.setattr("wordgate.engine.llama._Precise", lambda layer: layer)
+    precise, rounded = (
+        torch.kl_div(torch.from_numpy(logits).log_softmax(1), exact.softmax(1)).sum()
+        for logits in (together[1:], model([lone]))
+    )
+    assert precise < rounded / 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda weight: None, "cannot be read"),
+        (lambda weight: weight[1:].clone(), "not what config.json describes"),
+        (lambda weight: weight * torch.inf, "not finite"),
+    ],
+)
+def test_a_damaged_weight_is_named(tmp_path, change, message):
+    name, path = "model.layers.1.mlp.up_proj.weight", tiny_llamas.write_llama(tmp_path) / "model.safetensors"
+    weights = {key: tensor.clone() for key, tensor in load_file(path).items()}
+    weights[name] = change(weights[name])
+    save_file({key: tensor for key, tensor in weights.items() if tensor is not None}, path)
+    with pytest.raises(ModelError, match=f"{name}.*{message}"):
+        load(tmp_path, shutil.copytree(tmp_path, tmp_path / "converted"), "int8")
