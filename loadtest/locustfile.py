@@ -132,7 +132,8 @@ class Generator(HttpUser):
         # Numbered, so that no prompt is answered from another's cached prefix.
         body = {"prompt": f"{turn}. {SENTENCES[turn % len(SENTENCES)]}", "stream": True}
         body |= {"min_new_tokens": tokens, "max_new_tokens": tokens}
-        started_s, streamed, name, data = time.perf_counter(), "", "", {}
+        started_s, streamed, name = time.perf_counter(), "", ""
+        data: dict[str, Any] = {}
         with self.client.post("/generate", json=body, stream=True, catch_response=True, timeout=600) as response:
             if response.status_code != 200:
                 response.failure(f"status {response.status_code}")

@@ -12,7 +12,13 @@ from wordgate.errors import BadInputError, NotServedError, TooLargeError, Unavai
 log = logging.getLogger(__name__)
 
 # 499 is Nginx's name for a caller who left; only the log sees it.
-STATUSES = {BadInputError: 400, NotServedError: 404, TooLargeError: 413, CallerLeftError: 499, UnavailableError: 503}
+STATUSES: dict[type, int] = {
+    BadInputError: 400,
+    NotServedError: 404,
+    TooLargeError: 413,
+    CallerLeftError: 499,
+    UnavailableError: 503,
+}
 RETRY_AFTER_S = 2
 
 

@@ -19,21 +19,23 @@ STEP_S = 0.02
 class _TokenPipeline(transformers.TextGenerationPipeline):
     """Takes tokens, not text, so that both engines read a prompt alike."""
 
-    def preprocess(self, prompt_text: Any, *_: Any, **__: Any) -> dict[str, Any]:
-        tokens = torch.tensor([prompt_text.prompt])
+    def preprocess(self, stream: Stream, **_: Any) -> dict[str, Any]:  # type: ignore[override]
+        tokens = torch.tensor([stream.prompt])
         return {"input_ids": tokens, "attention_mask": torch.ones_like(tokens), "prompt_text": ""}
 
 
 def load_pipeline(folder: Path, dtype: torch.dtype, device: torch.device) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model, report = transformers.AutoModelForCausalLM.from_pretrained(
+    load: Any = transformers.AutoModelForCausalLM.from_pretrained
+    model, report = load(
         folder, dtype=dtype, device_map=device, weights_only=True, trust_remote_code=False, output_loading_info=True
     )
     # transformers fills in missing weights at random, which would serve nonsense.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"The checkpoint in {folder} lacks {len(missing)} weights, such as {missing[0]}.")
-    pipeline = _TokenPipeline(model, transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    pipeline: Any = _TokenPipeline(model, tokenizer)  # type: ignore[no-untyped-call]
     # The stream's own sampler applies the checkpoint's defaults and decides where the answer ends.
     model.generation_config = pipeline.generation_config = transformers.GenerationConfig(do_sample=False)
     return pipeline

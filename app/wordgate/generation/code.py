@@ -53,7 +53,8 @@ class Hider:
     def hide_inline(self, prose: str) -> str:
         """Code runs from some backticks to the next run of as many."""
         runs = list(_TICKS.finditer(prose))
-        partners, later = {}, {}
+        partners: dict[re.Match[str], re.Match[str] | None] = {}
+        later: dict[str, re.Match[str]] = {}
         for run in reversed(runs):
             partners[run], later[run[0]] = later.get(run[0]), run
         parts, position = [], 0

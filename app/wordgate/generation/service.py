@@ -60,8 +60,10 @@ class Generation:
             self.answer.reused_tokens = min(self.stream.reused, self.answer.prompt_tokens)
             text = "" if token.finish_reason == "stop" else self.decoder.add(token.id)
             text = self.stops.add(text + self.decoder.finish() if token.finish_reason else text)
-            if reason := "stop" if self.stops.found else token.finish_reason:
-                self.stream.cancelled, self.answer.finish_reason = True, reason
+            if self.stops.found or token.finish_reason:
+                self.stream.cancelled = True
+                if not self.stops.found and token.finish_reason == "length":
+                    self.answer.finish_reason = "length"
                 yield text + self.stops.held
                 return
             yield text
