@@ -1,7 +1,7 @@
 # Every target does its own set-up. ARGS is passed on to the command.
 BIN := .venv/bin
 
-.PHONY: run stack test lint bench
+.PHONY: run stack test lint bench chaos
 
 run: .venv/has-base
 	@exec $(BIN)/gunicorn $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m loadtest.bench $(if $(MODEL),--model "$(MODEL)") $(if $(TEXT),--text "$(TEXT)") $(ARGS)
+
+chaos: .venv/has-chaos
+	$(BIN)/python -m loadtest.chaos $(if $(MODEL),--model "$(MODEL)") $(ARGS)
 
 .venv/has-%: requirements.txt pyproject.toml
 	sh deploy/setup.sh $(filter-out base,$*)

@@ -10,6 +10,7 @@ python client.py gunicorn --generate "Why is the sky blue?"
 import argparse
 import io
 import json
+import os
 import sys
 import time
 import urllib.error
@@ -32,6 +33,7 @@ SAMPLES = [
     ("ja", "注文しました。返金してください。"),
 ]
 QUESTIONS = ["Why is the sky blue?", "Name three uses for a paper clip.", "How do I boil an egg?"]
+HEADERS = {"Content-Type": "application/json"}
 # Never through a proxy from the environment: the text is to stay on the user's own machines.
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -44,9 +46,7 @@ class ServerError(Exception):
 
 @contextmanager
 def connect(url: str, body: dict[str, Any] | None, timeout_s: float = 3600) -> Iterator[HTTPResponse]:
-    request = urllib.request.Request(
-        url, None if body is None else json.dumps(body).encode(), {"Content-Type": "application/json"}
-    )
+    request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), HEADERS)
     try:
         with OPENER.open(request, None, timeout_s) as answer:
             yield answer
@@ -189,6 +189,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--lang", help="with --generate: chat in this language")
     parser.add_argument("--max-new-tokens", type=int, help="with --generate (default: 256)")
     parser.add_argument("--concurrency", type=int, default=1, help="requests at a time (default: 1)")
+    parser.add_argument("--key", default=os.environ.get("API_KEY"), help="an API key (default: $API_KEY)")
     parser.add_argument("--wait", type=float, default=600, help="seconds to wait for readiness (default: 600)")
     arguments = parser.parse_intermixed_args()
     if arguments.server not in SERVERS and not arguments.server.startswith(("http://", "https://")):
@@ -206,6 +207,8 @@ def main() -> None:
     arguments = parse_arguments()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a script
+    if arguments.key:
+        HEADERS["Authorization"] = f"Bearer {arguments.key}"
     server = SERVERS.get(arguments.server, arguments.server).rstrip("/")
     try:
         calls = choose_calls(arguments, server)

@@ -1,6 +1,7 @@
 """Run Nginx and its Wordgate instances in the foreground, without root. Ctrl-C or TERM stops them all."""
 
 import argparse
+import ctypes
 import os
 import re
 import shutil
@@ -17,6 +18,7 @@ from wordgate.gpus import generator_gpu, visible_gpus
 from wordgate.settings import Settings
 
 CONFIG = Path(__file__).with_name("nginx.conf")
+PR_SET_PDEATHSIG = 1
 TRANSLATE_ONLY = {"WORDGATE_GENERATE_MODEL": "none"}
 
 
@@ -25,7 +27,7 @@ def find_nginx() -> str | None:
     return shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin:/usr/local/sbin")
 
 
-def render_config(port: int, instance_ports: list[int], generator_ports: list[int], max_body_bytes: int) -> str:
+def render_config(port: int, instance_ports: list[int], generator_ports: list[int], settings: Settings) -> str:
     upstreams = iter((instance_ports, generator_ports))
 
     def servers(_: object) -> str:
@@ -33,8 +35,15 @@ def render_config(port: int, instance_ports: list[int], generator_ports: list[in
 
     config = re.sub(r"(?m)(^ +server 127\.0\.0\.1:.*\n)+", servers, CONFIG.read_text())
     config = re.sub(r"(listen \S+:)\d+", rf"\g<1>{port}", config)
-    config = re.sub(r"(client_max_body_size )\d+", rf"\g<1>{max_body_bytes}", config)
-    return re.sub(r"(client_body_buffer_size )\d+", rf"\g<1>{2 * max_body_bytes}", config)
+    for directive, value in (
+        ("client_max_body_size", settings.max_body_bytes),
+        ("client_body_buffer_size", 2 * settings.max_body_bytes),
+        ("proxy_read_timeout", settings.deadline_s + 30),
+        ("client_body_timeout", settings.idle_timeout_s),
+        ("send_timeout", settings.idle_timeout_s),
+    ):
+        config = re.sub(rf"({directive} )\d+", rf"\g<1>{value}", config)
+    return config
 
 
 def share_gpus(settings: Settings, instances: int) -> list[dict[str, str]]:
@@ -58,23 +67,30 @@ def require_free(port: int) -> None:
             sys.exit(f"Port {port} cannot be used ({error}). Stop what is on it, or choose other ports.")
 
 
+def start(command: list[str], environment: dict[str, str] | None = None) -> subprocess.Popen[bytes]:
+    """In a session of its own, so that Ctrl-C reaches only this script, which stops them all in order."""
+
+    def stop_when_orphaned() -> None:
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+
+    return subprocess.Popen(command, env=environment, start_new_session=True, preexec_fn=stop_when_orphaned)
+
+
 def run(nginx: str, port: int, instance_ports: list[int], folder: Path) -> int:
     config, settings = folder / "nginx.conf", Settings.from_environment()
     shares = dict(zip(instance_ports, share_gpus(settings, len(instance_ports)), strict=True))
     generator_ports = [instance for instance, share in shares.items() if share != TRANSLATE_ONLY]
-    config.write_text(render_config(port, instance_ports, generator_ports, settings.max_body_bytes))
+    config.write_text(render_config(port, instance_ports, generator_ports, settings))
     stop_requests: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: stop_requests.append(received))
 
-    # In sessions of their own, so that Ctrl-C reaches only this script, which stops them in order.
     environment = os.environ | {"WORDGATE_INSTANCES": str(len(instance_ports))}
+    environment["WORDGATE_TRUSTED_PROXIES"] = ",".join(("127.0.0.1", *settings.trusted_proxies))
     serve = [sys.executable, "-m", "wordgate", "serve", "--bind"]
-    instances = [
-        subprocess.Popen([*serve, f"127.0.0.1:{instance}"], env=environment | share, start_new_session=True)
-        for instance, share in shares.items()
-    ]
-    proxy = subprocess.Popen([nginx, "-p", str(folder), "-c", str(config), "-g", "daemon off;"], start_new_session=True)
+    instances = [start([*serve, f"127.0.0.1:{instance}"], environment | share) for instance, share in shares.items()]
+    proxy = start([nginx, "-p", str(folder), "-c", str(config), "-g", "daemon off;"])
     print(f"Nginx is at http://127.0.0.1:{port}, in front of ports {instance_ports}. Ctrl-C stops it.", flush=True)
     while not stop_requests and proxy.poll() is None and any(instance.poll() is None for instance in instances):
         time.sleep(0.2)

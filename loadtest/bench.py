@@ -11,7 +11,7 @@ from loadtest import bench_generation, bench_translation
 from loadtest.measure import Workload
 from loadtest.servers import ROOT, start_wordgate
 from wordgate.errors import WordgateError
-from wordgate.hardware import usable_cores
+from wordgate.hardware import processor_name, usable_cores
 from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, ROLES
 from wordgate.text_files import read_lines
 
@@ -23,11 +23,8 @@ def folder_or_name(model: str) -> str:
 
 
 def describe_machine(cores: int) -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
     packages = ", ".join(f"{package} {version(package)}" for package in ("torch", "transformers", "gunicorn"))
-    return f"{cores} cores of {name}; Python {platform.python_version()}, {packages}"
+    return f"{cores} cores of {processor_name()}; Python {platform.python_version()}, {packages}"
 
 
 def parse_arguments() -> argparse.Namespace:

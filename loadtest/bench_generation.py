@@ -10,14 +10,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer
+import transformers
 
 from client import call, connect, read_events
 from loadtest import llama_cpp
 from loadtest.measure import Workload, health_seconds, in_new_process, p99, sampled, translate_on
 from loadtest.servers import Server, free_port, start_wordgate
 from wordgate.models import hub
-from wordgate.models.entries import Source
 
 PEERS = ("llama.cpp", "pipeline")
 
@@ -35,16 +34,16 @@ class Load:
 
     @property
     def folder(self) -> Path:
-        return Source.chosen(self.model, hub.GENERATOR).fetch(hub.GENERATOR)
+        return Path(self.model) if Path(self.model).is_dir() else hub.fetch(self.model, hub.GENERATOR)
 
     def prompts(self, first: int, count: int) -> list[list[int]]:
         """Each starts with its own number, so that no cache of prefixes helps."""
-        tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder)
         texts = [
             " ".join([f"{number}.", *random.Random(number).choices(self.lines, k=self.tokens)])
             for number in range(first, first + count)
         ]
-        return [tokenizer.encode(text).ids[: self.tokens] for text in texts]
+        return [tokenizer.encode(text, verbose=False)[: self.tokens] for text in texts]
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,6 @@ def measure_llama_cpp(load: Load, cores: int) -> list[Result]:
 
 def measure_pipeline(load: Load, cores: int) -> list[Result]:
     import torch
-    import transformers
 
     torch.set_num_threads(cores)
     transformers.logging.set_verbosity_error()

@@ -3,12 +3,12 @@
 import itertools
 import sys
 import time
-from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
 import gevent
-from locust import FastHttpUser, HttpUser, events, task
+from locust import FastHttpUser, HttpUser, User, events, task
+from locust.argument_parser import LocustArgumentParser
 from locust.env import Environment
 from locust.exception import StopUser
 
@@ -26,11 +26,12 @@ WRITTEN = {"tokens": 0}
 
 
 @events.init_command_line_parser.add_listener
-def add_options(parser: ArgumentParser) -> None:
+def add_options(parser: LocustArgumentParser) -> None:
     parser.add_argument("--text-file", default=str(HERE / "sentences.txt"), help="Text to send, a line a request")
     parser.add_argument("--src-lang", default="en", help="The language of that text")
     parser.add_argument("--tgt-lang", default="", help="Default: up to three of those that /languages offers")
     parser.add_argument("--expect-echo", action="store_true", help="The model copies its input; fail anything else")
+    parser.add_argument("--key", default="", is_secret=True, env_var="API_KEY", help="An API key")
     parser.add_argument("--max-new-tokens", type=int, default=64, help="The length of each generated answer")
 
 
@@ -96,7 +97,7 @@ class Translator(FastHttpUser):
 
     def offered_targets(self) -> list[str]:
         while True:
-            with self.client.get("/languages", catch_response=True) as response:
+            with self.client.get("/languages", headers=_headers(self), catch_response=True) as response:
                 if response.status_code == 200:
                     offered: list[str] = next(
                         (row["targets"] for row in response.json() if row["code"] == self.options.src_lang), []
@@ -115,7 +116,7 @@ class Translator(FastHttpUser):
         lap, line = divmod(next(TURNS), len(SENTENCES))
         body = {"src_text": SENTENCES[line], "src_lang": self.options.src_lang}
         body["tgt_lang"] = self.targets[lap % len(self.targets)]
-        with self.client.post("/translate", json=body, catch_response=True) as response:
+        with self.client.post("/translate", json=body, headers=_headers(self), catch_response=True) as response:
             if response.status_code != 200:
                 response.failure(f"status {response.status_code}")
                 gevent.sleep(1)
@@ -134,7 +135,9 @@ class Generator(HttpUser):
         body |= {"min_new_tokens": tokens, "max_new_tokens": tokens}
         started_s, streamed, name = time.perf_counter(), "", ""
         data: dict[str, Any] = {}
-        with self.client.post("/generate", json=body, stream=True, catch_response=True, timeout=600) as response:
+        with self.client.post(
+            "/generate", json=body, headers=_headers(self), stream=True, catch_response=True, timeout=600
+        ) as response:
             if response.status_code != 200:
                 response.failure(f"status {response.status_code}")
                 gevent.sleep(1)
@@ -148,6 +151,11 @@ class Generator(HttpUser):
                 response.failure(data.get("error", "the stream is not the whole answer"))
             else:
                 WRITTEN["tokens"] += tokens
+
+
+def _headers(user: User) -> dict[str, str]:
+    key = user.environment.parsed_options.key
+    return {"Authorization": f"Bearer {key}"} if key else {}
 
 
 def _ms_since(started_s: float) -> int:

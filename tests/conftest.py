@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 import tiny_llamas
 import tiny_models
@@ -15,13 +16,18 @@ from wordgate.models import hub
 @pytest.fixture(scope="session", autouse=True)
 def cache_dir(tmp_path_factory):
     """The tests neither read the developer's settings nor fill their cache, and name any generator they want."""
-    folder = tmp_path_factory.mktemp("cache")
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"  # one for all test processes
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WORDGATE_")]:
             patch.delenv(name)
         patch.setenv("WORDGATE_CACHE_DIR", str(folder))
         patch.setenv("WORDGATE_GENERATE_MODEL", "none")
         patch.setenv("WORDGATE_GENERATE_DEVICE", "cpu")
+        # Two test files run at once, and threads that outnumber the cores slow each other severely.
+        patch.setenv("WORDGATE_THREADS", "1")
+        patch.setenv("OMP_NUM_THREADS", "1")
+        torch.set_num_threads(1)
         yield folder
 
 
@@ -107,5 +113,5 @@ def smol(smollm):
 
 @pytest.fixture(scope="session")
 def chat_server(smollm, t5_small):
-    with gunicorn(t5_small, generate_model=smollm, max_streams=2, max_queue_generations=3) as server:
+    with gunicorn(t5_small, generate_model=smollm, max_streams=2, max_queue_generate_tokens=700) as server:
         yield server.wait_for()

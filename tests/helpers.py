@@ -7,12 +7,13 @@ from dataclasses import replace
 from http.client import HTTPConnection
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from client import read_events
 from loadtest.servers import ROOT, Server, free_port
 from wordgate.api.factory import create_app
 from wordgate.gpus import generator_gpu
-from wordgate.runtime import Runtime
+from wordgate.runtime import Host, Runtime
 from wordgate.settings import Settings
 
 SHARED = ROOT.parent / "shared"
@@ -42,7 +43,7 @@ class App:
 
     def __init__(self, **settings):
         chosen = replace(Settings.from_environment(), **settings)
-        self.runtime = Runtime(chosen, gpu=generator_gpu(chosen))
+        self.runtime = Runtime(chosen, Host(gpu=generator_gpu(chosen)))
         self.client = create_app(self.runtime).test_client()
 
     def __enter__(self):
@@ -108,6 +109,15 @@ def start_request(port, body, path="/translate"):
     connection = HTTPConnection("127.0.0.1", port, timeout=120)
     connection.request("POST", path, json.dumps(body))
     return closing(connection)
+
+
+def scrape(port, **options):
+    """Each metric's value, under a name such as `wordgate_tokens_total in translate`: its labels' values in order."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        connection.request("GET", "/metrics", **options)
+        families = text_string_to_metric_families(connection.getresponse().read().decode())
+    samples = [sample for family in families for sample in family.samples]
+    return {" ".join([s.name, *(value for _, value in sorted(s.labels.items()))]): s.value for s in samples}
 
 
 def long_document(sentences):

@@ -44,7 +44,8 @@ def either(request, llama2, tmp_path_factory):
 
 @pytest.mark.parametrize("prompt", ["Hello", "<s>[INST]<<SYS>>\n안녕\n<</SYS>>[/INST]", "\n<s>Hello", user("Hello")])
 def test_there_is_one_bos(llama2, prompt):
-    assert llama2.encode(prompt).count(1) == 1
+    tokens = llama2.encode(prompt)
+    assert (tokens[0], tokens.count(1)) == (1, 1)
 
 
 def test_tokens_are_transformers(either):
@@ -79,7 +80,10 @@ def test_pieces_are_whole_characters_and_add_up(either, before, text, cut):
 
 def test_a_stray_byte_loses_no_text_around_it(llama2):
     stray, (_, *house) = llama2.ours.token_to_id("<0x80>"), llama2.encode("house")
-    assert "".join(llama2.pieces([], [*llama2.encode("안"), stray, *house])) == "안\ufffd house"
+    assert (
+        "".join(llama2.pieces([], [*llama2.encode("안"), stray, *llama2.encode("녕")[2:], *house]))
+        == "안\ufffd녕 house"
+    )
 
 
 @QUICK

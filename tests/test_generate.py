@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 
 import gevent
 import jsonschema
@@ -15,7 +16,7 @@ from helpers import App, asking, user
 from wordgate.api.generate import GenerateRequest
 from wordgate.engine.sampling import Sampler
 
-FRANCE = user("What is the capital of France?")
+FRANCE = user("Name the capital of France.")
 LLAMA2_PROMPT = "<s>[INST]<<SYS>>\n당신은 친절한 도우미입니다.\n<</SYS>>\n\n서울에 대해 알려 주세요. [/INST]"
 PERSON = {
     "type": "object",
@@ -40,7 +41,7 @@ def test_the_response(smol, smollm):
     assert smol.generate(FRANCE) == {
         "generated_text": "The capital of France is Paris.",
         "finish_reason": "stop",
-        "usage": {"prompt_tokens": 37, "completion_tokens": 8},
+        "usage": {"prompt_tokens": 36, "completion_tokens": 8},
         "model": str(smollm),
     }
 
@@ -85,6 +86,20 @@ def test_defaults_are_the_checkpoints_and_options_are_per_request(llama2, smol):
 def test_the_default_length_is_256_or_what_the_context_leaves(llama2):
     assert llama2.generate("a", eos_token_id=0, seed=0)["usage"]["completion_tokens"] == 256
     assert sum(llama2.generate("\n" * 1090, eos_token_id=0, seed=0)["usage"].values()) == 1100
+
+
+def test_of_two_limits_the_tighter_holds(llama2):
+    assert sum(llama2.generate("a", max_length=9, max_new_tokens=9000, eos_token_id=0, seed=0)["usage"].values()) == 9
+
+
+def test_a_folder_saved_by_a_windows_editor_gives_the_same_answer(llama2, tiny_llama2, tmp_path):
+    folder = shutil.copytree(tiny_llama2, tmp_path / "model")
+    for name, encoding in (("config", "utf-8-sig"), ("generation_config", "utf-16"), ("tokenizer_config", "utf-8-sig")):
+        path = folder / f"{name}.json"
+        path.write_text(path.read_text(), encoding, newline="\r\n")
+    with App(**vars(llama2.runtime.settings) | {"generate_model": str(folder)}) as app:
+        texts = [each.generate(FRANCE, max_new_tokens=9, seed=1)["generated_text"] for each in (app, llama2)]
+    assert texts[0] == texts[1]
 
 
 def test_a_schema_holds_even_a_random_model(llama2):
@@ -156,6 +171,8 @@ def test_stop_strings(smol, stop, limit, text, reason):
         (asking("a", json_schema={"$ref": "other.json"}), "invalid_schema", "other.json"),
         (asking("a", json_schema={"type": "integer", "minimum": 2, "maximum": 1}), "invalid_schema", "minimum"),
         (asking("a", json_schema={}, lang="de"), "invalid_field", "lang"),
+        (asking("a", json_schema={}, eos_token_id=0), "invalid_field", "eos_token_id"),
+        (asking("a", json_schema={"enum": [2**53 + 1]}), "invalid_schema", "rounded"),
         (asking("a", lang="de"), "unsupported_pair", "WORDGATE_TRANSLATE_MODEL"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -183,11 +200,12 @@ def test_no_body_causes_a_500(llama2, fields):
 
 def test_a_failure_ends_a_stream_with_an_error_event_and_the_next_request_works(llama2, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Sampler, "choose", lambda *_: 1 / 0)
+        tokens = iter([300])
+        patch.setattr(Sampler, "choose", lambda *_: next(tokens, 0) or 1 / 0)
         with llama2.client.post("/generate", json=asking("a", stream=True)) as response:
-            ((name, error),) = read_events(response.data.splitlines())
+            _, (name, error) = read_events(response.data.splitlines())
         assert (name, error["code"]) == ("error", "internal_error")
-        assert llama2.client.post("/generate", json=asking("a")).status_code == 500
+        assert llama2.client.post("/generate", json=asking("a", stream=True)).status_code == 500
     assert llama2.generate("a", max_new_tokens=1)["usage"]["completion_tokens"] == 1
 
 

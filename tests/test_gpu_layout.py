@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from deploy.stack import TRANSLATE_ONLY, render_config, share_gpus
-from helpers import HOUSE, eventually, gunicorn, long_document, send, start_request
+from helpers import HOUSE, eventually, gunicorn, long_document, scrape, send, start_request
 from wordgate import gpus, hardware
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.errors import ModelError, SettingsError
@@ -20,7 +20,7 @@ from wordgate.models.prepared import GeneratorOrder
 from wordgate.server.config import gunicorn_options
 from wordgate.settings import Settings
 
-LLAMA_13B = GeneratorSpec("llama", 13_015_864_320, 32000, 4096, [2], {}, llama=object())
+LLAMA_13B = GeneratorSpec("llama", 13_015_864_320, 32000, 4096, [2], {}, [], llama=object())
 ORDER = GeneratorOrder("meta-llama/Llama-2-13b-chat-hf", "auto", "auto", "auto", "", True, 48 << 30)
 
 
@@ -79,7 +79,7 @@ def test_the_stack_gives_each_gpu_one_owner(cards):
     assert share_gpus(Settings(), 3) == [*owners, TRANSLATE_ONLY]
     assert share_gpus(Settings(generate_device="cuda:1"), 2) == [owners[1], TRANSLATE_ONLY]
     assert share_gpus(Settings(generate_device="cpu"), 2) == [{}, {}]
-    everyone, generators = render_config(80, [81, 82], [81], 1).split("upstream wordgate_generators")
+    everyone, generators = render_config(80, [81, 82], [81], Settings()).split("upstream wordgate_generators")
     assert (":82 " in everyone, ":81 " in generators, ":82 " in generators) == (True, True, False)
 
 
@@ -124,7 +124,7 @@ def test_a_gpu_has_one_owner_across_instances_workers_and_reloads(cards, t5_smal
         assert owner.workers() == [old]
 
         with start_request(owner.port, long_document(1800)):
-            eventually(lambda: old.cpu_percent(0.3) > 50)
+            eventually(lambda: scrape(owner.port)["wordgate_queued_tokens translate"])
             owner.process.send_signal(signal.SIGHUP)
             eventually(lambda: "Waiting for the previous worker" in owner.log)
             assert send(owner.port, HOUSE)[0] == 200

@@ -16,7 +16,7 @@ from helpers import HAUS, HOUSE, eventually, gunicorn, long_document, need, send
 
 @pytest.fixture(scope="module")
 def server(t5_small):
-    with gunicorn(t5_small, max_queue_sentences=33, cache_mb=0) as server:
+    with gunicorn(t5_small, max_queue_translate_tokens=1100, cache_mb=0) as server:
         yield server.wait_for()
 
 
@@ -71,6 +71,13 @@ def test_a_broken_body_is_a_400(server, rest):
         assert connection.recv(100).startswith(b"HTTP/1.1 400")
 
 
+def test_a_request_past_its_deadline_is_dropped(server):
+    status, answer, _ = send(server.port, long_document(1800), headers={"X-Request-Timeout": "1.5"})
+    assert (status, answer["code"], "1.5 s" in answer["error"]) == (504, "deadline_exceeded", True)
+    eventually(lambda: server.workers()[0].cpu_percent(0.5) < 20, timeout_s=20)
+    assert send(server.port, HOUSE, headers={"X-Request-Timeout": "soon"})[0] == 400
+
+
 def test_a_reload_refuses_nobody(t5_small):
     with gunicorn(t5_small) as server, ThreadPoolExecutor(2) as pool:
         (old,) = server.wait_for().workers()
@@ -119,13 +126,13 @@ def test_term_finishes_accepted_work_and_does_not_wait_for_idle_connections(t5_s
 
 
 def test_stopping_during_a_first_start_leaves_no_process_and_a_usable_cache(tiny_m2m100, tmp_path):
-    with gunicorn(tiny_m2m100, cache_dir=tmp_path) as server:
+    with gunicorn(tiny_m2m100, cache_dir=tmp_path, kernels="portable") as server:
         eventually(lambda: "Converting" in server.log)
         assert send(server.port, path="/health/live")[0] == 200
         family = psutil.Process(server.process.pid).children(recursive=True)
         server.process.kill()
         eventually(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family))
-    with gunicorn(tiny_m2m100, "--workers=2", cache_dir=tmp_path) as server:
+    with gunicorn(tiny_m2m100, "--workers=2", cache_dir=tmp_path, kernels="portable") as server:
         eventually(lambda: server.log.count("Ready in") == 2)
         assert server.log.count("Converting") <= 1
 

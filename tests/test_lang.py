@@ -17,6 +17,9 @@ ANSWERS = [
     "````\n```\nstill code\n````\n{Prose}\n~~~\nNever closed. More of it.",
     "{Try:}\n\n    if a:\n\n\tb\n{Prose\n    wrapped prose}",
     "- {Item\n\n    More of it}\n  ```sh\n  ls -l\n  ```\r\n\U000f0000 {stays} `here`.\n```one line``` {and ` alone}",
+    "{Try:}\n> ```\n> x = y\n> ```\n{Then run it. Here:} ```python\nx = foo(1)\n```\n{That is prose.}",
+    "1. {Run this:}\n\n        print(hello)\n\n# {Title}\n    x = foo(1)",
+    "{Use} `foo(a,\nb. C d)` {here and} `c` {there. Call} `os.remove(path. A b",
 ]
 
 
@@ -34,7 +37,7 @@ def shouting(tiny):
     return SimpleNamespace(
         model=tiny.runtime.translation.model,
         check_size=lambda texts: None,
-        translate=lambda texts, source, target: [Translation(source, target, text.upper()) for text in texts],
+        translate=lambda texts, source, target, **_: [Translation(source, target, text.upper()) for text in texts],
     )
 
 
@@ -71,6 +74,9 @@ def test_a_real_translator_answers_in_german(smollm, t5_small):
         interpreter = Interpreter(app.runtime.translation, "de")
         sentence = "".join(interpreter.from_english(["Call `open(door)` to open the `red house` today."]))
         assert (sentence.count("`open(door)`"), sentence.count("`red house`"), "heute" in sentence) == (1, 1, True)
+
+        for english in ("Hello", "Please recommend a good café in the centre of the town."):
+            assert app.generate(user(english), lang="de", max_new_tokens=1)["original_text"]
 
         for body, reason in (
             (asking("a", lang="ko"), "does not translate English (en) to Korean"),

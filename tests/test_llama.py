@@ -1,5 +1,6 @@
 """The batched engine against transformers, on every device and in every precision that this machine has."""
 
+import json
 import shutil
 
 import numpy as np
@@ -104,7 +105,7 @@ def test_a_real_model_answers_in_half_precision(smollm, engine, device, precisio
     with App(translate_model="none", generate_model=str(smollm), **settings) as app:
         state = app.client.get("/health/ready").json["models"]["generate"]
         assert (state["precision"], state["engine"], state["device"]) == ("fp16", engine, device)
-        answer = app.generate(user("What is the capital of France?"), max_new_tokens=9, temperature=0.002)
+        answer = app.generate(user("Name the capital of France."), max_new_tokens=9, temperature=0.002)
         assert "Paris" in answer["generated_text"]
 
 
@@ -126,6 +127,26 @@ def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, mon
         for logits in (together[1:], model([lone]))
     )
     assert precise < rounded / 2
+
+
+@pytest.mark.parametrize("keeps_table", [True, False])
+def test_a_tied_checkpoint_may_store_its_output_layer(tmp_path, keeps_table):
+    path = tiny_llamas.write_llama(tmp_path, tie_word_embeddings=True) / "model.safetensors"
+    weights = {key: tensor.clone() for key, tensor in load_file(path).items() if keeps_table or "embed" not in key}
+    save_file(weights | {"lm_head.weight": torch.randn(500, 64)}, path)
+    model = load(tmp_path, shutil.copytree(tmp_path, tmp_path / "about"), "fp32")
+    with torch.no_grad():
+        expected = AutoModelForCausalLM.from_pretrained(tmp_path)(torch.tensor([[5, 6]])).logits[:, -1]
+    np.testing.assert_allclose(model([Chunk([5, 6], 0, [0], True)]), expected, atol=1e-3)
+
+
+def test_an_old_checkpoints_defaults_are_in_its_config(tmp_path):
+    config = tiny_llamas.write_llama(tmp_path) / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"do_sample": True, "no_repeat_ngram_size": 2}))
+    (tmp_path / "generation_config.json").unlink()
+    describe(tmp_path, tmp_path)
+    spec = GeneratorSpec.read(tmp_path)
+    assert (spec.defaults["do_sample"], spec.end_tokens, spec.unapplied) == (True, [2], ["no_repeat_ngram_size"])
 
 
 @pytest.mark.parametrize(

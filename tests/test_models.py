@@ -1,11 +1,16 @@
 """Fetching, falling back and caching, against a small hub on loopback."""
 
 import hashlib
+import json
+import resource
 import shutil
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import torch
@@ -32,7 +37,9 @@ class HubHandler(BaseHTTPRequestHandler):
         self.send_response(200 if content else 404 if path else offer)
         self.send_header("Content-Length", str(len(content)))
         self.send_header("X-Repo-Commit", "c" * 40)
-        self.send_header("ETag", hashlib.sha1(content).hexdigest())
+        self.send_header(
+            "ETag", (hashlib.sha256 if rest.endswith(".safetensors") else hashlib.sha1)(content).hexdigest()
+        )
         self.end_headers()
         if self.command == "GET":
             self.server.downloaded.append(path.name)
@@ -123,6 +130,93 @@ def test_a_generator_is_measured_before_its_weights_are_fetched_and_then_needs_n
     hub.asked.clear()
     shutil.rmtree(tmp_path / "hub")
     assert (prepare_generator(order), hub.asked) == (prepared, [])
+
+
+def wordgate(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "wordgate", *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+def test_a_full_disk_and_then_a_damaged_download_heal(hub, tiny_m2m100, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDGATE_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("WORDGATE_KERNELS", "portable")
+    hub.models["some/model"] = tiny_m2m100
+    subprocess.run([sys.executable, "-c", "from wordgate.models import hub; hub.fetch('some/model')"], check=True)
+    full = wordgate(
+        "pull", "--model", "some/model", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))
+    )
+    assert (full.returncode, "has room" in full.stderr, "Traceback" in full.stderr) == (1, True, False)
+
+    for name in ("model.safetensors", "config.json"):
+        path = next((tmp_path / "hub").rglob(name))
+        path.write_bytes(path.read_bytes()[:-9] + bytes(9))
+    hub.downloaded.clear()
+    healed = wordgate("pull", "--model", "some/model")
+    assert (healed.returncode, hub.downloaded) == (0, ["config.json", "model.safetensors"]), healed.stderr
+    assert "is damaged" in healed.stderr
+
+
+def test_what_pull_leaves_serves_elsewhere_with_no_hub(hub, tiny_m2m100, tiny_llama2, tmp_path, monkeypatch):
+    hub.models = {"some/translator": tiny_m2m100, "some/llama": tiny_llama2}
+    # Another program has left only a part of the generator in the hub's cache.
+    script = (
+        "from huggingface_hub import *; [hf_hub_download('some/llama', f) for f in ('config.json', 'tokenizer.model')]"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    for name, value in {"CACHE_DIR": tmp_path / "cache", "GENERATE_ENGINE": "pipeline", "KERNELS": "portable"}.items():
+        monkeypatch.setenv(f"WORDGATE_{name}", str(value))
+    models = ["--model", "some/translator", "--generate-model", "some/llama"]
+    before = wordgate("doctor", *models)
+    assert (before.returncode, before.stdout.count("not prepared"), "pytorch_model.bin" in hub.downloaded) == (
+        0,
+        2,
+        False,
+    )
+    assert wordgate("pull", *models).returncode == 0
+
+    copy = shutil.copytree(tmp_path / "cache", tmp_path / "copy", symlinks=True)
+    for folder in ("cache", "hub"):
+        shutil.rmtree(tmp_path / folder)
+    hub.asked.clear()
+    monkeypatch.setenv("WORDGATE_CACHE_DIR", str(copy))
+    after = wordgate("doctor", *models).stdout
+    assert all(word in after for word in ("Instructions", "GPU", "workers in each: 1", "; prepared", "GB needed"))
+    with App(translate_model="some/translator", generate_model="some/llama") as app:
+        assert app.translate("Hello")
+        assert app.generate([{"role": "user", "content": "a"}], max_new_tokens=1)["usage"]["completion_tokens"] == 1
+    assert hub.asked == []
+    assert json.loads(next(Path(copy).glob("models/llama-about-*/spec.json")).read_text())["defaults"]["top_p"] == 0.9
+
+
+def test_the_doctor_names_problems():
+    result = wordgate("doctor", "--model", "/no/such/folder")
+    assert (result.returncode, "PROBLEM: /no/such/folder is not a folder" in result.stdout) == (1, True)
+
+
+def test_neither_a_repositorys_code_nor_its_pickles_run(tiny_llama2, tiny_m2m100, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    llama, translator, custom = (
+        shutil.copytree(model, tmp_path / str(i)) for i, model in enumerate((tiny_llama2, tiny_m2m100, tiny_llama2))
+    )
+    (translator / "model.safetensors").unlink()
+    for folder in (llama, translator):
+        torch.save({"weight": Payload()}, folder / "pytorch_model.bin")
+    (custom / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (custom / "config.json").write_text(json.dumps({"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}))
+    for settings in (
+        {"translate_model": str(translator), "generate_model": str(custom)},
+        *(
+            {"translate_model": "none", "generate_model": str(llama), "generate_engine": engine}
+            for engine in ("batched", "pipeline")
+        ),
+    ):
+        runtime = App(**settings).runtime
+        runtime.load()
+        assert (runtime.services, runtime.close(), (tmp_path / "ran").exists()) == ({}, True, False)
 
 
 def test_a_model_of_the_wrong_kind_says_what_to_set(t5_small, distilgpt2, cache_dir):

@@ -4,7 +4,8 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -44,9 +45,9 @@ def masters(stack):
 
 
 def test_the_shipped_config_is_valid_and_matches_the_defaults(nginx, tmp_path):
-    assert render_config(8080, [8888, 8889], [8888, 8889], Settings().max_body_bytes) == CONFIG.read_text()
+    assert render_config(8080, [8888, 8889], [8888, 8889], Settings()) == CONFIG.read_text()
     config = tmp_path / "nginx.conf"
-    config.write_text(render_config(free_port(), [8888], [8888], 1000))
+    config.write_text(render_config(free_port(), [8888], [8888], Settings(max_body_bytes=1000)))
     assert subprocess.run([nginx, "-t", "-p", tmp_path, "-c", config], capture_output=True).returncode == 0
 
 
@@ -65,6 +66,21 @@ def test_errors_have_our_shape_whoever_gives_them(stack):
     assert (status, answer["code"]) == (413, "too_large")
     assert "client_max_body_size" in answer["error"]
     assert send(stack.port, HOUSE, headers={"X-Long": "a" * 20_000})[1]["code"] == "bad_request"
+
+
+def test_a_request_id_runs_from_nginx_to_the_log(stack):
+    sent = [{}, {"X-Request-ID": "mine-1"}, {"X-Request-ID": "not safe"}]
+    made, kept, replaced = (send(stack.port, HOUSE, headers=headers)[2]["X-Request-ID"] for headers in sent)
+    assert (len(made), kept, len(replaced)) == (32, "mine-1", 32)
+    assert all(f"request_id={each}" in stack.log for each in (made, kept, replaced))
+    assert len(send(stack.port, " " * (2**21 + 1))[2]["X-Request-ID"]) == 32
+
+
+def test_an_instance_hears_the_callers_address_and_not_its_claim(stack):
+    with closing(HTTPConnection("127.0.0.1", stack.port, source_address=("127.0.0.9", 0))) as connection:
+        connection.request("GET", "/languages", headers={"X-Forwarded-For": "192.0.2.1"})
+        connection.getresponse().read()
+    assert "GET /languages 200 client=127.0.0.9 " in stack.log
 
 
 def test_under_v1_errors_have_openais_shape(stack):
@@ -118,3 +134,10 @@ def test_term_stops_everything(nginx, tiny_m2m100):
         stack.process.terminate()
         assert stack.process.wait(60) == 0
         assert (len(family), [process for process in family if process.is_running()]) == (6, [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a process that its parent has died")
+def test_nothing_outlives_a_killed_stack(stack):
+    family = psutil.Process(stack.process.pid).children(recursive=True)
+    stack.process.kill()
+    eventually(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in family), timeout_s=30)

@@ -12,7 +12,7 @@ from helpers import user
 # The package marks /v1/completions so.
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
 
-FRANCE, PARIS = user("What is the capital of France?"), "The capital of France is Paris."
+FRANCE, PARIS = user("Name the capital of France."), "The capital of France is Paris."
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def test_a_chat_whose_answer_is_sent_back_as_it_came(client, smollm):
     harmless = {"n": 1, "user": "a", "store": False, "logprobs": False, "tools": [], "frequency_penalty": 0}
     first = client.chat.completions.create(model="any", messages=FRANCE, **harmless)
     assert (first.object, first.model, first.choices[0].finish_reason) == ("chat.completion", str(smollm), "stop")
-    assert (first.choices[0].message.content, first.usage.total_tokens) == (PARIS, 37 + 8)
+    assert (first.choices[0].message.content, first.usage.total_tokens) == (PARIS, 36 + 8)
     for answer in (first.choices[0].message, first.choices[0].message.model_dump()):
         messages = [*FRANCE, answer, *user("And of Italy?")]
         assert (
@@ -93,7 +93,9 @@ def test_response_formats(client):
 
 
 def test_lang_as_an_extra_field(client):
-    answer = client.completions.create(model="a", prompt="The capital of Italy is", stop=".", extra_body={"lang": "de"})
+    answer = client.completions.create(
+        model="a", prompt="The capital of Italy is", max_tokens=1, extra_body={"lang": "de"}
+    )
     assert (answer.choices[0].text, answer.choices[0].original_text) == (" Rom", " Rome")
 
 

@@ -43,8 +43,8 @@ class Rig:
         self.engine, self.done = CopyingEngine(), []
         self.scheduler = Scheduler(self.engine, BUDGET)
 
-    def submit(self, task, caller="caller", on_done=None):
-        job = Job(task, caller, on_done or self.done.append)
+    def submit(self, task, caller="caller", on_done=None, request=None):
+        job = Job(task, caller, on_done or self.done.append, request)
         self.scheduler.add(job)
         return job
 
@@ -92,6 +92,33 @@ def test_a_failed_step_fails_only_what_was_running(rig):
     rig.engine.failure = None
     rig.finish()
     assert [type(result) for result in rig.done] == [MemoryError, Output]
+
+
+def test_only_the_sentence_that_breaks_a_step_fails(rig, monkeypatch):
+    step = rig.engine.step
+
+    def step_unless_poisoned():
+        if any(task.source[0] == "poison" for task, _ in rig.engine.running.values()):
+            raise MemoryError
+        return step()
+
+    monkeypatch.setattr(rig.engine, "step", step_unless_poisoned)
+    for name in ("a", "poison", "b"):
+        rig.submit(task(name))
+    rig.finish()
+    assert [type(done) if isinstance(done, Exception) else done.tokens[0] for done in rig.done] == [
+        "a",
+        MemoryError,
+        "b",
+    ]
+
+
+def test_a_caller_gains_nothing_by_sending_many_requests(rig):
+    for request in range(200):
+        rig.submit(task("flood"), "flooder", request=request)
+    rig.submit(task("modest"), "other")
+    rig.scheduler.step()
+    assert rig.engine.started[1] == task("modest")
 
 
 def test_a_sentence_that_can_never_fit_is_refused(rig):

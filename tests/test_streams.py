@@ -35,7 +35,7 @@ class Rig:
 
     def model(self, chunks):
         self.steps.append([len(chunk.tokens) for chunk in chunks])
-        if self.failure:
+        if self.failure and any(1 in chunk.tokens[:1] for chunk in chunks):
             raise self.failure
         for chunk in chunks:
             for position, token in enumerate(chunk.tokens, chunk.start):
@@ -43,9 +43,9 @@ class Rig:
         best = [next_token(self.memory[c.blocks].ravel()[: c.end]) for c in chunks if c.predicts]
         return np.eye(VOCABULARY, dtype=np.float32)[best]
 
-    def add(self, prompt, count, constraint=None):
+    def add(self, prompt, count, constraint=None, caller=""):
         output = []
-        stream = Stream(prompt, count, Sampler(Sampling(), prompt, constraint), output.append)
+        stream = Stream(prompt, count, Sampler(Sampling(), prompt, constraint), output.append, caller)
         self.outputs[stream] = output
         self.scheduler.add(stream)
         return stream
@@ -89,6 +89,13 @@ def test_a_request_that_does_not_fit_waits_and_is_not_overtaken():
     assert all(map(rig.is_right, (first, second, small)))
 
 
+def test_callers_take_turns_to_start():
+    rig = Rig(max_streams=1)
+    flood, other = [rig.add([1], 1) for _ in range(5)], rig.add([2], 1, caller="other")
+    rig.run(2)
+    assert ([stream.written for stream in flood], other.written) == ([1, 0, 0, 0, 0], 1)
+
+
 def test_a_request_that_can_never_fit_is_refused():
     rig = Rig(blocks=2)
     assert "never fit" in str(rig.outputs[rig.add([1] * 16, 17)][0])
@@ -114,15 +121,15 @@ def test_cancelled_streams_are_dropped_waiting_or_running():
     assert (rig.scheduler.busy, running.written, waiting.written, rig.pool.available) == (False, 2, 0, 100)
 
 
-def test_a_failed_step_fails_what_ran_and_a_failed_choice_only_its_own_stream():
+def test_a_failed_step_or_choice_fails_only_the_stream_at_fault():
     class AllowsNothing:
         def allowed(self):
             return np.zeros(VOCABULARY, bool)
 
     rig = Rig()
-    rig.failure, failed = MemoryError(), rig.add([1] * 20, 3)
+    rig.failure, failed, beside = MemoryError(), rig.add([1] * 20, 3), rig.add([4] * 5, 1)
     rig.run()
-    assert rig.outputs[failed] == [rig.failure]
+    assert (rig.outputs[failed], rig.is_right(beside)) == ([rig.failure], True)
     rig.failure, bad, good = None, rig.add([2], 3, AllowsNothing()), rig.add([1] * 20, 3)
     rig.run()
     assert [type(output) for output in rig.outputs[bad]] == [ArithmeticError]

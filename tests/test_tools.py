@@ -56,7 +56,7 @@ def test_the_readmes_requests(chat_server):
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_the_client_generates(chat_server, concurrency):
     options = ["--generate", "--max-new-tokens", "12", "--concurrency", concurrency]
-    result = python("-S", "client.py", chat_server.url, *options, "What is the capital of France?")
+    result = python("-S", "client.py", chat_server.url, *options, "Name the capital of France.")
     assert re.search(r"Paris.*\n\[first token after [\d.]+ s, \d+ tokens, [\d.]+ tokens/s\]", result.stdout)
     refused = python("client.py", chat_server.url, *options, "--lang", "ko")
     assert (result.returncode, refused.returncode, "does not translate" in refused.stdout) == (0, 1, True)

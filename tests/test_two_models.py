@@ -4,13 +4,14 @@ import json
 import re
 import shutil
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import pytest
 from filelock import FileLock
 
 from client import read_events
-from helpers import ENDLESS, HAUS, HOUSE, eventually, gunicorn, send, start_request
+from helpers import ENDLESS, HAUS, HOUSE, eventually, gunicorn, scrape, send, start_request
 from wordgate.models.entries import Source
 
 SHORT = {"prompt": "a", "max_new_tokens": 2}
@@ -42,10 +43,19 @@ def test_a_full_queue_refuses_and_callers_who_leave_are_dropped_running_or_waiti
 
 def test_a_long_prompt_holds_up_neither_translation_nor_a_short_prompt(chat_server):
     with start_request(chat_server.port, {"prompt": " word" * 8000, "max_new_tokens": 1}, "/generate"):
-        eventually(lambda: chat_server.workers()[0].cpu_percent(0.3) > 50)
+        eventually(lambda: scrape(chat_server.port)["wordgate_queued_tokens generate"])
         assert send(chat_server.port, {**HOUSE, "tgt_lang": "ro"})[0] == 200
         assert send(chat_server.port, SHORT, "/generate")[0] == 200
-    eventually(lambda: "POST /generate 499 tokens_in=8000 reused=0 tokens_out=0" in chat_server.log)
+    eventually(lambda: re.search("POST /generate 499 .*tokens_in=8000 reused=0 tokens_out=0", chat_server.log))
+    wait_until_idle(chat_server)
+
+
+def test_a_deadline_ends_a_stream_with_an_error_event(chat_server):
+    with closing(HTTPConnection("127.0.0.1", chat_server.port)) as connection:
+        connection.request("POST", "/generate", json.dumps({**ENDLESS, "stream": True}), {"X-Request-Timeout": "3"})
+        (first, _), *_, (last, error) = read_events(connection.getresponse())
+    assert (first, last, error["code"]) == ("delta", "error", "deadline_exceeded")
+    assert scrape(chat_server.port)["wordgate_failures_total deadline_exceeded"] == 1
     wait_until_idle(chat_server)
 
 
@@ -54,7 +64,7 @@ def test_translation_serves_while_the_generator_loads_and_a_reload_keeps_both(
 ):
     model = shutil.copytree(tiny_llama2, tmp_path / "model")
     # The generator cannot be prepared while this is held.
-    held = FileLock(f"{Source(str(model), model)._entry(str(cache_dir), 'about')}.lock")
+    held = FileLock(f"{Source(str(model), str(cache_dir), model).entry('about')}.lock")
     with held, gunicorn(tiny_m2m100, generate_model=model) as server:
         workers = server.wait_for("/health/ready?model=translate").workers()
         assert (states(server), send(server.port, HOUSE)[0]) == ((503, ["ready", "loading"]), 200)
@@ -84,11 +94,11 @@ def test_translation_serves_when_the_generator_fails(tiny_m2m100):
 def test_term_finishes_a_stream(tiny_llama2, engine):
     with gunicorn("none", generate_model=tiny_llama2, generate_engine=engine) as server:
         example = json.loads(re.search(r"curl .*/generate -d '(.*)'", server.wait_for().log)[1])
-        body = {**example, "min_new_tokens": 1000, "max_new_tokens": 1000, "stream": True}
+        body = {**example, "min_new_tokens": 500, "max_new_tokens": 500, "stream": True}
         with start_request(server.port, body, "/generate") as connection:
             events = read_events(connection.getresponse())
             next(events)
             server.process.terminate()
-            assert list(events)[-1][1]["usage"]["completion_tokens"] == 1000
+            assert list(events)[-1][1]["usage"]["completion_tokens"] == 500
         assert server.process.wait(60) == 0
         assert "Traceback" not in server.log

@@ -16,6 +16,7 @@ def main() -> None:
     for option, setting in (("model", "TRANSLATE_MODEL"), ("generate_model", "GENERATE_MODEL"), ("bind", "BIND")):
         if value := getattr(arguments, option, None):
             os.environ[PREFIX + setting] = value
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         arguments.run(arguments)
     except WordgateError as error:
@@ -30,7 +31,6 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = commands.add_parser("serve", help="serve translation and generation over HTTP")
     serve.add_argument("--bind", metavar="HOST:PORT", help="overrides WORDGATE_BIND")
-    serve.add_argument("--generate-model", metavar="MODEL", help="overrides WORDGATE_GENERATE_MODEL")
     serve.set_defaults(run=_serve)
 
     evaluate = commands.add_parser("evaluate", help="report chrF in int8 and fp32 on your own sentences")
@@ -42,7 +42,14 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--limit", type=int, metavar="N", help="use only the first N lines")
     evaluate.set_defaults(run=_evaluate)
 
-    for command in (serve, evaluate):
+    doctor = commands.add_parser("doctor", help="report the hardware, the layout, the models and the memory needed")
+    doctor.set_defaults(run=_doctor)
+    pull = commands.add_parser("pull", help="download and convert the models, for a start with no network")
+    pull.set_defaults(run=_pull)
+
+    for command in (serve, doctor, pull):
+        command.add_argument("--generate-model", metavar="MODEL", help="overrides WORDGATE_GENERATE_MODEL")
+    for command in (serve, evaluate, doctor, pull):
         command.add_argument("--model", help="hub name or folder; overrides WORDGATE_TRANSLATE_MODEL")
     return parser
 
@@ -51,6 +58,27 @@ def _serve(arguments: argparse.Namespace) -> None:
     from wordgate.server.application import Application
 
     Application().run()
+
+
+def _doctor(arguments: argparse.Namespace) -> None:
+    from wordgate.doctor import examine
+
+    logging.disable()
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    problems = 0
+    for finding in examine(Settings.from_environment()):
+        problems += finding.is_problem
+        print(f"{finding.subject:<13} {'PROBLEM: ' if finding.is_problem else ''}{finding.text}", flush=True)
+    sys.exit(1 if problems else 0)
+
+
+def _pull(arguments: argparse.Namespace) -> None:
+    from wordgate.pull import pull
+
+    for warning in unknown_settings():
+        print(warning, file=sys.stderr)
+    for line in pull(Settings.from_environment()):
+        print(line, flush=True)
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

@@ -1,5 +1,9 @@
 """The failures that callers and operators see. Each protocol maps them in one place."""
 
+from typing import NoReturn, Self
+
+REFETCH = "Start again, and a damaged download is fetched anew; a folder of your own must be copied again."
+
 
 class WordgateError(Exception):
     """The message says what is wrong and how to fix it; `code` is a stable name for programs."""
@@ -18,6 +22,27 @@ class BadInputError(WordgateError):
 class TooLargeError(WordgateError):
     code = "too_large"
 
+    @classmethod
+    def over(cls, count: int, unit: str, limit: int, setting: str) -> Self:
+        advice = f"Send it in parts, or raise WORDGATE_{setting}."
+        return cls(f"The request has {count} {unit}; the limit is {limit}. {advice}")
+
+
+class UnauthorizedError(WordgateError):
+    code = "unauthorized"
+
+
+class RateLimitedError(WordgateError):
+    code = "rate_limited"
+
+    def __init__(self, message: str, retry_after_s: int) -> None:
+        super().__init__(message)
+        self.retry_after_s = retry_after_s
+
+
+class DeadlineError(WordgateError):
+    code = "deadline_exceeded"
+
 
 class NotServedError(WordgateError):
     code = "model_not_found"
@@ -35,3 +60,19 @@ class SettingsError(WordgateError):
 
 class ModelError(WordgateError):
     code = "model_failed"
+
+
+def is_fatal(error: Exception) -> bool:
+    """After a CUDA error, nothing more runs in the process."""
+    return type(error).__name__ == "AcceleratorError"
+
+
+def raise_engine_failure(error: Exception) -> NoReturn:
+    """Raise, in a request's greenlet, what its work ended with on the compute thread."""
+    if isinstance(error, WordgateError):
+        raise error
+    # By name, since torch may not be imported here.
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        message = "The server ran out of memory on this request. Try again shortly, or send less."
+        raise UnavailableError(message, "out_of_memory") from error
+    raise RuntimeError("the engine failed") from error

@@ -52,7 +52,7 @@ def visible_gpus() -> list[Gpu]:
 def generator_gpu(settings: Settings) -> Gpu | None:
     """None if there is no generator or it runs on the CPU. Raises SettingsError."""
     device = settings.generate_device
-    if "generate" not in settings.models or device == "cpu":
+    if "generate" not in settings.models or settings.generates_remotely or device == "cpu":
         return None
     if device == "auto":
         usable = settings.precision != "int8" and not version("torch").endswith("+cpu")

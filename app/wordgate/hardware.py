@@ -1,6 +1,7 @@
 """How many workers and threads suit the cores and memory that this process may really use."""
 
 import os
+import platform
 from pathlib import Path
 
 import psutil
@@ -15,12 +16,21 @@ def worker_count(settings: Settings, owns_gpu: bool = False) -> int:
     if owns_gpu:
         return settings.workers or 1
     by_cores = usable_cores() // settings.instances // CORES_PER_WORKER
-    by_memory = usable_memory_bytes() // settings.instances // (BYTES_PER_MODEL * len(settings.models))
+    by_memory = (
+        usable_memory_bytes()
+        // settings.instances
+        // (BYTES_PER_MODEL * max(1, len(settings.models) - settings.generates_remotely))
+    )
     return settings.workers or max(1, min(by_cores, by_memory))
 
 
 def thread_count(settings: Settings, workers: int) -> int:
     return settings.threads or max(1, usable_cores() // settings.instances // workers)
+
+
+def processor_name() -> str:
+    lines = _read(Path("/proc/cpuinfo")).splitlines()
+    return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
 
 
 def usable_cores(root: Path = Path("/")) -> int:

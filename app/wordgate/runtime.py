@@ -2,16 +2,22 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 import gevent
+import psutil
+from gevent.event import Event
 
+from wordgate import metrics
 from wordgate.engine.bridge import ComputeThread
 from wordgate.engine.startup import start_torch
 from wordgate.errors import NotServedError, UnavailableError, WordgateError
 from wordgate.generation.model import load_generator
-from wordgate.generation.service import GenerationService
+from wordgate.generation.remote import RemoteWriter
+from wordgate.generation.service import GenerationService, Writer
 from wordgate.gpus import Gpu
 from wordgate.hardware import thread_count, usable_memory_bytes
 from wordgate.settings import Settings
@@ -21,22 +27,32 @@ from wordgate.translation.service import TranslationService
 log = logging.getLogger(__name__)
 
 STOP_TIMEOUT_S = 10
+RESTARTING = "The compute thread died or is stuck, and this worker is restarting. Try again shortly."
 NOUNS = {"translate": "translation model", "generate": "generation model"}
 
 Service = TranslationService | GenerationService
 
 
+@dataclass(frozen=True)
+class Host:
+    """What Gunicorn's master tells a worker."""
+
+    workers: int = 1
+    gpu: Gpu | None = None
+    folder: Path | None = None  # shared by the instance's workers
+
+
 class Runtime:
     """A model's role is `translate` or `generate`."""
 
-    def __init__(
-        self, settings: Settings, workers: int = 1, gpu: Gpu | None = None, on_crash: Callable[[], None] = lambda: None
-    ) -> None:
-        self.settings, self.threads = settings, thread_count(settings, workers)
+    def __init__(self, settings: Settings, host: Host = Host()) -> None:
+        self.settings, self.host, self.threads = settings, host, thread_count(settings, host.workers)
         self.services: dict[str, Service] = {}
-        self.failures: dict[str, str] = {}
-        self._workers, self._gpu, self._on_crash = workers, gpu, on_crash
-        self._computes = [ComputeThread(self._crashed) for _ in range(2 if gpu else 1)]
+        self.failures: dict[str, str] = {}  # to load
+        self.crashed = Event()  # once a compute thread is dead or stuck; only a new process mends that
+        self._computes = [ComputeThread(self._thread_died) for _ in range(2 if host.gpu else 1)]
+        self._watchers = [gevent.spawn(self._watch, compute) for compute in self._computes]
+        metrics.WORKER_STARTS.inc()
 
     def load(self, on_settled: Callable[[str], None] = lambda role: None) -> None:
         """Block the calling greenlet until every model has loaded or failed. Each serves as soon as it can."""
@@ -51,6 +67,7 @@ class Runtime:
 
     def close(self) -> bool:
         """False if a compute thread is still busy, in which case Python cannot exit normally."""
+        gevent.killall(self._watchers)
         return all([compute.stop(STOP_TIMEOUT_S) for compute in self._computes])  # noqa: C419 - each must be stopped
 
     @property
@@ -65,24 +82,36 @@ class Runtime:
         """Raises a WordgateError with the reason unless the model serves."""
         if role not in self.settings.models:
             raise NotServedError(f"This instance has no {NOUNS[role]}: WORDGATE_{role.upper()}_MODEL is none.")
-        if role in self.failures:
-            raise UnavailableError(self.failures[role], "model_failed")
+        if self.crashed.is_set():
+            raise UnavailableError(RESTARTING, "restarting")
+        if trouble := self._trouble(role):
+            raise UnavailableError(trouble, "model_failed")
         if role not in self.services:
             raise UnavailableError(f"The {NOUNS[role]} is loading. Try again shortly.", "loading")
         return self.services[role]
 
     def require_ready(self) -> None:
         """Ready means that every model has loaded or failed, and that at least one serves."""
-        for role in self.settings.models:
-            if role not in self.failures or len(self.failures) == len(self.settings.models):
-                self.service(role)
+        roles = self.settings.models
+        for role in [role for role in roles if not self._trouble(role)] or roles:
+            self.service(role)
 
     def states(self) -> dict[str, dict[str, Any]]:
         return {role: self._state(role) for role in self.settings.models}
 
+    def update_gauges(self) -> None:
+        metrics.MEMORY.set(psutil.Process().memory_info().rss)
+        for role, state in self.states().items():
+            metrics.MODEL_READY.labels(role).set(state["state"] == "ready")
+
+    def _trouble(self, role: str) -> str | None:
+        if self.crashed.is_set():
+            return RESTARTING
+        return self.services[role].model.trouble if role in self.services else self.failures.get(role)
+
     def _state(self, role: str) -> dict[str, Any]:
-        if role in self.failures:
-            return {"state": "failed", "error": self.failures[role]}
+        if trouble := self._trouble(role):
+            return {"state": "failed", "error": trouble}
         if role not in self.services:
             return {"state": "loading"}
         model = self.services[role].model
@@ -99,15 +128,31 @@ class Runtime:
         on_settled(role)
 
     def _load_translator(self) -> TranslationService:
-        cache_bytes = self.settings.cache_mb * 1_000_000 // self._workers
+        cache_bytes = self.settings.cache_mb * 1_000_000 // self.host.workers
         return TranslationService(load_model(self.settings, self._computes[0], cache_bytes), self.settings)
 
     def _load_generator(self) -> GenerationService:
-        memory_bytes = usable_memory_bytes() // self.settings.instances // self._workers
-        model = load_generator(self.settings, self._computes[-1], self._gpu, memory_bytes)
+        model: Writer
+        if self.settings.generates_remotely:
+            model = remote = RemoteWriter(self.settings)
+            remote.probe()
+            self._watchers.append(gevent.spawn(remote.keep_probing))
+        else:
+            memory_bytes = usable_memory_bytes() // self.settings.instances // self.host.workers
+            model = load_generator(self.settings, self._computes[-1], self.host.gpu, memory_bytes)
         return GenerationService(model, self.settings, lambda: self.translation)
 
-    def _crashed(self, error: BaseException) -> None:
+    def _watch(self, compute: ComputeThread) -> None:
+        """Counts its own turns and not the clock, so that a machine that was suspended is not taken to be stuck."""
+        step, stuck_s = None, 0
+        while stuck_s < self.settings.stuck_after_s:
+            self.update_gauges()
+            gevent.sleep(1)
+            previous, step = step, compute.step_in_progress
+            stuck_s = stuck_s + 1 if step and step is previous else 0
+        log.critical("The compute thread has been stuck in one step for %d s (WORDGATE_STUCK_AFTER_S)", stuck_s)
+        self.crashed.set()
+
+    def _thread_died(self, error: BaseException) -> None:
         log.critical("The compute thread died", exc_info=error)
-        self.failures = dict.fromkeys(self.settings.models, "The compute thread died, and this worker is restarting.")
-        self._on_crash()
+        self.crashed.set()

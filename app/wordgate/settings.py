@@ -6,8 +6,10 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from wordgate.errors import SettingsError
 
@@ -52,8 +54,51 @@ def _device(text: str) -> str:
     return text.lower()
 
 
-def _setting(default: object, parse: Callable[[str], object], meaning: str, shown: str | None = None) -> Any:
-    return field(default=default, metadata={"parse": parse, "meaning": meaning, "shown": shown or f"`{default}`"})
+def _key(text: str) -> str:
+    if not re.fullmatch("[!-~]+", text):
+        raise ValueError("printable ASCII with no spaces")
+    return text
+
+
+def _keys(text: str) -> tuple[str, ...]:
+    if not _names(text):  # taking this as unset would open the server
+        raise ValueError("one or more keys, separated by commas")
+    return tuple(map(_key, _names(text)))
+
+
+def _paths(text: str) -> tuple[str, ...]:
+    if not all(path.startswith("/") for path in _names(text)):
+        raise ValueError("paths such as /metrics, separated by commas")
+    return _names(text)
+
+
+def _proxies(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(name if name == "unix" else str(ip_network(name, strict=False)) for name in _names(text.lower()))
+    except ValueError:
+        raise ValueError("addresses, networks such as 10.0.0.0/8, or unix, separated by commas") from None
+
+
+def _is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
+def _model_or_url(text: str) -> str:
+    try:
+        url = urlsplit(text if _is_url(text) else "http://none")
+        is_plain = url.hostname and url.port != 0 and not (url.query or url.fragment or "@" in url.netloc)
+    except ValueError:
+        is_plain = False
+    if not is_plain:
+        raise ValueError("a URL such as http://HOST:PORT/v1, with any key in WORDGATE_REMOTE_API_KEY")
+    return text
+
+
+def _setting(
+    default: object, parse: Callable[[str], object], meaning: str, shown: str | None = None, secret: bool = False
+) -> Any:
+    about = {"parse": parse, "meaning": meaning, "shown": shown or f"`{default}`"}
+    return field(default=default, repr=not secret, metadata=about)
 
 
 _count = partial(_whole_number, 1)
@@ -77,10 +122,13 @@ class Settings:
     )
     generate_model: str | None = _setting(
         None,
-        str,
-        "Hub name or folder of a Llama or other causal language model, or `none`.",
+        _model_or_url,
+        "Hub name or folder of a Llama or other causal language model, the URL of a remote engine, or `none`.",
         f"`{DEFAULT_CPU_GENERATE_MODEL}`; on a GPU, `{DEFAULT_GPU_GENERATE_MODEL}`",
+        secret=True,  # a refused URL may hold a password
     )
+    remote_model: str | None = _setting(None, str, "The model to ask a remote engine for.", "the first that it lists")
+    remote_api_key: str | None = _setting(None, _key, "The key that a remote engine needs.", "none", secret=True)
     generate_device: str = _setting(
         "auto", _device, "`cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU, if there is one and torch has CUDA."
     )
@@ -113,22 +161,49 @@ class Settings:
         partial(_whole_number, 4096),
         "Token budget of a worker's running sentences. More can raise throughput; it costs memory and latency.",
     )
-    max_queue_sentences: int = _setting(
-        512, _count, "Sentences that a worker holds, waiting or running, before it answers 503."
-    )
     kv_cache_mb: int | None = _setting(
         None,
         _count,
         "The batched generator's KV cache in each worker. It bounds the context and the streams that run at once.",
         "[by device](generation.md#the-kv-cache)",
     )
-    max_streams: int = _setting(64, _count, "Generations that a worker's batched engine runs at once; the rest wait.")
-    max_queue_generations: int = _setting(
-        256, _count, "Generations that a worker holds, waiting or running, before it answers 503."
+    max_streams: int = _setting(
+        64,
+        _count,
+        "Generations that a worker's batched engine runs at once; the rest wait. Also the most prompts in a request.",
     )
+    max_queue_translate_tokens: int = _setting(
+        16_384, _count, "Translation work that a worker holds before it answers 503. More means longer waits."
+    )
+    max_queue_generate_tokens: int = _setting(65_536, _count, "The same for generation.")
+    deadline_s: int = _setting(
+        1800, _count, "Seconds that a request may take, and that a stop waits. Change Nginx's time-out with it."
+    )
+    idle_timeout_s: int = _setting(
+        60, _count, "Seconds that a caller may stall in sending a body or reading an answer."
+    )
+    stuck_after_s: int = _setting(120, _count, "Seconds that one step of a model may take before its worker restarts.")
     max_body_bytes: int = _setting(2 << 20, _count, "Largest request body. Change Nginx's limit with it.")
     max_characters: int = _setting(200_000, _count, "Most characters to translate in a request.")
-    max_items: int = _setting(5000, _count, "Most strings in a `src_text` list.")
+    max_items: int = _setting(5000, _count, "Most strings in a `src_text` list, and most messages in a chat.")
+    max_nesting: int = _setting(64, _count, "Most levels of lists and objects in a JSON body.")
+    max_prompt_tokens: int | None = _setting(None, _count, "Longest prompt for a built-in generator.", "the context")
+    max_new_tokens: int | None = _setting(None, _count, "Longest generated answer.", "the context")
+    api_keys: tuple[str, ...] = _setting(
+        (),
+        _keys,
+        "Comma-separated keys, one of which every route but the health checks then needs.",
+        "none",
+        secret=True,
+    )
+    open_paths: tuple[str, ...] = _setting((), _paths, "More paths that need no key, such as `/metrics`.", "none")
+    rate_limit: int = _setting(
+        0, partial(_whole_number, 0), "Requests a minute for each key or, without keys, each address; 0 turns it off."
+    )
+    trusted_proxies: tuple[str, ...] = _setting(
+        (), _proxies, "Addresses, networks or `unix`, from which `X-Forwarded-For` is believed.", "none"
+    )
+    log_format: str = _setting("text", partial(_choice, ("text", "json")), "`text`, or `json` for one object a line.")
     log_text: bool = _setting(False, _switch, "Add each request's text and answer to its log line.", "`false`")
 
     @classmethod
@@ -141,7 +216,8 @@ class Settings:
                 try:
                     values[known[name].name] = known[name].metadata["parse"](text.strip())
                 except ValueError as error:
-                    raise SettingsError(f"{name} is {text!r}; it must be {error}.") from None
+                    shown = repr(text) if known[name].repr else "not valid"
+                    raise SettingsError(f"{name} is {shown}; it must be {error}.") from None
         return cls(**values)
 
     @property
@@ -149,6 +225,17 @@ class Settings:
         """The roles that are to be served."""
         chosen = zip(ROLES, (self.translate_model, self.generate_model), strict=True)
         return tuple(role for role, model in chosen if (model or "").lower() != "none")
+
+    @property
+    def generates_remotely(self) -> bool:
+        return _is_url(self.generate_model or "")
+
+    def trusts(self, address: str) -> bool:
+        if address == "unix":
+            return address in self.trusted_proxies
+        found = ip_address(address)
+        found = getattr(found, "ipv4_mapped", None) or found
+        return any(found in ip_network(proxy) for proxy in self.trusted_proxies if proxy != "unix")
 
     @property
     def translate_precision(self) -> str:

@@ -9,18 +9,21 @@ from urllib.parse import parse_qsl
 from flask import request
 
 from wordgate.api.validation import Model, validate
-from wordgate.errors import BadInputError, TooLargeError
+from wordgate.api.waiting import within_deadline
+from wordgate.errors import BadInputError, DeadlineError, TooLargeError
+from wordgate.settings import Settings
 
 MAX_FORM_FIELDS = 100
 # Python also has codecs that are not character sets, and some of them take quadratic time.
 _NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
-def read_body(model: type[Model], max_bytes: int) -> Model:
-    """Raises BadInputError or TooLargeError."""
-    text = _decode(_read_bytes(max_bytes))
+def read_body(model: type[Model], settings: Settings) -> Model:
+    """Raises a WordgateError."""
+    with within_deadline(settings):
+        text = _decode(_read_bytes(settings.max_body_bytes))
     is_form = "=" in text and text[0].isalpha()
-    fields = _parse_form(text) if is_form else _parse_json(text)
+    fields = _parse_form(text) if is_form else _parse_json(text, settings.max_nesting)
     return validate(model, fields, strict=not is_form)
 
 
@@ -31,9 +34,11 @@ def _read_bytes(max_bytes: int) -> bytes:
     try:
         while (request.content_length or len(body)) <= max_bytes and (chunk := request.stream.read(1 << 16)):
             body += chunk
+    except DeadlineError:
+        raise
     except Exception as error:  # each server has its own errors for a broken stream
         raise BadInputError(
-            "The body broke off, or its chunks are malformed. Send it again.", "incomplete_body"
+            "The body stalled or broke off, or its chunks are malformed. Send it again.", "incomplete_body"
         ) from error
     if (request.content_length or len(body)) > max_bytes:
         raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_MAX_BODY_BYTES.")
@@ -57,7 +62,7 @@ def _decode(body: bytes) -> str:
         raise BadInputError("The charset in Content-Type is unknown. Send UTF-8.", "bad_encoding") from None
 
 
-def _parse_json(text: str) -> dict[str, Any]:
+def _parse_json(text: str, max_nesting: int) -> dict[str, Any]:
     try:
         fields = json.loads(text, object_pairs_hook=_without_repeats)
         json.dumps(fields, ensure_ascii=False).encode()
@@ -65,13 +70,24 @@ def _parse_json(text: str) -> dict[str, Any]:
         message = "The text holds half of a surrogate pair, such as \\ud83d alone. Send whole characters."
         raise BadInputError(message, "bad_encoding") from None
     except RecursionError:
-        raise BadInputError("The JSON is nested too deeply.", "bad_json") from None
+        raise _too_deep(max_nesting) from None
     except ValueError as error:
         reason = str(error) if text.strip() else "it is empty"
         raise BadInputError(f"The body is not valid JSON: {reason}.", "bad_json") from None
     if not isinstance(fields, dict):
         raise BadInputError('The body must be a JSON object, such as {"name": "value"}.', "bad_json")
-    return fields
+    level: list[Any] = [fields]
+    for _ in range(max_nesting):
+        inner = (value for each in level for value in (each.values() if isinstance(each, dict) else each))
+        if not (level := [value for value in inner if isinstance(value, (dict, list))]):
+            return fields
+    raise _too_deep(max_nesting)
+
+
+def _too_deep(max_nesting: int) -> BadInputError:
+    return BadInputError(
+        f"The JSON is nested too deeply; WORDGATE_MAX_NESTING allows {max_nesting} levels.", "bad_json"
+    )
 
 
 def _parse_form(text: str) -> dict[str, Any]:

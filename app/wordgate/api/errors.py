@@ -6,18 +6,21 @@ from typing import Any
 from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
-from wordgate.api.hangup import CallerLeftError
-from wordgate.errors import BadInputError, NotServedError, TooLargeError, UnavailableError, WordgateError
+from wordgate import errors, metrics
+from wordgate.api.waiting import CallerLeftError
+from wordgate.errors import WordgateError
 
 log = logging.getLogger(__name__)
 
-# 499 is Nginx's name for a caller who left; only the log sees it.
 STATUSES: dict[type, int] = {
-    BadInputError: 400,
-    NotServedError: 404,
-    TooLargeError: 413,
-    CallerLeftError: 499,
-    UnavailableError: 503,
+    errors.BadInputError: 400,
+    errors.UnauthorizedError: 401,
+    errors.NotServedError: 404,
+    errors.TooLargeError: 413,
+    errors.RateLimitedError: 429,
+    CallerLeftError: 499,  # Nginx's name for it; only the log sees it
+    errors.UnavailableError: 503,
+    errors.DeadlineError: 504,
 }
 RETRY_AFTER_S = 2
 
@@ -30,8 +33,10 @@ def register(app: Flask) -> None:
 def error_response(error: Exception, **details: Any) -> Response:
     response = jsonify(describe_failure(error) | details)
     response.status_code = _status(error)
-    if response.status_code == 503:
-        response.headers["Retry-After"] = str(RETRY_AFTER_S)
+    if response.status_code in (429, 503):
+        response.headers["Retry-After"] = str(getattr(error, "retry_after_s", RETRY_AFTER_S))
+    if response.status_code == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
@@ -39,8 +44,13 @@ def describe_failure(error: Exception) -> dict[str, Any]:
     """The error's body, in the shape that this route's clients expect."""
     status = _status(error)
     if not isinstance(error, WordgateError):
-        log.error("A request failed", exc_info=error)
+        log.error("Request %s failed", g.request_id, exc_info=error)
         error = WordgateError("The server failed on this request. Its log says why.")
+    if request.blueprint != "health":
+        if error.code in metrics.REFUSAL_CODES:
+            metrics.REFUSALS.labels(error.code).inc()
+        elif status >= 500:
+            metrics.FAILURES.labels(error.code).inc()
     return _shape(status, error)
 
 

@@ -3,7 +3,7 @@
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
 
-from wordgate.api import errors, generate, health, openai, request_log, translate
+from wordgate.api import access, errors, generate, health, openai, openapi, request_log, translate
 from wordgate.runtime import Runtime
 
 
@@ -15,9 +15,11 @@ class _RawJSON(DefaultJSONProvider):
 
 def create_app(runtime: Runtime) -> Flask:
     app = Flask("wordgate", static_folder=None)
+    app.url_map.merge_slashes = False  # a redirect would lose a POST's body
     app.json = _RawJSON(app)
     errors.register(app)
     request_log.register(app)
-    for protocol in (health, translate, generate, openai):
+    access.register(app, runtime)
+    for protocol in (health, translate, generate, openai, openapi):
         app.register_blueprint(protocol.routes(runtime))
     return app

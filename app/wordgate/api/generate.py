@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from flask import Blueprint, Response, jsonify
 from pydantic import Field
 
-from wordgate.api.answers import Answering, event, event_stream
+from wordgate.api.answers import Answering, event
 from wordgate.api.body import read_body
 from wordgate.api.generation_fields import MESSAGES_ARE, GenerationFields, Messages, chat_of
 from wordgate.errors import BadInputError
@@ -46,9 +46,11 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.post("/generate")
     def generate() -> Response:
-        asked = read_body(GenerateRequest, runtime.settings.max_body_bytes)
+        asked = read_body(GenerateRequest, runtime.settings)
         answering = Answering(runtime, [asked.chosen_prompt()], asked.options())
-        return event_stream(_events(answering), "error") if asked.stream else jsonify(_response(answering.finish()[0]))
+        if asked.stream:
+            return answering.stream(_events(answering), "error")
+        return jsonify(_response(answering.finish()[0]))
 
     return blueprint
 

@@ -10,7 +10,6 @@ from wordgate.generation.request import Chat, Options
 
 MAX_STOPS = 16
 MAX_STOP_CHARACTERS = 256
-MAX_MESSAGES = 2048
 
 Stop = Annotated[str, Field(min_length=1, max_length=MAX_STOP_CHARACTERS)]
 NoItems = Annotated[list[Any], Field(max_length=0)]
@@ -47,8 +46,8 @@ class Message(Strict):
         return {"role": role, "content": content} | ({"name": self.name} if self.name else {})
 
 
-Messages = Annotated[list[Message], Field(min_length=1, max_length=MAX_MESSAGES, fail_fast=True)]
-MESSAGES_ARE = f'a list of 1 to {MAX_MESSAGES} messages such as {{"role": "user", "content": "Hello"}}'
+Messages = Annotated[list[Message], Field(min_length=1, fail_fast=True)]
+MESSAGES_ARE = 'a list of one or more messages such as {"role": "user", "content": "Hello"}'
 
 
 def chat_of(messages: list[Message]) -> Chat:

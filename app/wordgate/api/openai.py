@@ -7,7 +7,7 @@ from typing import Any
 
 from flask import Blueprint, Response, jsonify
 
-from wordgate.api.answers import Answering, event, event_stream
+from wordgate.api.answers import Answering, event
 from wordgate.api.body import read_body
 from wordgate.api.generation_fields import chat_of
 from wordgate.api.openai_fields import ChatRequest, CompletionRequest, OpenAIFields
@@ -26,12 +26,12 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.post("/chat/completions")
     def chat() -> Response:
-        asked = read_body(ChatRequest, runtime.settings.max_body_bytes)
+        asked = read_body(ChatRequest, runtime.settings)
         return _Reply(Answering(runtime, [chat_of(asked.messages)], asked.options()), asked).send()
 
     @blueprint.post("/completions")
     def completions() -> Response:
-        asked = read_body(CompletionRequest, runtime.settings.max_body_bytes)
+        asked = read_body(CompletionRequest, runtime.settings)
         return _Reply(Answering(runtime, asked.prompts(), asked.options()), asked).send()
 
     @blueprint.get("/models")
@@ -64,7 +64,7 @@ class _Reply:
 
     def send(self) -> Response:
         if self._asked.stream:
-            return event_stream(self._events(), None)
+            return self._answering.stream(self._events(), None)
         choices = []
         for index, answer in enumerate(self._answering.finish()):
             message = {"role": "assistant", "content": answer.text, "refusal": None}

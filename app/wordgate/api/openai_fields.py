@@ -8,7 +8,6 @@ from wordgate.api.generation_fields import MESSAGES_ARE, GenerationFields, Messa
 from wordgate.errors import BadInputError
 from wordgate.generation.request import Options, Prompt
 
-MAX_PROMPTS = 64
 MAX_BIASES = 1024
 COMPLETION_TOKENS = 16  # OpenAI's default
 
@@ -22,7 +21,7 @@ def _unsupported(neutral: str) -> Any:
 
 class StreamOptions(Strict):
     include_usage: bool | None = Field(None, description="true or false")
-    include_obfuscation: Literal[False] | None = _unsupported("false")
+    include_obfuscation: bool | None = Field(None, description="true or false")
 
 
 class NamedSchema(Strict):
@@ -56,7 +55,18 @@ class OpenAIFields(GenerationFields):
     response_format: ResponseFormat | None = Field(None, description='an object such as {"type": "json_object"}')
     stream_options: StreamOptions | None = Field(None, description='an object such as {"include_usage": true}')
     n: Literal[1] | None = _unsupported("1")
-    user: str | None = Field(None, description="a string")
+
+    # These concern billing, records and speed, and never the answer.
+    metadata: Any = None
+    parallel_tool_calls: Any = None
+    prediction: Any = None
+    prompt_cache_key: Any = None
+    prompt_cache_options: Any = None
+    prompt_cache_retention: Any = None
+    safety_identifier: Any = None
+    service_tier: Any = None
+    store: Any = None
+    user: Any = None
 
     def options(self, **renamed: Any) -> Options:
         biases = {int(token): bias for token, bias in (self.logit_bias or {}).items()}
@@ -81,30 +91,19 @@ class ChatRequest(OpenAIFields):
     moderation: None = _unsupported("null")
     web_search_options: None = _unsupported("null")
 
-    # These concern billing, records and speed, and never the answer.
-    metadata: Any = None
-    parallel_tool_calls: Any = None
-    prediction: Any = None
-    prompt_cache_key: Any = None
-    prompt_cache_options: Any = None
-    prompt_cache_retention: Any = None
-    safety_identifier: Any = None
-    service_tier: Any = None
-    store: Any = None
-
     def options(self, **renamed: Any) -> Options:
         limit = min(filter(None, (self.max_completion_tokens, self.max_tokens)), default=None)
         return super().options(max_new_tokens=limit, default_new_tokens=None, **renamed)
 
 
 class CompletionRequest(OpenAIFields):
-    prompt: str | Tokens | Annotated[list[str | Tokens], Field(min_length=1, max_length=MAX_PROMPTS)] = Field(
-        description=f"a string, a list of token ids, or a list of up to {MAX_PROMPTS} of either"
+    prompt: str | Tokens | Annotated[list[str | Tokens], Field(min_length=1, fail_fast=True)] = Field(
+        description="a string, a list of token ids, or a list of either"
     )
     echo: bool | None = Field(None, description="true or false")
 
     best_of: Literal[1] | None = _unsupported("1")
-    logprobs: Literal[False] | None = _unsupported("null")
+    logprobs: Annotated[bool, Field(le=False)] | None = _unsupported("null")  # 0 asks for them
     suffix: Literal[""] | None = _unsupported("empty")
 
     def prompts(self) -> list[Prompt]:

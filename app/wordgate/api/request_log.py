@@ -1,16 +1,21 @@
-"""One log line a request. Routes add to it through `g.log_fields`."""
+"""An id, one log line and the metrics for each request. Routes add to the line through `g.log_fields`."""
 
 import json
 import logging
 import re
 import time
+import uuid
 from functools import partial
+from typing import Any
 
 from flask import Flask, Response, g, request
 
+from wordgate import metrics
+
 log = logging.getLogger(__name__)
 
-_PLAIN = re.compile(r"[\w./,-]+", re.ASCII)
+_PLAIN = re.compile(r"[\w.:/,-]+", re.ASCII)
+_REQUEST_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)  # as in deploy/nginx.conf
 
 
 def register(app: Flask) -> None:
@@ -19,24 +24,36 @@ def register(app: Flask) -> None:
 
 
 def _start() -> None:
+    given = request.headers.get("X-Request-ID", "")
+    g.request_id = given if _REQUEST_ID.fullmatch(given) else uuid.uuid4().hex
     g.started_s, g.log_fields = time.perf_counter(), {}
 
 
 def _finish(response: Response) -> Response:
+    response.headers["X-Request-ID"] = g.request_id
+    # A label for every path that callers make up would have no end.
+    route = request.url_rule.rule if request.url_rule else "other"
+    heading = {"method": request.method, "path": request.path, "status": response.status_code}
     # Probes come every few seconds and would bury the rest.
     level = logging.DEBUG if request.blueprint == "health" else logging.INFO
-    heading = f"{_quoted(request.method)} {_quoted(request.path)} {response.status_code}"
-    write = partial(_write, level, heading, g.log_fields, g.started_s)
+    record = partial(_record, level, route, heading, g.log_fields, g.request_id, g.started_s)
     if response.is_streamed:
-        response.call_on_close(write)
+        response.call_on_close(record)
     else:
-        write()
+        record()
     return response
 
 
-def _write(level: int, heading: str, fields: dict[str, object], started_s: float) -> None:
-    fields = {**fields, "ms": round((time.perf_counter() - started_s) * 1000)}
-    log.log(level, "%s %s", heading, " ".join(f"{name}={_quoted(value)}" for name, value in fields.items()))
+def _record(
+    level: int, route: str, heading: dict[str, Any], fields: dict[str, Any], request_id: str, started_s: float
+) -> None:
+    seconds = time.perf_counter() - started_s
+    metrics.REQUESTS.labels(route, heading["status"]).inc()
+    metrics.REQUEST_SECONDS.labels(route).observe(seconds)
+    if log.isEnabledFor(level):
+        fields = {**fields, "ms": round(seconds * 1000), "request_id": request_id}
+        words = [*map(_quoted, heading.values()), *(f"{name}={_quoted(value)}" for name, value in fields.items())]
+        log.log(level, "%s", " ".join(words), extra={"heading": "request", "fields": heading | fields})
 
 
 def _quoted(value: object) -> str:

@@ -3,10 +3,10 @@
 from typing import Annotated, Literal
 
 from flask import Blueprint, Response, g, jsonify
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from wordgate.api.body import read_body
-from wordgate.api.hangup import stop_if_caller_leaves
+from wordgate.api.waiting import waiting
 from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
 from wordgate.translation.languages import name_of
@@ -14,6 +14,8 @@ from wordgate.translation.service import DEFAULT_BEAMS, MAX_BEAMS
 
 
 class TranslateRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     src_text: str | Annotated[list[str], Field(fail_fast=True)] = Field(description="a string or a list of strings")
     src_lang: str | None = Field(None, description='a language code such as "en", or "auto"')
     tgt_lang: str = Field(description='a language code such as "de"')
@@ -29,15 +31,15 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/")
     @blueprint.post("/translate")
     def translate() -> Response:
-        asked = read_body(TranslateRequest, runtime.settings.max_body_bytes)
+        asked = read_body(TranslateRequest, runtime.settings)
         if asked.stream:
             raise BadInputError("stream must be false; streaming is not supported.", "invalid_field")
         texts = [asked.src_text] if isinstance(asked.src_text, str) else asked.src_text
         source = None if (asked.src_lang or "").strip().lower() in ("", "auto") else asked.src_lang
         g.log_fields.update(items=len(texts), chars_in=sum(map(len, texts)))
         service = runtime.translation
-        with stop_if_caller_leaves():
-            results = service.translate(texts, source, asked.tgt_lang, asked.num_beams or DEFAULT_BEAMS)
+        with waiting(runtime):
+            results = service.translate(texts, source, asked.tgt_lang, asked.num_beams or DEFAULT_BEAMS, g.caller)
 
         translated, sources = [result.text for result in results], [result.source for result in results]
         targets = {result.target for result in results}

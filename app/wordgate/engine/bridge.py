@@ -71,6 +71,7 @@ class ComputeThread:
         self._inbox: deque[Callable[[], None]] = deque()
         self._spent_s: dict[Stepper[Any], float] = {}  # by each busy scheduler
         self._stopping = False
+        self.step_in_progress: object | None = None  # a new object for each step, which shows one that never ends
         self._asleep, self._alive = _real_lock(), _real_lock()
         self._alive.acquire()
         _start_thread(self._run, ())
@@ -89,10 +90,15 @@ class ComputeThread:
         return result
 
     def submit(
-        self, scheduler: Scheduler, task: Task, caller: object, on_done: Callable[[Output | Exception], None]
+        self,
+        scheduler: Scheduler,
+        task: Task,
+        caller: object,
+        on_done: Callable[[Output | Exception], None],
+        request: object = None,
     ) -> Job:
         """Queue a sentence. `on_done` runs in the event loop and must not block."""
-        job = Job(task, caller, self.in_loop(on_done))
+        job = Job(task, caller, self.in_loop(on_done), request)
         self.add(scheduler, job)
         return job
 
@@ -125,7 +131,9 @@ class ComputeThread:
     def _step(self) -> None:
         """Models share the thread by time, since one's steps may be ten times as long as another's."""
         scheduler, started_s = min(self._spent_s, key=self._spent_s.__getitem__), time.monotonic()
+        self.step_in_progress = object()
         scheduler.step()
+        self.step_in_progress = None
         self._spent_s[scheduler] += time.monotonic() - started_s
         if not scheduler.busy:
             del self._spent_s[scheduler]

@@ -97,7 +97,7 @@ def _count_blocks(spec: GeneratorSpec, where: Placement, settings: Settings, ker
 
     shape, value_bytes = spec.llama, kernels.memory_dtype.itemsize
     assert shape
-    block_bytes = BLOCK_TOKENS * shape.layers * 2 * shape.key_heads * shape.head_size * value_bytes
+    block_bytes = BLOCK_TOKENS * shape.token_values * value_bytes
     on_gpu = where.device == "cuda"
     spare = torch.cuda.mem_get_info()[0] - spec.parameters * value_bytes if on_gpu else where.spare_bytes
     default = min(

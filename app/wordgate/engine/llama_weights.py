@@ -14,8 +14,9 @@ from torch import Tensor
 from wordgate.engine.embedding import Embedding
 from wordgate.engine.kernels import Weights
 from wordgate.engine.spec import CHECKPOINT_FILES, EMBEDDING_FILE, LlamaShape
-from wordgate.errors import ModelError
+from wordgate.errors import REFETCH, ModelError
 
+TABLE, HEAD = "model.embed_tokens.weight", "lm_head.weight"
 # Our names, in the order of use, and the checkpoint's. Layers that read the same input are stacked into one product.
 LAYER_NORMS = {"attention_norm": "input_layernorm", "feed_forward_norm": "post_attention_layernorm"}
 LAYER_LINEARS = {
@@ -46,7 +47,7 @@ class CheckpointWeights:
 
     @cached_property
     def table(self) -> Tensor:
-        return self._tensor("model.embed_tokens.weight")
+        return self._tensor(HEAD if self._shape.tied and not self._has(TABLE) else TABLE)
 
     def embedding(self) -> Callable[[Sequence[int]], Tensor]:
         table = self.table
@@ -58,7 +59,9 @@ class CheckpointWeights:
 
     def linear(self, name: str) -> Weights:
         if name == "output":
-            matrix = self.table if self._shape.tied else self._tensor("lm_head.weight")
+            # As in transformers, a stored output layer wins even where the config ties it.
+            matrix = self.table if self._shape.tied and not self._has(HEAD) else self._tensor(HEAD)
+            matrix = self.table if self._shape.tied and matrix.equal(self.table) else matrix
             return Weights(matrix, matrix.shape[1])
         layer, _, part = name.partition(".")
         modules = [f"model.layers.{layer}.{module}" for module in LAYER_LINEARS[part]]
@@ -67,18 +70,27 @@ class CheckpointWeights:
         bias = torch.cat([self._tensor(f"{module}.bias") for module in modules]) if has_bias else None
         return Weights(matrix, matrix.shape[1], None, bias)
 
-    def _tensor(self, name: str) -> Tensor:
-        advice = "Delete the checkpoint and fetch it again."
+    def _has(self, name: str) -> bool:
         try:
-            stored = _read(self._folder / self._shards[name] if self._shards else self._main, name)
+            self._stored(name)
+        except ModelError:
+            return False
+        return True
+
+    def _stored(self, name: str) -> Tensor:
+        try:
+            return _read(self._folder / self._shards[name] if self._shards else self._main, name)
         except Exception as error:
-            raise ModelError(f"{name} cannot be read from {self._folder} ({error}). {advice}") from error
+            raise ModelError(f"{name} cannot be read from {self._folder} ({error}). {REFETCH}") from error
+
+    def _tensor(self, name: str) -> Tensor:
+        stored = self._stored(name)
         # The C kernels trust these sizes.
         if list(stored.shape) != self._shape.tensors[name] or not stored.is_floating_point():
-            raise ModelError(f"{name} in {self._folder} is not what config.json describes. {advice}")
+            raise ModelError(f"{name} in {self._folder} is not what config.json describes. {REFETCH}")
         tensor = stored.to(self._device, self._dtype, copy=True)
         if not torch.stack(tensor.aminmax()).isfinite().all():
-            raise ModelError(f"{name} in {self._folder} is not finite in {self._dtype}. {advice}")
+            raise ModelError(f"{name} in {self._folder} is not finite in {self._dtype}. {REFETCH}")
         return tensor
 
 

@@ -1,7 +1,6 @@
 """Generate through transformers' text-generation pipeline: any causal architecture, one request at a time."""
 
 import time
-from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,10 @@ import transformers
 from greenlet import getcurrent, greenlet
 from torch import Tensor
 
+from wordgate import metrics
 from wordgate.engine.streams import Stream
-from wordgate.errors import ModelError
+from wordgate.engine.turns import Turns
+from wordgate.errors import ModelError, is_fatal
 
 STEP_S = 0.02
 
@@ -50,7 +51,7 @@ class PipelineScheduler:
 
     def __init__(self, pipeline: Any) -> None:
         self._pipeline = pipeline
-        self._streams: deque[Stream] = deque()
+        self._streams: Turns[Stream] = Turns()
         self._call: greenlet | None = None
         self._pause_at_s = 0.0
         for module in pipeline.model.modules():
@@ -62,7 +63,7 @@ class PipelineScheduler:
         return bool(self._streams)
 
     def add(self, stream: Stream) -> None:
-        self._streams.append(stream)
+        self._streams.add(stream, stream.caller)
 
     def step(self) -> None:
         self._call = self._call or greenlet(self._generate)  # a finished greenlet is false
@@ -70,20 +71,24 @@ class PipelineScheduler:
         self._call.switch()
 
     def _generate(self) -> None:
-        stream = self._streams[0]
+        stream = self._streams.peek()
         try:
             self._pause()
+            stream.note_start()
             choosing = transformers.LogitsProcessorList([self._choose])
             self._pipeline(stream, max_new_tokens=stream.max_new_tokens, logits_processor=choosing)
             raise RuntimeError("the pipeline stopped before the answer's end")
         except _Finished:
             pass
         except Exception as error:
+            if is_fatal(error):
+                raise
             stream.on_token(error)
-        self._streams.popleft()
+        self._streams.pop()
 
     def _choose(self, _tokens: Tensor, logits: Tensor) -> Tensor:
-        token = self._streams[0].advance(logits[0].float().cpu().numpy())
+        metrics.BATCH_SIZE.labels("generate").observe(1)
+        token = self._streams.peek().advance(logits[0].float().cpu().numpy())
         if token is None:
             raise _Finished
         self._pause()
@@ -94,5 +99,5 @@ class PipelineScheduler:
     def _pause(self, *_: object) -> None:
         if time.monotonic() > self._pause_at_s and (scheduler := getcurrent().parent):
             scheduler.switch()
-        if self._streams[0].cancelled:
+        if self._streams.peek().cancelled:
             raise _Finished

@@ -1,11 +1,17 @@
 """Continuous batching: decide, at every step, which sentences join and leave the running batch."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from wordgate import metrics
 from wordgate.engine.search import Output, Task
+from wordgate.engine.turns import Turns
+
+log = logging.getLogger(__name__)
 
 # Encoding stalls the sentences that are running, so each step takes in only about this much.
 MAX_ENCODED_TOKENS = 256
@@ -27,7 +33,9 @@ class Job:
     task: Task
     caller: Hashable
     on_done: Callable[[Output | Exception], None]  # called on the compute thread; must not block
+    request: Hashable = None
     cancelled: bool = False  # any thread may set this; on_done may then never be called
+    queued_s: float = field(default_factory=time.monotonic)
 
 
 class Scheduler:
@@ -37,32 +45,52 @@ class Scheduler:
         self._engine = engine
         self._max_batch_tokens = max_batch_tokens
         self._max_rows = max_batch_tokens // BUDGET_TOKENS_PER_ROW
-        self._waiting: dict[Hashable, deque[Job]] = {}
+        self._waiting: Turns[Job] = Turns()
         self._running: dict[Hashable, Job] = {}
+        # Were in a step that failed. Each runs again alone, so that only the one at fault fails.
+        self._suspects: deque[Job] = deque()
 
     @property
     def busy(self) -> bool:
-        return bool(self._waiting or self._running)
+        return bool(self._waiting or self._running or self._suspects)
 
     def add(self, job: Job) -> None:
         if job.task.max_slots > self._max_batch_tokens or job.task.num_beams > self._max_rows:
             job.on_done(ValueError(f"a sentence that needs {job.task.max_slots} tokens can never fit the batch"))
         else:
-            self._waiting.setdefault(job.caller, deque()).append(job)
+            self._waiting.add(job, job.caller, job.request)
 
     def step(self) -> None:
         for job in [job for job in self._running.values() if job.cancelled]:
             self._release(job)
-        admitted = self._admit()
-        results: Mapping[Hashable, Output | Exception]
+        admitted = self._admit_suspect() if self._suspects else self._admit()
+        if not self._running:
+            return
+        metrics.BATCH_SIZE.labels("translate").observe(len(self._running))
         try:
             if admitted:
                 self._engine.add(admitted)
-            results = self._engine.step() if self._running else {}
+            results = self._engine.step()
         except Exception as error:
-            results = dict.fromkeys(self._running, error)
-        for key, result in results.items():
-            self._release(key).on_done(result)
+            self._fail_step(error)
+        else:
+            for key, result in results.items():
+                self._release(key).on_done(result)
+
+    def _fail_step(self, error: Exception) -> None:
+        jobs = [self._release(key) for key in list(self._running)]
+        if len(jobs) == 1:
+            jobs[0].on_done(error)
+        else:
+            log.warning("A step failed with %s; its %d sentences run again singly", type(error).__name__, len(jobs))
+            self._suspects += jobs
+
+    def _admit_suspect(self) -> dict[Hashable, Task]:
+        if self._running:
+            return {}
+        job = self._suspects.popleft()
+        self._running[job] = job
+        return {job: job.task}
 
     def _admit(self) -> dict[Hashable, Task]:
         # A sentence reserves the most it could use, so nothing that runs ever has to be evicted.
@@ -71,18 +99,15 @@ class Scheduler:
         admitted: dict[Hashable, Task] = {}
         encoded = 0
         while self._waiting and encoded < MAX_ENCODED_TOKENS:
-            caller, jobs = next(iter(self._waiting.items()))
-            job = jobs[0]
+            job = self._waiting.peek()
             if not job.cancelled:
                 tokens, rows = tokens + job.task.max_slots, rows + job.task.num_beams
                 if tokens > self._max_batch_tokens or rows > self._max_rows:
                     break  # not skipped, or small sentences could starve a large one
                 encoded += len(job.task.source)
                 self._running[job], admitted[job] = job, job.task
-            jobs.popleft()
-            del self._waiting[caller]
-            if jobs:
-                self._waiting[caller] = jobs
+                metrics.QUEUE_WAIT.labels("translate").observe(time.monotonic() - job.queued_s)
+            self._waiting.pop()
         return admitted
 
     def _release(self, key: Hashable) -> Job:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SPEC_FILE = "spec.json"
 EMBEDDING_FILE = "embedding.npy"
 WEIGHTS_FILE = "weights.safetensors"
@@ -55,6 +55,11 @@ class LlamaShape:
     tied: bool
     tensors: dict[str, list[int]]  # the checkpoint's names and sizes
 
+    @property
+    def token_values(self) -> int:
+        """How many numbers the KV cache holds for a token."""
+        return self.layers * 2 * self.key_heads * self.head_size
+
 
 @dataclass(frozen=True)
 class GeneratorSpec:
@@ -64,6 +69,7 @@ class GeneratorSpec:
     context: int
     end_tokens: list[int]
     defaults: dict[str, Any]  # the checkpoint's sampling options
+    unapplied: list[str]  # its other options that would change an answer
     llama: LlamaShape | None  # None if the batched engine cannot run the model
 
     @classmethod

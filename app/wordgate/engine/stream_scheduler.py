@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from wordgate import metrics
 from wordgate.engine.blocks import BlockPool, Chunk, History, blocks_for
 from wordgate.engine.streams import Stream
+from wordgate.engine.turns import Turns
+from wordgate.errors import is_fatal
 
 # Gives a row of fp32 logits for each chunk that predicts.
 Model = Callable[[Sequence[Chunk]], np.ndarray]
@@ -18,45 +21,53 @@ DOUBLE_COST_POSITION = 2048
 
 
 class StreamScheduler:
-    """Lives on the compute thread. Streams start in order of arrival; when the cache runs out, the youngest waits."""
+    """Lives on the compute thread. Callers take turns to start; when the cache runs out, the youngest pauses."""
 
     def __init__(self, model: Model, pool: BlockPool, max_streams: int, prefill_tokens: int) -> None:
         self._model, self._pool = model, pool
         self._max_streams, self._prefill_tokens = max_streams, prefill_tokens
-        self._waiting: deque[tuple[Stream, History]] = deque()
+        self._waiting: Turns[tuple[Stream, History]] = Turns()
+        self._paused: deque[tuple[Stream, History]] = deque()
         self._running: dict[Stream, History] = {}  # oldest first
 
     @property
     def busy(self) -> bool:
-        return bool(self._waiting or self._running)
+        return bool(self._waiting or self._paused or self._running)
 
     def add(self, stream: Stream) -> None:
         if blocks_for(len(stream.prompt) + stream.max_new_tokens) > self._pool.size:
             stream.on_token(ValueError("the prompt and its answer can never fit the KV cache"))
         else:
-            self._waiting.append((stream, History(list(stream.prompt))))
+            self._waiting.add((stream, History(list(stream.prompt))), stream.caller)
 
     def step(self) -> None:
-        self._waiting = deque(entry for entry in self._waiting if not entry[0].cancelled)
+        self._waiting.discard(lambda entry: entry[0].cancelled)
+        self._paused = deque(entry for entry in self._paused if not entry[0].cancelled)
         for stream in [stream for stream in self._running if stream.cancelled]:
             self._release(stream)
         for stream, history in self._running.items():
             stream.reused += self._pool.reuse(history)  # another stream may just have computed the same prefix
         self._admit()
         if chunks := self._find_room(self._share_step()):
+            metrics.BATCH_SIZE.labels("generate").observe(len(chunks))
             self._run(chunks)
 
     def _admit(self) -> None:
         promised = sum(self._blocks_wanted(*entry) for entry in self._running.items())
-        while self._waiting and len(self._running) < self._max_streams:
-            stream, history = self._waiting[0]
+        while (self._paused or self._waiting) and len(self._running) < self._max_streams:
+            stream, history = self._paused[0] if self._paused else self._waiting.peek()
             reused = self._pool.reuse(history)
             promised += self._blocks_wanted(stream, history)
             if promised > self._pool.available:
                 self._pool.release(history)
                 break  # not skipped, or small requests could starve a large one
-            stream.reused += reused
-            self._running[stream] = self._waiting.popleft()[1]
+            self._running[stream] = history
+            if self._paused:
+                self._paused.popleft()
+            else:
+                self._waiting.pop()
+                stream.reused = reused
+                stream.note_start()
 
     def _blocks_wanted(self, stream: Stream, history: History) -> int:
         new_tokens = min(stream.max_new_tokens - stream.written, RESERVED_NEW_TOKENS)
@@ -84,7 +95,7 @@ class StreamScheduler:
             while stream in self._running and not self._pool.grow(self._running[stream], share):
                 # It keeps its tokens, and reads them again as a prompt when its turn comes.
                 youngest = next(reversed(self._running))
-                self._waiting.appendleft((youngest, self._release(youngest)))
+                self._paused.appendleft((youngest, self._release(youngest)))
             if history := self._running.get(stream):
                 tokens = history.tokens[history.computed : history.computed + share]
                 chunks[stream] = Chunk(tokens, history.computed, history.blocks, share == history.pending)
@@ -94,9 +105,14 @@ class StreamScheduler:
         try:
             logits = iter(self._model(list(chunks.values())))
         except Exception as error:
-            for stream in chunks:
-                self._release(stream)
-                stream.on_token(error)
+            if is_fatal(error):
+                raise
+            for stream, chunk in chunks.items():
+                if len(chunks) > 1:
+                    self._run({stream: chunk})  # again by itself, so that only the one at fault fails
+                else:
+                    self._release(stream)
+                    stream.on_token(error)
             return
         for stream, chunk in chunks.items():
             history = self._running[stream]

@@ -1,11 +1,13 @@
 """One generation, as the engines see it."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
+from wordgate import metrics
 from wordgate.engine.sampling import Sampler
 
 FinishReason = Literal["stop", "length"]
@@ -23,9 +25,14 @@ class Stream:
     max_new_tokens: int
     sampler: Sampler
     on_token: Callable[[Token | Exception], None]  # called on the compute thread; must not block
+    caller: str = ""
     cancelled: bool = False  # any thread may set this; on_token may then never be called again
     written: int = 0
     reused: int = 0  # tokens that the cache already held
+    queued_s: float = field(default_factory=time.monotonic)
+
+    def note_start(self) -> None:
+        metrics.QUEUE_WAIT.labels("generate").observe(time.monotonic() - self.queued_s)
 
     def advance(self, logits: np.ndarray) -> int | None:
         """Choose and deliver the next token. Returns it, or None if the stream has ended."""

@@ -1,11 +1,14 @@
 """Turn tokens into text as they come: whole characters only, and nothing of a stop string."""
 
+import codecs
+import re
 from collections.abc import Sequence
 
 from tokenizers import Tokenizer
 
 BROKEN = "\ufffd"
 ANCHOR_TOKENS = 8
+_BYTE = re.compile("<0x[0-9A-F]{2}>")
 
 
 class TextDecoder:
@@ -19,15 +22,20 @@ class TextDecoder:
         endings = (list(before[-count:]) for count in range(1, ANCHOR_TOKENS + 1))
         self._anchor = next((e for e in endings if (text := tokenizer.decode(e)) and BROKEN not in text), [])
         self._pending: list[int] = []
+        self._bytes = codecs.getincrementaldecoder("utf-8")("replace")
 
     def add(self, token: int) -> str:
+        # The library would turn a whole run of these into U+FFFD for one stray byte in it.
+        if _BYTE.fullmatch(name := self._tokenizer.id_to_token(token) or ""):
+            self._anchor = [self._tokenizer.token_to_id("<0x41>") or token]
+            return self._bytes.decode(bytes([int(name[3:5], 16)]))
         self._pending.append(token)
-        text = self._pending_text()
+        stray, text = self._bytes.decode(b"", final=True), self._pending_text()
         if text.endswith(BROKEN):
-            return ""
+            return stray
         self._anchor = self._pending if text else (self._anchor + self._pending)[-ANCHOR_TOKENS:]
         self._pending = []
-        return text
+        return stray + text
 
     def finish(self) -> str:
         """What is still held, less a last character that the limit on tokens cut in two."""

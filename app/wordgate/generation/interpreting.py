@@ -3,24 +3,29 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from wordgate.generation.code import CodeBlocks, Hider
+import regex
+
+from wordgate.generation.code import Hider, find_code_lines
 from wordgate.generation.request import Chat
 from wordgate.translation import languages
 from wordgate.translation.segmenting import Segmenter, has_letters
 from wordgate.translation.service import Notice, Pacer, TranslationService
 
 ENGLISH = "en"
+_NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
 
 
 class Interpreter:
     """Serves one request. Its methods block the calling greenlet, and add to `warnings`."""
 
-    def __init__(self, translation: TranslationService, lang: str) -> None:
-        self._translation = translation
+    def __init__(self, translation: TranslationService, lang: str, caller: str = "") -> None:
+        self._translation, self._caller = translation, caller
         self._language = languages.resolve(lang, "lang", translation.model.languages)
         self._segmenter = Segmenter(ENGLISH, self._language, fits=lambda _: True)
+        self._hider = Hider()  # of the answer
         self.warnings: list[Notice] = []
-        self._translate([""], ENGLISH, lang)  # a missing pair is refused now, not after the answer is written
+        # A missing pair or a full queue is refused now, and not halfway through the answer.
+        self._translate([""], ENGLISH, lang, admitted=False)
 
     def into_english(self, chat: Chat) -> Chat:
         """A message that is plainly English already, as system prompts often are, is left alone."""
@@ -38,24 +43,29 @@ class Interpreter:
 
     def from_english(self, pieces: Iterable[str]) -> Iterator[str]:
         """Yields each sentence once the next has begun, and each line of code once it ends."""
-        blocks, line, sent = CodeBlocks(), "", 0
+        block: list[str] = []  # the lines that bear on whether the next is code
+        line, sent = "", 0
         for piece in pieces:
             *ended, line = (line + piece).split("\n")
             for whole in ended:
-                yield (whole if blocks.holds(whole) else self._prose(whole, sent, len(whole))) + "\n"
-                blocks.pass_line(whole)
-                sent = 0
-            if " " in piece and not blocks.holds(line) and (end := sent + self._finished_length(line[sent:])) > sent:
+                code, start = find_code_lines([*block, whole])
+                yield (whole if len(block) in code else self._prose(whole, sent, len(whole))) + "\n"
+                block, sent = [*block, whole][start:], 0
+            end = sent + self._finished_length(line[sent:]) if " " in piece else sent
+            if end > sent and not _is_code(block, line):
                 yield self._prose(line, sent, end)
                 sent = end
-        yield line if blocks.holds(line) else self._prose(line, sent, len(line))
+        yield line if _is_code(block, line) else self._prose(line, sent, len(line))
 
     def _is_english(self, prose: str) -> bool:
-        """Detection reads only a text's start, and a question may follow a long English quotation."""
-        if has_letters("".join(character for character in set(prose) if not character.isascii())):
+        if _NOT_LATIN.search(prose):
             return False
-        detect = partial(self._translation.model.detector.detect, expected={ENGLISH, self._language})
+        # Detection reads only a text's start, and a question may follow a long English quotation.
+        model = self._translation.model
+        detect = partial(model.detector.detect, expected={ENGLISH, self._language})
         whole, last_line = detect(prose), detect(prose.rstrip().rpartition("\n")[2])
+        if ENGLISH not in model.tokenizer.targets.get(self._language, ()):
+            return whole.language == ENGLISH or not whole.sure  # the only other way is to refuse it
         return (
             whole.sure and whole.language == ENGLISH and not (last_line.sure and last_line.language == self._language)
         )
@@ -63,21 +73,24 @@ class Interpreter:
     def _finished_length(self, prose: str) -> int:
         # A boundary is sure only when a whole word follows it, and none lies inside code that is still open.
         hider = Hider()
-        settled = hider.hide_inline(prose).partition("`")[0].rpartition(" ")[0]
+        settled = "" if self._hider.open_ticks else hider.hide_inline(prose).partition("`")[0].rpartition(" ")[0]
         *finished, last = self._segmenter.sentences(settled)
         text = "".join(finished)
         return len(hider.reveal(text)) if has_letters(text) and has_letters(last) else 0
 
     def _prose(self, line: str, start: int, end: int) -> str:
-        hider = Hider()
-        prose = hider.hide_inline(line[start:end])
+        prose = self._hider.hide_inline(line[start:end])
         if start and self._language in languages.UNSPACED:
             prose = prose.removeprefix(" ")
-        return hider.reveal(self._translate([prose], ENGLISH, self._language)[0])
+        return self._hider.reveal(self._translate([prose], ENGLISH, self._language)[0])
 
-    def _translate(self, texts: list[str], source: str, target: str) -> list[str]:
-        results = self._translation.translate(texts, source, target)
+    def _translate(self, texts: list[str], source: str, target: str, admitted: bool = True) -> list[str]:
+        results = self._translation.translate(texts, source, target, caller=self._caller, admitted=admitted)
         for notice in (notice for result in results for notice in result.warnings):
             if notice not in self.warnings:
                 self.warnings.append(notice)
         return [result.text for result in results]
+
+
+def _is_code(block: list[str], line: str) -> bool:
+    return len(block) in find_code_lines([*block, line])[0]

@@ -2,45 +2,30 @@
 
 import logging
 import os
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import gevent
 from tokenizers import Tokenizer
 
-from wordgate.engine.bridge import ComputeThread, Stepper, in_pool
+from wordgate.engine.bridge import ComputeThread, in_pool
 from wordgate.engine.generator_startup import Placement, load_batched, load_pipeline
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
-from wordgate.engine.streams import Stream
+from wordgate.generation.local import LocalWriter
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.gpus import Gpu, try_claim_for_worker, visible_gpus
 from wordgate.models.prepared import GeneratorOrder, prepare_generator
-from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_GPU_GENERATE_MODEL, Settings
+from wordgate.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class GenerationModel:
-    name: str
-    about: dict[str, str | int]  # for health checks and the log
-    spec: GeneratorSpec
-    context: int
-    encoder: PromptEncoder
-    tokenizer: Tokenizer
-    tokenizer_file: Path
-    compute: ComputeThread
-    scheduler: Stepper[Stream]
-
-
-def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, memory_bytes: int) -> GenerationModel:
+def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, memory_bytes: int) -> LocalWriter:
     """Blocks only the calling greenlet. `memory_bytes` is this worker's share of the host's. Raises ModelError."""
     if gpu:
         memory_bytes = _take_over(gpu)
-    name = settings.generate_model or (DEFAULT_GPU_GENERATE_MODEL if gpu else DEFAULT_CPU_GENERATE_MODEL)
-    choices = settings.generate_engine, settings.precision, settings.kernels
-    prepared = prepare_generator(GeneratorOrder(name, *choices, str(settings.cache_folder), bool(gpu), memory_bytes))
+    order = GeneratorOrder.of(settings, bool(gpu), memory_bytes)
+    name, prepared = order.model, prepare_generator(order)
     about, device = Path(prepared.about_folder), "cuda" if gpu else "cpu"
     spec, library = GeneratorSpec.read(about), Path(prepared.library) if prepared.library else None
     spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]
@@ -53,10 +38,12 @@ def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, 
     )
     for note in (*prepared.notes, *engine.notes):
         log.warning(note)
+    if spec.unapplied:
+        log.warning("%s sets %s, which Wordgate does not apply.", name, ", ".join(spec.unapplied))
     details: dict[str, str | int] = {"precision": prepared.precision, "kernels": engine.kernels}
     details |= {"engine": prepared.engine, "device": device, "context": engine.context}
-    return GenerationModel(
-        name, details, spec, engine.context, encoder, tokenizer, tokenizer_file, compute, engine.scheduler
+    return LocalWriter(
+        name, details, settings, spec, engine.context, encoder, tokenizer, tokenizer_file, compute, engine.scheduler
     )
 
 

@@ -5,8 +5,28 @@ from typing import Any
 
 from wordgate.engine.sampling import Sampling
 from wordgate.engine.spec import GeneratorSpec
-from wordgate.errors import BadInputError
-from wordgate.generation.request import Options
+from wordgate.errors import BadInputError, TooLargeError
+from wordgate.generation.request import Chat, Options, Prompt
+from wordgate.settings import Settings
+
+
+def check_options(prompt: Prompt, options: Options, settings: Settings) -> None:
+    """What holds for any engine."""
+    if isinstance(prompt, Chat) and len(prompt.messages) > settings.max_items:
+        raise TooLargeError.over(len(prompt.messages), "messages", settings.max_items, "MAX_ITEMS")
+    asked = max(options.max_new_tokens or 0, options.min_new_tokens or 0)
+    if settings.max_new_tokens and asked > settings.max_new_tokens:
+        message = f"{asked} new tokens are asked for; the limit is {settings.max_new_tokens}."
+        raise BadInputError(f"{message} Ask for fewer, or raise WORDGATE_MAX_NEW_TOKENS.", "invalid_field")
+    others = {
+        "lang": options.lang,
+        "min_new_tokens": options.min_new_tokens or None,
+        "eos_token_id": options.eos_token_id,
+    }
+    for other, value in others.items():
+        if value is not None and options.json_schema is not None:
+            message = f"{other} cannot be used with a JSON schema, since it could break the JSON. Leave one out."
+            raise BadInputError(message, "invalid_field", other)
 
 
 def choose_sampling(options: Options, spec: GeneratorSpec) -> Sampling:
@@ -20,11 +40,6 @@ def choose_sampling(options: Options, spec: GeneratorSpec) -> Sampling:
     end_tokens = [ids] if isinstance(ids := options.eos_token_id, int) else ids or spec.end_tokens
     require_known_tokens("eos_token_id", end_tokens, spec)
     require_known_tokens("logit_bias", options.logit_bias or (), spec)
-    if options.json_schema is not None:
-        for other in ("lang", "min_new_tokens"):
-            if getattr(options, other):
-                message = f"{other} cannot be used with a JSON schema, since it could break the JSON. Leave one out."
-                raise BadInputError(message, "invalid_field", other)
     return Sampling(
         end_tokens=frozenset(end_tokens),
         min_new_tokens=options.min_new_tokens or 0,
@@ -46,12 +61,15 @@ def require_known_tokens(field: str, tokens: Iterable[int], spec: GeneratorSpec)
             raise BadInputError(message, "invalid_field", field)
 
 
-def choose_length(options: Options, prompt_tokens: int, context: int) -> int:
+def choose_length(options: Options, prompt_tokens: int, context: int, settings: Settings) -> int:
     """The most new tokens. A number that was asked for is either given in full or refused."""
+    if settings.max_prompt_tokens and prompt_tokens > settings.max_prompt_tokens:
+        raise TooLargeError.over(prompt_tokens, "tokens of prompt", settings.max_prompt_tokens, "MAX_PROMPT_TOKENS")
     room = context - prompt_tokens
-    if room < (options.max_new_tokens or 1):
+    fits_anyway = options.max_length is not None and options.max_length <= context
+    if room < (1 if fits_anyway else options.max_new_tokens or 1):
         raise too_long(f"{prompt_tokens} tokens", context, options.max_new_tokens)
-    limits = [room, options.max_new_tokens]
+    limits = [room, options.max_new_tokens, settings.max_new_tokens]
     if options.max_length is not None:
         if options.max_length <= prompt_tokens:
             message = (

@@ -41,8 +41,12 @@ class PromptEncoder:
                 raise too_long(f"about {counted * len(text) // min(end, len(text))} tokens", context)
 
     def _encode_text(self, text: str) -> list[int]:
-        has_start = bool(self._tokenizer.bos_token) and text.lstrip().startswith(self._tokenizer.bos_token)
-        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=not has_start, verbose=False)
+        tokens: list[int] = self._tokenizer.encode(text, verbose=False)
+        # If the tokenizer put BOS in front of a text that begins with its own, one goes.
+        if self._tokenizer.encode("")[:1] == tokens[:1] and tokens and tokens[0] in tokens[1:]:
+            second = tokens.index(tokens[0], 1)
+            if not self._tokenizer.decode(tokens[1:second]).strip():
+                del tokens[second]
         return tokens
 
     def _encode_chat(self, chat: Chat) -> list[int]:

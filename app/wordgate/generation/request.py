@@ -41,13 +41,17 @@ class Options:
     lang: str | None = None
     return_full_text: bool | None = None
 
+    @property
+    def stops(self) -> Sequence[str]:
+        return [self.stop] if isinstance(self.stop, str) else self.stop or ()
+
 
 @dataclass
 class Answer:
     """Fills in as the answer is read."""
 
     model: str
-    prompt_tokens: int
+    prompt_tokens: int = 0
     text: str = ""
     original_text: str | None = None  # the English, with `lang`
     completion_tokens: int = 0

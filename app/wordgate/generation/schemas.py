@@ -24,6 +24,7 @@ OPTIONS: Any = {
 }
 LIMITS = LLParserLimits(verbose_errors=False)
 MAX_SCHEMA_CHARACTERS = 100_000
+MAX_EXACT_INTEGER = 2**53
 
 
 class SchemaConstraint:
@@ -51,7 +52,17 @@ def constrain(schema: Mapping[str, Any], tokenizer: Path, vocabulary: int, ends:
     text = json.dumps(schema, ensure_ascii=False)
     if len(text) > MAX_SCHEMA_CHARACTERS:
         raise _unusable(f"it has {len(text)} characters, and the limit is {MAX_SCHEMA_CHARACTERS}")
+    if _names_huge_integer(schema, is_literal=False):
+        raise _unusable(f"a const or enum holds an integer past {MAX_EXACT_INTEGER}, which would be rounded")
     return in_pool(gevent.get_hub().threadpool, partial(_compile, text, tokenizer, vocabulary, tuple(sorted(ends))))
+
+
+def _names_huge_integer(part: Any, is_literal: bool) -> bool:
+    if isinstance(part, Mapping):
+        return any(_names_huge_integer(value, is_literal or key in ("const", "enum")) for key, value in part.items())
+    if isinstance(part, list):
+        return any(_names_huge_integer(value, is_literal) for value in part)
+    return is_literal and isinstance(part, int) and abs(part) > MAX_EXACT_INTEGER
 
 
 def _compile(schema: str, tokenizer: Path, vocabulary: int, ends: tuple[int, ...]) -> SchemaConstraint:

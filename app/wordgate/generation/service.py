@@ -1,130 +1,118 @@
-"""The one call behind every generation protocol."""
+"""The one call behind every generation protocol, whatever engine is behind it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
-from gevent.queue import SimpleQueue
-
-from wordgate.engine.sampling import Sampler
-from wordgate.engine.streams import Stream, Token
-from wordgate.errors import BadInputError, UnavailableError, WordgateError
-from wordgate.generation import schemas
-from wordgate.generation.decoding import StopFinder, TextDecoder
+from wordgate import metrics
+from wordgate.admission import Admission
+from wordgate.errors import BadInputError
 from wordgate.generation.interpreting import ENGLISH, Interpreter
-from wordgate.generation.model import GenerationModel
-from wordgate.generation.options import choose_length, choose_sampling, require_known_tokens
-from wordgate.generation.request import Answer, Chat, Options, Prompt
+from wordgate.generation.options import check_options
+from wordgate.generation.request import DEFAULT_NEW_TOKENS, Answer, Chat, Options, Prompt
 from wordgate.settings import Settings
 from wordgate.translation import languages
 from wordgate.translation.service import TranslationService
 
 
+class Writing(Protocol):
+    """One checked request, which holds nothing until it is started."""
+
+    @property
+    def prompt_tokens(self) -> int: ...
+
+    @property
+    def max_new_tokens(self) -> int | None: ...
+
+    def start(self, answer: Answer) -> AbstractContextManager[Iterator[str]]:
+        """Gives the text in pieces, and fills in the answer's counts. Leaving the block drops the rest."""
+
+
+class Writer(Protocol):
+    """The model in this process, or another server."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def about(self) -> dict[str, str | int]: ...
+
+    @property
+    def trouble(self) -> str | None:
+        """Why it cannot serve just now."""
+
+    def prepare(self, prompt: Prompt, options: Options, caller: str) -> Writing: ...
+
+
 @dataclass(frozen=True)
 class Generation:
-    """A request that has passed every check, and holds nothing until it is run."""
-
     answer: Answer
-    stream: Stream
-    tokens: "SimpleQueue[Token | Exception]"
-    decoder: TextDecoder
-    stops: StopFinder
+    writing: Writing
     interpreter: Interpreter | None
     echo: str
 
-    def read(self) -> Iterator[str]:
-        """The answer's text in pieces, which also fill in `answer`."""
+    def read(self, english: Iterator[str]) -> Iterator[str]:
         if self.echo:
             self.answer.text = self.echo
             yield self.echo
-        english = self._read_english()
+        if self.answer.original_text is not None:
+            english = self._keeping_original(english)
         for piece in self.interpreter.from_english(english) if self.interpreter else english:
             if piece:
                 self.answer.text += piece
                 yield piece
 
-    def _read_english(self) -> Iterator[str]:
-        for piece in self._read_tokens():
-            if self.answer.original_text is not None:
-                self.answer.original_text += piece
+    def _keeping_original(self, english: Iterator[str]) -> Iterator[str]:
+        for piece in english:
+            self.answer.original_text = (self.answer.original_text or "") + piece
             yield piece
-
-    def _read_tokens(self) -> Iterator[str]:
-        while True:
-            token = self.tokens.get()
-            if isinstance(token, WordgateError):
-                raise token
-            if isinstance(token, Exception):
-                raise RuntimeError("the engine failed") from token
-            self.answer.completion_tokens += 1
-            self.answer.reused_tokens = min(self.stream.reused, self.answer.prompt_tokens)
-            text = "" if token.finish_reason == "stop" else self.decoder.add(token.id)
-            text = self.stops.add(text + self.decoder.finish() if token.finish_reason else text)
-            if self.stops.found or token.finish_reason:
-                self.stream.cancelled = True
-                if not self.stops.found and token.finish_reason == "length":
-                    self.answer.finish_reason = "length"
-                yield text + self.stops.held
-                return
-            yield text
 
 
 class GenerationService:
-    def __init__(
-        self, model: GenerationModel, settings: Settings, translator: Callable[[], TranslationService]
-    ) -> None:
+    def __init__(self, model: Writer, settings: Settings, translator: Callable[[], TranslationService]) -> None:
         self.model, self._settings, self._translator = model, settings, translator
-        self._held = 0
+        self._admission = Admission("generate", settings.max_queue_generate_tokens)
 
-    def prepare(self, prompt: Prompt, options: Options) -> Generation:
+    def prepare(self, prompt: Prompt, options: Options, caller: str) -> Generation:
         """Blocks the calling greenlet. Raises a WordgateError for a bad request or a full queue."""
-        self._check_room()
-        model, sampling = self.model, choose_sampling(options, self.model.spec)
-        interpreter = self._interpreter(options.lang)
+        self._admission.check(caller)
+        check_options(prompt, options, self._settings)
+        interpreter = self._interpreter(options.lang, caller)
         if interpreter and isinstance(prompt, Chat):
             prompt = interpreter.into_english(prompt)
-        tokens = model.encoder.encode(prompt, model.context) if isinstance(prompt, str | Chat) else prompt
-        if not tokens:
-            raise BadInputError("The prompt is empty. Send some text.", "invalid_field", "prompt")
-        max_new_tokens = choose_length(options, len(tokens), model.context)
-        require_known_tokens("prompt", tokens, model.spec)
-        constraint = None
-        if options.json_schema is not None:
-            vocabulary = model.tokenizer_file, model.spec.vocabulary, sampling.end_tokens
-            constraint = schemas.constrain(options.json_schema, *vocabulary)
-        self._check_room()
-
+        writing = self.model.prepare(prompt, options, caller)
         echo = prompt if options.return_full_text and isinstance(prompt, str) else ""
-        answer = Answer(model.name, len(tokens), original_text=None if options.lang is None else echo)
+        answer = Answer(self.model.name, original_text=None if options.lang is None else echo)
         if interpreter:
             answer.warnings = interpreter.warnings
-        queue: SimpleQueue[Token | Exception] = SimpleQueue()
-        stream = Stream(tokens, max_new_tokens, Sampler(sampling, tokens, constraint), model.compute.in_loop(queue.put))
-        decoder = TextDecoder(model.tokenizer, () if isinstance(prompt, Chat) else tokens)
-        stops = StopFinder([options.stop] if isinstance(options.stop, str) else options.stop or ())
-        return Generation(answer, stream, queue, decoder, stops, interpreter, echo)
+        return Generation(answer, writing, interpreter, echo)
 
     @contextmanager
-    def running(self, generations: Sequence[Generation]) -> Iterator[None]:
-        """Queue them; read them within the block. Leaving it, for any reason, drops what is left of their work."""
-        self._held += len(generations)
-        try:
-            for generation in generations:
-                self.model.compute.add(self.model.scheduler, generation.stream)
-            yield
-        finally:
-            self._held -= len(generations)
-            for generation in generations:
-                generation.stream.cancelled = True
+    def running(self, generations: Sequence[Generation], caller: str) -> Iterator[list[Iterator[str]]]:
+        """Start them all, and give each one's text in pieces, which also fill in its answer."""
+        # Most answers end long before a high limit.
+        tokens = sum(
+            each.writing.prompt_tokens + min(each.writing.max_new_tokens or DEFAULT_NEW_TOKENS, DEFAULT_NEW_TOKENS)
+            for each in generations
+        )
+        with self._admission.hold(caller, tokens), ExitStack() as started:
+            for each in generations:
+                started.callback(_count, each.answer)
+            yield [each.read(started.enter_context(each.writing.start(each.answer))) for each in generations]
 
-    def _interpreter(self, lang: str | None) -> Interpreter | None:
+    def _interpreter(self, lang: str | None, caller: str) -> Interpreter | None:
         if lang is None or languages.find(lang) == ENGLISH:
             return None
         if "translate" not in self._settings.models:
             message = "lang needs the translation model, and WORDGATE_TRANSLATE_MODEL is none here."
             raise BadInputError(message, "unsupported_pair", "lang")
-        return Interpreter(self._translator(), lang)
+        return Interpreter(self._translator(), lang, caller)
 
-    def _check_room(self) -> None:
-        if self._held >= self._settings.max_queue_generations:
-            raise UnavailableError("The generation queue is full. Try again shortly.", "overloaded")
+
+def _count(answer: Answer) -> None:
+    if answer.completion_tokens:
+        metrics.TOKENS.labels("generate", "in").inc(answer.prompt_tokens)
+        metrics.TOKENS.labels("generate", "out").inc(answer.completion_tokens)
+        metrics.CACHE_HITS.labels("generate").inc(answer.reused_tokens)
+        metrics.CACHE_MISSES.labels("generate").inc(answer.prompt_tokens - answer.reused_tokens)

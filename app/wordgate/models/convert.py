@@ -13,7 +13,7 @@ from torch import Tensor
 
 from wordgate.engine.quantize import quantize
 from wordgate.engine.spec import EMBEDDING_FILE, SPEC_FILE, WEIGHTS_FILE, ModelSpec
-from wordgate.errors import ModelError
+from wordgate.errors import REFETCH, ModelError
 from wordgate.models import m2m100, t5
 from wordgate.models.hub import require_files
 from wordgate.models.parts import Part
@@ -61,9 +61,7 @@ def _load(source: Path) -> Any:
             source, dtype=torch.float32, weights_only=True, trust_remote_code=False, output_loading_info=True
         )
     except Exception as error:
-        raise ModelError(
-            f"The weights in {source} cannot be read ({error}). Delete them and fetch them again."
-        ) from error
+        raise ModelError(f"The weights in {source} cannot be read ({error}). {REFETCH}") from error
     # transformers fills in missing weights at random, which would serve nonsense.
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"The checkpoint in {source} lacks {len(missing)} weights, such as {missing[0]}.")

@@ -1,9 +1,10 @@
 """Download only the files that a model needs, and tell a refusal from an outage."""
 
 import json
-import sys
+import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,10 @@ from typing import TypeVar
 
 from wordgate.engine.spec import CHECKPOINT_FILES
 from wordgate.errors import ModelError
+from wordgate.models.hub_cache import damaged_files
 from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_TRANSLATE_MODEL
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -19,6 +23,8 @@ RETRY_DELAYS_S = (1, 2, 4)
 TIMEOUT_S = 15
 # A start that has a fallback to serve should not wait long to learn that it is offline.
 QUICK_TIMEOUT_S = 3
+
+_checked: set[Path] = set()
 
 _TRANSLATORS = {
     "m2m_100": (("sentencepiece.bpe.model",), ("vocab.json",), CHECKPOINT_FILES),
@@ -52,6 +58,7 @@ GENERATOR = Files(
     lambda _: (_TOKENIZER, CHECKPOINT_FILES),
     (*_CONFIGS, "chat_template.jinja", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
 )
+GENERATOR_WEIGHTS = replace(GENERATOR, optional=())
 GENERATOR_WITHOUT_WEIGHTS = replace(GENERATOR, needed=lambda _: (_TOKENIZER,))
 
 
@@ -80,7 +87,9 @@ def has(name: str) -> bool:
 
 def fetch(name: str, files: Files = TRANSLATOR) -> Path:
     """Return the model's folder in the hub's cache. Raises RefusedError for a 4xx, ModelError for an outage."""
+    _repair(name, files.setting)
     if folder := _downloaded(name, files):
+        _complete(name, folder, files)
         return folder
     config = _download(name, "config.json", "main", files.setting)
     download = partial(_download_first, partial(_download, name, revision=config.parent.name, setting=files.setting))
@@ -90,6 +99,34 @@ def fetch(name: str, files: Files = TRANSLATOR) -> Path:
         for shard in _shards(download(choices, required=True)):
             download((shard,), required=True)
     return config.parent
+
+
+def _complete(name: str, snapshot: Path, files: Files) -> None:
+    """Another program may have downloaded only some of the files. Asks briefly, since there may be no network."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    for filename in (filename for filename in files.optional if not (snapshot / filename).exists()):
+        try:
+            _locate(name, filename, QUICK_TIMEOUT_S)
+        except HfHubHTTPError:
+            continue
+        except Exception:
+            return
+        with suppress(RefusedError):
+            _download(name, filename, snapshot.name, files.setting)
+
+
+def _repair(name: str, setting: str) -> None:
+    """Download again whatever an earlier run, a full disk or a power cut left damaged."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if not isinstance(config := try_to_load_from_cache(name, "config.json"), str):
+        return
+    snapshot = Path(config).parent
+    for path in damaged_files(snapshot, _checked):
+        log.warning("The downloaded %s of %s is damaged.", path.name, name)
+        _download(name, path.name, snapshot.name, setting, again=True)
+    _checked.update(snapshot.iterdir())
 
 
 def _needed_files(config_path: Path, files: Files) -> tuple[tuple[str, ...], ...]:
@@ -137,14 +174,18 @@ def _download_first(download: Callable[[str], Path], choices: tuple[str, ...], r
     return None
 
 
-def _download(name: str, filename: str, revision: str, setting: str) -> Path:
+def _download(name: str, filename: str, revision: str, setting: str, again: bool = False) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if revision != "main" and isinstance(cached := try_to_load_from_cache(name, filename, revision=revision), str):
+    cached = try_to_load_from_cache(name, filename, revision=revision)
+    if isinstance(cached, str) and revision != "main" and not again:
         return Path(cached)
     size = _retry(name, filename, setting, lambda: _locate(name, filename, TIMEOUT_S))
-    print(f"Downloading {name}: {filename} ({size / 1e6:.1f} MB)", file=sys.stderr, flush=True)
-    return Path(_retry(name, filename, setting, lambda: hf_hub_download(name, filename, revision=revision)))
+    log.info("Downloading %s: %s (%.1f MB)", name, filename, size / 1e6)
+    download = partial(hf_hub_download, name, filename, revision=revision, force_download=again)
+    path = Path(_retry(name, filename, setting, download))
+    _checked.add(path)
+    return path
 
 
 def _locate(name: str, filename: str, timeout_s: float) -> int:
@@ -172,5 +213,5 @@ def _retry(name: str, filename: str, setting: str, request: Callable[[], T]) -> 
                     f"{name} could not be downloaded from the model hub ({reason}). Check the network and the "
                     f"disk and start again, or set {setting} to a folder that holds the model."
                 ) from error
-            print(f"The model hub failed ({reason}); retrying.", file=sys.stderr, flush=True)
+            log.warning("The model hub failed (%s); retrying.", reason)
             time.sleep(delays.pop(0))

@@ -16,10 +16,13 @@ from wordgate.errors import ModelError
 
 # What transformers uses where a checkpoint says nothing.
 SAMPLING_DEFAULTS = {"do_sample": False, "temperature": 1.0, "top_k": 50, "top_p": 1.0, "repetition_penalty": 1.0}
+OTHER_OPTIONS = (
+    "bad_words_ids begin_suppress_tokens min_p no_repeat_ngram_size num_beams suppress_tokens typical_p".split()
+)
 # Their frequencies do not change within the model's context.
 FIXED_ROTATIONS = ("default", "linear", "llama3", "yarn", "dynamic")
 # For models with no table of positions, whose configs state no limit.
-ASSUMED_CONTEXT = 2048
+ASSUMED_CONTEXT = 8192
 
 
 def describe(source: Path, target: Path) -> None:
@@ -31,9 +34,9 @@ def describe(source: Path, target: Path) -> None:
             raise ValueError(f"{config.model_type} is an encoder-decoder")
         with torch.device("meta"):
             model = transformers.AutoModelForCausalLM.from_config(config, trust_remote_code=False)
-        generation = model.generation_config
-        if (source / "generation_config.json").is_file():
-            generation = transformers.GenerationConfig.from_pretrained(source)
+        # Older checkpoints keep these in config.json.
+        own = source / "generation_config.json"
+        generation = json.loads((own if own.is_file() else source / "config.json").read_bytes())
     except Exception as error:
         raise ModelError(
             f"{source} is not a causal language model that transformers knows ({str(error)[:200].splitlines()[0]}). "
@@ -41,15 +44,18 @@ def describe(source: Path, target: Path) -> None:
         ) from error
     text = config.get_text_config()
     tokenizer = _write_tokenizer(source, target, text.vocab_size)
-    stated = generation.eos_token_id if isinstance(generation.eos_token_id, list) else [generation.eos_token_id]
-    chosen = {name: value for name in SAMPLING_DEFAULTS if (value := getattr(generation, name, None)) is not None}
+    stated = generation.get("eos_token_id", model.generation_config.eos_token_id)
+    stated = stated if isinstance(stated, list) else [stated]
+    chosen = {name: generation[name] for name in SAMPLING_DEFAULTS if generation.get(name) is not None}
+    contexts = (getattr(text, name, None) for name in ("max_position_embeddings", "max_seq_len", "seq_length"))
     spec = GeneratorSpec(
         family=config.model_type,
         parameters=sum(weight.numel() for weight in model.parameters()),
         vocabulary=text.vocab_size,
-        context=getattr(text, "max_position_embeddings", None) or ASSUMED_CONTEXT,
+        context=next(filter(None, contexts), ASSUMED_CONTEXT),
         end_tokens=[token for token in stated if token is not None] or [tokenizer.eos_token_id],
         defaults=SAMPLING_DEFAULTS | chosen,
+        unapplied=[name for name in OTHER_OPTIONS if generation.get(name) not in (None, 0, 1, [])],
         llama=_llama_shape(config, model),
     )
     if not all(isinstance(token, int) and 0 <= token < spec.vocabulary for token in spec.end_tokens):

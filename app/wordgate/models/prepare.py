@@ -1,13 +1,16 @@
 """The subprocess that fetches and converts a model."""
 
 import json
+import logging
 import os
 import signal
 import threading
 
 from wordgate.errors import ModelError
+from wordgate.logs import JsonFormatter
 from wordgate.models import prepare_generator, prepare_translator
 from wordgate.models.prepared import GeneratorOrder, Order
+from wordgate.settings import Settings
 
 
 def main(role: str, order_json: str) -> None:
@@ -15,6 +18,7 @@ def main(role: str, order_json: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the hub need learn only which files are wanted
+    _log_progress()
     order = json.loads(order_json)
     with os.fdopen(os.dup(1), "w") as answer:
         os.dup2(2, 1)  # whatever libraries print is progress, not the answer
@@ -28,6 +32,16 @@ def main(role: str, order_json: str) -> None:
         except OSError as error:
             advice = f"Check that {order['cache_folder']} is writable and has room, or set WORDGATE_CACHE_DIR."
             json.dump({"error": f"The model could not be stored: {error}. {advice}"}, answer)
+
+
+def _log_progress() -> None:
+    handler, ours = logging.StreamHandler(), logging.getLogger("wordgate")
+    if Settings.from_environment().log_format == "json":
+        handler.setFormatter(JsonFormatter())
+        os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
+        os.environ["HF_HUB_VERBOSITY"] = "error"
+    ours.addHandler(handler)
+    ours.setLevel(logging.INFO)
 
 
 def _exit_with_parent() -> None:

@@ -1,6 +1,8 @@
 """Choose the generator's engine and precision, check that it fits before its weights are fetched, and convert it."""
 
-import sys
+import logging
+import os
+import shutil
 from pathlib import Path
 
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
@@ -9,9 +11,43 @@ from wordgate.models import hub
 from wordgate.models.entries import Source, native_library
 from wordgate.models.prepared import GeneratorOrder, PreparedGenerator
 
+log = logging.getLogger(__name__)
+
 
 def prepare(order: GeneratorOrder) -> PreparedGenerator:
-    source = Source.chosen(order.model, hub.GENERATOR)
+    source = Source.chosen(order.model, order.cache_folder, hub.GENERATOR)
+
+    def convert(target: Path) -> None:
+        folder = source.fetch(hub.GENERATOR_WEIGHTS)
+        log.info("Converting %s to int8; this happens once.", source.name)
+        from wordgate.models import llama
+
+        assert spec.llama
+        llama.convert(folder, target, spec.llama)
+
+    def copy(target: Path) -> None:
+        for path in filter(Path.is_file, source.fetch(hub.GENERATOR_WEIGHTS).iterdir()):
+            try:
+                os.link(path.resolve(), target / path.name)
+            except OSError:
+                shutil.copyfile(path, target / path.name)
+
+    about = ensure_about(source)
+    spec = GeneratorSpec.read(about)
+    engine, precision = choose_engine(order, spec)
+    require_fit(order, spec, precision)
+    if precision == "int8":
+        weights = source.ensure("int8", convert)
+    elif order.self_contained and not source.folder:
+        weights = source.ensure("checkpoint", copy)
+    else:
+        weights = source.cached("checkpoint") or source.fetch(hub.GENERATOR_WEIGHTS)
+    library, notes = native_library(order.cache_folder, precision, order.kernels)
+    return PreparedGenerator(str(about), str(weights), engine, precision, library, notes)
+
+
+def ensure_about(source: Source) -> Path:
+    """The entry with the spec and the tokenizer, which needs no weights."""
 
     def describe(target: Path) -> None:
         folder = source.fetch(hub.GENERATOR_WITHOUT_WEIGHTS)
@@ -19,21 +55,7 @@ def prepare(order: GeneratorOrder) -> PreparedGenerator:
 
         llama.describe(folder, target)
 
-    def convert(target: Path) -> None:
-        folder = source.fetch(hub.GENERATOR)
-        print(f"Converting {source.name} to int8; this happens once.", file=sys.stderr, flush=True)
-        from wordgate.models import llama
-
-        assert spec.llama
-        llama.convert(folder, target, spec.llama)
-
-    about = source.ensure(order.cache_folder, "about", describe)
-    spec = GeneratorSpec.read(about)
-    engine, precision = choose_engine(order, spec)
-    require_fit(order, spec, precision)
-    weights = source.ensure(order.cache_folder, "int8", convert) if precision == "int8" else source.fetch(hub.GENERATOR)
-    library, notes = native_library(order.cache_folder, precision, order.kernels)
-    return PreparedGenerator(str(about), str(weights), engine, precision, library, notes)
+    return source.ensure("about", describe)
 
 
 def choose_engine(order: GeneratorOrder, spec: GeneratorSpec) -> tuple[str, str]:

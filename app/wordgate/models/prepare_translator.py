@@ -1,12 +1,14 @@
 """Choose the translation model and leave it converted in the cache."""
 
-import sys
+import logging
 from pathlib import Path
 
 from wordgate.models import hub
 from wordgate.models.entries import Source, native_library
 from wordgate.models.prepared import Order, PreparedModel
 from wordgate.settings import DEFAULT_TRANSLATE_MODEL, FALLBACK_TRANSLATE_MODEL
+
+log = logging.getLogger(__name__)
 
 FALLBACK_NOTICE = (
     f"The model hub refused {DEFAULT_TRANSLATE_MODEL}, so the fallback {FALLBACK_TRANSLATE_MODEL} is serving. "
@@ -17,7 +19,7 @@ FALLBACK_NOTICE = (
 
 def prepare(order: Order) -> PreparedModel:
     if order.model:
-        name, folder = order.model, _convert(order, Source.chosen(order.model, hub.TRANSLATOR))
+        name, folder = order.model, _convert(order, Source.chosen(order.model, order.cache_folder, hub.TRANSLATOR))
     else:
         name, folder = _convert_default(order)
     library, notes = native_library(order.cache_folder, order.precision, order.kernels)
@@ -26,8 +28,8 @@ def prepare(order: Order) -> PreparedModel:
 
 
 def _convert_default(order: Order) -> tuple[str, Path]:
-    default = Source(DEFAULT_TRANSLATE_MODEL)
-    if cached := default.cached(order.cache_folder, order.precision):
+    default = Source(DEFAULT_TRANSLATE_MODEL, order.cache_folder)
+    if cached := default.cached(order.precision):
         return default.name, cached
     # The record of a refusal lets the fallback start without a network, as any cached model does.
     refusal = Path(order.cache_folder) / "default-model-refused"
@@ -38,15 +40,15 @@ def _convert_default(order: Order) -> tuple[str, Path]:
             if error.status not in (403, 404):
                 raise
         refusal.touch()
-    return FALLBACK_TRANSLATE_MODEL, _convert(order, Source(FALLBACK_TRANSLATE_MODEL))
+    return FALLBACK_TRANSLATE_MODEL, _convert(order, Source(FALLBACK_TRANSLATE_MODEL, order.cache_folder))
 
 
 def _convert(order: Order, source: Source) -> Path:
     def build(target: Path) -> None:
         folder = source.fetch(hub.TRANSLATOR)
-        print(f"Converting {source.name} to {order.precision}; this happens once.", file=sys.stderr, flush=True)
+        log.info("Converting %s to %s; this happens once.", source.name, order.precision)
         from wordgate.models.convert import convert  # seconds of imports, which a warm start skips
 
         convert(folder, target, order.precision)
 
-    return source.ensure(order.cache_folder, order.precision, build)
+    return source.ensure(order.precision, build)

@@ -3,12 +3,12 @@
 import json
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from gevent import subprocess
 
 from wordgate.errors import ModelError
-from wordgate.settings import Settings
+from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_GPU_GENERATE_MODEL, Settings
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class GeneratorOrder:
     cache_folder: str
     on_gpu: bool
     memory_bytes: int  # 0 if unknown
+    self_contained: bool = False  # whether weights that need no converting are also put in the cache
+
+    @classmethod
+    def of(cls, settings: Settings, on_gpu: bool, memory_bytes: int) -> Self:
+        name = settings.generate_model or (DEFAULT_GPU_GENERATE_MODEL if on_gpu else DEFAULT_CPU_GENERATE_MODEL)
+        choices = settings.generate_engine, settings.precision, settings.kernels
+        return cls(name, *choices, str(settings.cache_folder), on_gpu, memory_bytes)
 
 
 @dataclass(frozen=True)

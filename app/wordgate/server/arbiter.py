@@ -1,18 +1,23 @@
 """Gunicorn's master, changed so that a worker serves until its replacement has loaded."""
 
+import shutil
 import signal
 import sys
+from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 
 from gunicorn.arbiter import Arbiter
 
 from wordgate.errors import SettingsError
 from wordgate.gpus import HOW_TO_SPLIT, Gpu, claim_for_instance, generator_gpu
+from wordgate.server import runtime_folder
 from wordgate.settings import Settings, unknown_settings
 
 
 class PatientArbiter(Arbiter):  # type: ignore[misc]
     gpu: Gpu | None
+    folder: Path
     num_workers: int
 
     def setup(self, app: Any) -> None:
@@ -28,13 +33,14 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
             sys.exit("wordgate: only gevent workers can batch requests; leave out --worker-class.")
 
         def worker(*arguments: Any) -> Worker:
-            return Worker(*arguments, gpu=self.gpu, inherited=self._served())
+            return Worker(*arguments, gpu=self.gpu, folder=self.folder, inherited=self._served())
 
         self.worker_class = worker
 
     def _served(self) -> set[str]:
         workers = [*self.WORKERS.values(), *getattr(self, "_outgoing", {}).values()]
-        return {role for worker in workers if not worker.retired for role in worker.serving}
+        # A GPU's worker is retired before its replacement has loaded, which may be replaced in its turn.
+        return {role for worker in workers if self.gpu or not worker.retired for role in worker.serving}
 
     def reload(self) -> None:
         # Gunicorn's reload stops every worker that it finds, at once; so it finds none.
@@ -66,12 +72,40 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
 def take_over(arbiter: Any) -> None:
     """The on_starting hook. Gunicorn has no setting for the master's class."""
     arbiter.__class__ = PatientArbiter
+    settings = Settings.from_environment()
     try:
-        arbiter.gpu = generator_gpu(Settings.from_environment())
+        arbiter.gpu = generator_gpu(settings)
         if arbiter.gpu:
             claim_for_instance(arbiter.gpu, arbiter.num_workers)
     except SettingsError as error:
         sys.exit(f"wordgate: {error}")
     arbiter.use_our_worker()
+    arbiter.folder = runtime_folder.create()
     for warning in unknown_settings():
         arbiter.log.warning(warning)
+    warn_if_open(arbiter.cfg.address, settings, arbiter.log)
+
+
+def warn_if_open(addresses: list[Any], settings: Settings, log: Any) -> None:
+    for address in filter(_is_public, () if settings.api_keys else addresses):
+        log.warning(
+            "This server listens on %s with no keys, so anyone who can reach it may use it. Set WORDGATE_API_KEYS.",
+            address[0],
+        )
+
+
+def forget_worker(arbiter: PatientArbiter, worker: Any) -> None:
+    runtime_folder.forget_worker(arbiter.folder, worker.pid)
+
+
+def clean_up(arbiter: PatientArbiter) -> None:
+    shutil.rmtree(arbiter.folder, ignore_errors=True)
+
+
+def _is_public(address: Any) -> bool:
+    if not isinstance(address, tuple):
+        return False
+    try:
+        return not ip_address(address[0]).is_loopback
+    except ValueError:
+        return bool(address[0] != "localhost")

@@ -1,13 +1,36 @@
 """Gunicorn's configuration, for both `gunicorn` in a checkout and `wordgate serve`."""
 
+import resource
 import sys
+from contextlib import suppress
 from typing import Any
+
+from gunicorn.glogging import Logger
 
 from wordgate.errors import SettingsError
 from wordgate.gpus import generator_gpu
 from wordgate.hardware import worker_count
-from wordgate.server.arbiter import take_over
+from wordgate.logs import JsonFormatter
+from wordgate.server import runtime_folder
+from wordgate.server.arbiter import clean_up, forget_worker, take_over
 from wordgate.settings import Settings
+
+MAX_CONNECTIONS = 10_000
+
+
+class JsonLogger(Logger):  # type: ignore[misc]
+    def setup(self, cfg: Any) -> None:
+        super().setup(cfg)
+        for handler in self.error_log.handlers:
+            handler.setFormatter(JsonFormatter())
+
+
+def raise_open_files_limit() -> int:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(2 * MAX_CONNECTIONS, hard)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
 
 
 def gunicorn_options() -> dict[str, Any]:
@@ -30,8 +53,17 @@ def gunicorn_options() -> dict[str, Any]:
         "on_starting": take_over,
         # Outlasts Nginx's idle upstream connections, so that Nginx is the one to close them.
         "keepalive": 75,
-        # Long enough to finish a document that was accepted just before a stop.
-        "graceful_timeout": 600,
+        "child_exit": forget_worker,
+        "on_exit": clean_up,
+        # Long enough to finish whatever was accepted just before a stop.
+        "graceful_timeout": settings.deadline_s + 10,
+        # Idle and slow callers each hold one, and Gunicorn's default of 1,000 would let them lock out the rest.
+        "worker_connections": min(MAX_CONNECTIONS, raise_open_files_limit() // 2),
+        # api/access.py reads X-Forwarded-For. Gunicorn by default also believes other headers from loopback.
+        "forwarded_allow_ips": ",".join(proxy for proxy in settings.trusted_proxies if proxy != "unix"),
+        "forwarder_headers": "",
+        "logger_class": JsonLogger if settings.log_format == "json" else Logger,
+        "worker_tmp_dir": str(runtime_folder.parent()),
         # Its default path is shared by every instance on the host.
         "control_socket_disable": True,
     }

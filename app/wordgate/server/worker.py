@@ -1,21 +1,26 @@
 """A gevent worker that loads its models after the fork and drains cleanly."""
 
+import json
 import logging
 import mmap
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gevent
 from gevent import monkey, socket
 from gunicorn.arbiter import Arbiter
+from gunicorn.http.errors import ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
 from wordgate.gpus import Gpu
+from wordgate.server.connection import serving
 from wordgate.server.examples import example_request
 from wordgate.settings import ROLES, Settings
 
@@ -27,15 +32,17 @@ log = logging.getLogger(__name__)
 # A busy connection gets this long to send one more request and be told to close, and so loses nothing.
 IDLE_GRACE_S = 1.0
 RESPAWN_DELAY_S = 2
+# After a crash, for telling callers and probes so.
+LAST_WORDS_S = 1
 
 
 class Worker(GeventWorker):  # type: ignore[misc]
     """Made in the master, then forked. It accepts no connection until it has the models that others serve."""
 
-    def __init__(self, *arguments: Any, gpu: Gpu | None, inherited: set[str]) -> None:
+    def __init__(self, *arguments: Any, gpu: Gpu | None, folder: Path, inherited: set[str]) -> None:
         super().__init__(*arguments)
         self.retired = False
-        self._gpu, self._inherited = gpu, inherited
+        self._gpu, self._folder, self._inherited = gpu, folder, inherited
         self._serving = mmap.mmap(-1, len(ROLES))  # shared with the master
         self._gave_up = False
         self._idle: dict[gevent.Greenlet[Any, Any], gevent.Timeout] = {}
@@ -55,20 +62,21 @@ class Worker(GeventWorker):  # type: ignore[misc]
     def load_wsgi(self) -> None:
         # Imported here, after gevent's patching, and never in the master.
         from wordgate.api.factory import create_app
-        from wordgate.runtime import Runtime
+        from wordgate.runtime import Host, Runtime
 
         ours, gunicorns = logging.getLogger("wordgate"), self.log.error_log
         ours.handlers, ours.propagate = gunicorns.handlers, False
         ours.setLevel(gunicorns.level)
         # The loop waits this long for the GIL whenever the compute thread is in Python, and the reverse.
         sys.setswitchinterval(0.001)
-        self._runtime = Runtime(Settings.from_environment(), self.cfg.workers, self._gpu, lambda: os._exit(1))
+        self._runtime = Runtime(Settings.from_environment(), Host(self.cfg.workers, self._gpu, self._folder))
         self.wsgi = create_app(self._runtime)
 
     def run(self) -> None:
         log.info("Loading the models")
         loading = gevent.spawn(self._runtime.load, partial(self._on_settled, time.monotonic()))
         loading.link_exception(lambda _: self._give_up())
+        gevent.spawn(self._exit_after_crash)
         try:
             while self._inherited and self.alive and not self.serving:
                 self.notify()
@@ -78,6 +86,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
                 super().run()
         finally:
             loading.kill()
+            if os.getppid() != self.ppid:  # the master was killed, and cannot do it
+                shutil.rmtree(self._folder, ignore_errors=True)
             if not self._runtime.close():
                 os._exit(1)
         if self._gave_up and self._inherited:
@@ -97,6 +107,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
         if self._inherited <= runtime.services.keys():
             self._serving[:] = bytes(each in runtime.services for each in ROLES)
         model = runtime.services[role].model
+        if model.trouble:
+            return
         how = ", ".join(f"{name}: {value}" for name, value in model.about.items() if name != "fallback")
         example = example_request(runtime, role, self.cfg.address[0], self.cfg.is_ssl)
         seconds = time.monotonic() - started_s
@@ -106,6 +118,29 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
     def _give_up(self) -> None:
         self._gave_up, self.alive = True, False
+
+    def _exit_after_crash(self) -> None:
+        self._runtime.crashed.wait()
+        self._serving[:] = bytes(len(ROLES))
+        gevent.sleep(LAST_WORDS_S)
+        os._exit(1)
+
+    def handle_request(self, listener_name: Any, req: Any, sock: Any, addr: Any) -> None:
+        with serving(sock, self._runtime.settings.idle_timeout_s) as connection:
+            super().handle_request(listener_name, req, connection, addr)
+
+    def handle_error(self, req: Any, client: Any, addr: Any, exc: BaseException) -> None:
+        """Gunicorn would answer in HTML, and log the bad line, which may hold a key."""
+        if not isinstance(exc, ParseException):
+            super().handle_error(req, client, addr, exc)
+            return
+        log.warning("Refused a request that is not valid HTTP: %s", type(exc).__name__)
+        body = json.dumps(
+            {"error": "The request is not valid HTTP, or its headers are too large.", "code": "bad_request"}
+        )
+        headers = f"Connection: close\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        with suppress(OSError):
+            client.sendall(f"HTTP/1.1 400 Bad Request\r\n{headers}\r\n\r\n{body}".encode())
 
     @contextmanager
     def timeout_ctx(self) -> Iterator[None]:

@@ -29,6 +29,7 @@ class TranslationModel:
     tokenizer: Tokenizer
     detector: Detector
     work: SharedWork
+    trouble = None  # once loaded, it serves
 
     @property
     def about(self) -> dict[str, str | int]:

@@ -1,14 +1,14 @@
 """The one call behind every translation protocol."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 import gevent
 
-from wordgate.errors import BadInputError, TooLargeError, UnavailableError
+from wordgate.admission import Admission
+from wordgate.errors import BadInputError, TooLargeError
 from wordgate.settings import Settings
 from wordgate.translation import languages
 from wordgate.translation.model import TranslationModel
@@ -20,6 +20,9 @@ MAX_BEAMS = 8
 # A request feeds the engine this many sentences at a time, which leaves room in the batch and queue for others.
 SENTENCES_AT_ONCE = 32
 YIELD_AFTER_S = 0.005
+# Work is estimated from the text, so that a refusal costs nothing. A document counts for what it feeds in at once.
+BYTES_PER_TOKEN = 4
+MOST_HELD_TOKENS = SENTENCES_AT_ONCE * 32
 
 
 @dataclass(frozen=True)
@@ -55,26 +58,39 @@ class TranslationService:
         self._expected = {
             languages.resolve(code, "WORDGATE_DETECT_LANGUAGES:", self._languages) for code in settings.detect_languages
         }
-        self._held_sentences = 0
+        self._admission = Admission("translate", settings.max_queue_translate_tokens)
 
     def translate(
-        self, texts: Sequence[str], source: str | None, target: str, num_beams: int = DEFAULT_BEAMS
+        self,
+        texts: Sequence[str],
+        source: str | None,
+        target: str,
+        num_beams: int = DEFAULT_BEAMS,
+        caller: str = "",
+        admitted: bool = False,
     ) -> list[Translation]:
         """Translate each text, detecting its language when `source` is None.
 
         Blocks the calling greenlet; an exception thrown into it drops the work. Raises a WordgateError
-        for a bad request or a full queue before anything is queued.
+        for a bad request or a full queue before anything is queued. An `admitted` text belongs to a
+        request that is under way, and is never refused for want of room.
         """
         self.check_size(texts)
-        self._check_room()
-        caller, pace = object(), Pacer()
+        tokens = min(sum(len(text.encode()) for text in texts) // BYTES_PER_TOKEN, MOST_HELD_TOKENS)
+        with self._admission.hold(caller, tokens * num_beams // DEFAULT_BEAMS, admitted):
+            return self._translate(texts, source, target, num_beams, caller)
+
+    def _translate(
+        self, texts: Sequence[str], source: str | None, target: str, num_beams: int, caller: str
+    ) -> list[Translation]:
+        run, pace = partial(self.model.work.run, caller=caller, request=object()), Pacer()
         results = self._choose_languages(texts, source, target, pace)
         plans: list[tuple[Translation, SentenceTranslator, list[Piece]]] = []
         for text, result in zip(texts, results, strict=True):
             if result.source in (result.target, languages.UNDETERMINED):
                 result.text = text
                 continue
-            run, pair = partial(self.model.work.run, caller=caller), (result.source, result.target)
+            pair = result.source, result.target
             translator = SentenceTranslator(self.model.tokenizer, self.model.max_positions, run, pair, num_beams)
             pieces = []
             for piece in translator.segmenter.split(text):
@@ -108,29 +124,14 @@ class TranslationService:
                 return error  # raised, gevent would print it as well
             return None
 
-        with self._hold(min(len(todo), SENTENCES_AT_ONCE)) as count:
-            workers = [gevent.spawn(work) for _ in range(count)]
-            try:
-                with gevent.iwait(workers) as finished:
-                    for worker in finished:
-                        if error := worker.value:
-                            raise error
-            finally:
-                gevent.killall(workers, block=False)
-
-    @contextmanager
-    def _hold(self, sentences: int) -> Iterator[int]:
-        self._check_room()
-        self._held_sentences += sentences
+        workers = [gevent.spawn(work) for _ in todo[:SENTENCES_AT_ONCE]]
         try:
-            yield sentences
+            with gevent.iwait(workers) as finished:
+                for worker in finished:
+                    if error := worker.value:
+                        raise error
         finally:
-            self._held_sentences -= sentences
-
-    def _check_room(self) -> None:
-        # Any room admits a request of any size, or short ones would keep documents out of a busy server.
-        if self._held_sentences >= self._settings.max_queue_sentences:
-            raise UnavailableError("The translation queue is full. Try again shortly.", "overloaded")
+            gevent.killall(workers, block=False)
 
     def check_size(self, texts: Sequence[str]) -> None:
         for count, limit, unit, setting in (
@@ -138,10 +139,7 @@ class TranslationService:
             (sum(map(len, texts)), self._settings.max_characters, "characters", "MAX_CHARACTERS"),
         ):
             if count > limit:
-                raise TooLargeError(
-                    f"The request has {count} {unit}; the limit is {limit}. "
-                    f"Send it in parts, or raise WORDGATE_{setting}."
-                )
+                raise TooLargeError.over(count, unit, limit, setting)
 
     def _choose_languages(
         self, texts: Sequence[str], source: str | None, target: str, pace: Pacer

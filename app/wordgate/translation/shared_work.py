@@ -8,10 +8,12 @@ from functools import partial
 from cachetools import LRUCache
 from gevent.event import AsyncResult
 
+from wordgate import metrics
 from wordgate.engine.scheduler import Job
 from wordgate.engine.search import Output, Task
+from wordgate.errors import raise_engine_failure
 
-Submit = Callable[[Task, object, Callable[[Output | Exception], None]], Job]
+Submit = Callable[[Task, object, Callable[[Output | Exception], None], object], Job]
 
 # What CPython spends on an entry: the key and bookkeeping, and a pointer and an int for each token.
 ENTRY_BYTES = 600
@@ -31,14 +33,17 @@ class SharedWork:
         self._cache: LRUCache[bytes, Output] = LRUCache(cache_bytes, _size_bytes)
         self._flights: dict[bytes, _Flight] = {}
 
-    def run(self, task: Task, caller: object) -> Output:
+    def run(self, task: Task, caller: object, request: object = None) -> Output:
         """Block the calling greenlet. The job is cancelled when the last greenlet that waits for it is killed."""
         key = hashlib.sha256(repr(task).encode()).digest()
-        if cached := self._cache.get(key):
+        cached = self._cache.get(key)
+        (metrics.CACHE_HITS if cached or key in self._flights else metrics.CACHE_MISSES).labels("translate").inc()
+        if cached:
             return cached
         if key not in self._flights:
             result: AsyncResult[Output | Exception] = AsyncResult()
-            self._flights[key] = _Flight(self._submit(task, caller, partial(self._land, key, result)), result)
+            job = self._submit(task, caller, partial(self._land, key, task, result), request)
+            self._flights[key] = _Flight(job, result)
         flight = self._flights[key]
         flight.waiters += 1
         try:
@@ -49,12 +54,17 @@ class SharedWork:
                 flight.job.cancelled = True
                 del self._flights[key]
         if isinstance(output, Exception):
-            raise RuntimeError("the engine failed") from output
+            raise_engine_failure(output)
         return output
 
-    def _land(self, key: bytes, result: "AsyncResult[Output | Exception]", output: Output | Exception) -> None:
-        if isinstance(output, Output) and _size_bytes(output) <= self._cache.maxsize:
-            self._cache[key] = output
+    def _land(
+        self, key: bytes, task: Task, result: "AsyncResult[Output | Exception]", output: Output | Exception
+    ) -> None:
+        if isinstance(output, Output):
+            metrics.TOKENS.labels("translate", "in").inc(len(task.source))
+            metrics.TOKENS.labels("translate", "out").inc(len(output.tokens))
+            if _size_bytes(output) <= self._cache.maxsize:
+                self._cache[key] = output
         result.set(output)
 
 

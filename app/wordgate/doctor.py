@@ -1,0 +1,105 @@
+"""`wordgate doctor`: what this machine has, and what a start with these settings would do. It fetches no weights."""
+
+import os
+import platform
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from wordgate import hardware
+from wordgate.engine.generator_startup import CACHED_TOKENS
+from wordgate.engine.native.build import supported_instruction_sets
+from wordgate.engine.spec import BYTES_PER_VALUE
+from wordgate.errors import WordgateError
+from wordgate.generation.remote import RemoteWriter
+from wordgate.gpus import HOW_TO_SPLIT, Gpu, generator_gpu, visible_gpus
+from wordgate.models.entries import native_library
+from wordgate.models.prepared import GeneratorOrder
+from wordgate.models.sizes import ModelSize, generator_size, translator_size
+from wordgate.settings import Settings, unknown_settings
+
+# Python, torch, the tokenizers and a step's scratch space; docs/performance.md has measured totals.
+WORKER_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    text: str
+    is_problem: bool = False
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    instructions = ", ".join(isa.name for isa in supported_instruction_sets()) or "none that the native kernels use"
+    cores, memory = hardware.usable_cores(), hardware.usable_memory_bytes()
+    yield Finding("Processor", f"{hardware.processor_name()}; {cores} usable cores, {_gb(memory)} of memory")
+    yield Finding("Instructions", instructions)
+    yield Finding("Software", f"Python {platform.python_version()}, torch {version('torch')}")
+    yield Finding("GPU", "; ".join(f"{gpu.name}, {_gb(gpu.free_bytes)} free" for gpu in visible_gpus()) or "none")
+    yield from (Finding("Settings", warning) for warning in unknown_settings())
+    yield from _cache_and_kernels(settings)
+    if not settings.models:
+        yield Finding("Models", "Both are none, which leaves nothing to serve.", is_problem=True)
+        return
+    gpu = generator_gpu(settings)
+    workers = hardware.worker_count(settings, owns_gpu=bool(gpu))
+    threads = hardware.thread_count(settings, workers)
+    yield Finding("Layout", f"instances: {settings.instances}, workers in each: {workers}, threads in each: {threads}")
+    if gpu and workers > 1:
+        yield Finding("Layout", f"Each worker would load the GPU. {HOW_TO_SPLIT}", is_problem=True)
+    yield from _models(settings, gpu, workers, memory)
+
+
+def _cache_and_kernels(settings: Settings) -> Iterator[Finding]:
+    try:
+        library, notes = native_library(str(settings.cache_folder), "int8", settings.kernels)
+    except (WordgateError, OSError) as error:
+        yield Finding("Kernels", f"{error} Check WORDGATE_CACHE_DIR and WORDGATE_KERNELS.", is_problem=True)
+    else:
+        yield Finding("Kernels", f"native {Path(library).stem}" if library else " ".join(notes) or settings.kernels)
+    existing = next(folder for folder in (settings.cache_folder, *settings.cache_folder.parents) if folder.exists())
+    disk = os.statvfs(existing)
+    yield Finding("Cache", f"{settings.cache_folder}; {_gb(disk.f_bavail * disk.f_frsize)} free")
+
+
+def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int) -> Iterator[Finding]:
+    each, is_complete = WORKER_BYTES, True
+    for role in settings.models:
+        subject = "Translator" if role == "translate" else "Generator"
+        if role == "generate" and settings.generates_remotely:
+            remote = RemoteWriter(settings)
+            remote.probe()
+            yield Finding(
+                subject, remote.trouble or f"{remote.name} at {settings.generate_model}", bool(remote.trouble)
+            )
+            continue
+        try:
+            size, cache_bytes = _translator(settings) if role == "translate" else _generator(settings, gpu, memory)
+        except (WordgateError, OSError) as error:
+            is_complete = False
+            yield Finding(subject, str(error), is_problem=True)
+            continue
+        weights, on_gpu = size.parameters * BYTES_PER_VALUE[size.precision], role == "generate" and gpu
+        each += 0 if on_gpu else weights + cache_bytes
+        needs = f"weights {_gb(weights)}, caches up to {_gb(cache_bytes)}{' on the GPU' if on_gpu else ''}"
+        state = "prepared" if size.is_prepared else "not prepared yet (`wordgate pull`)"
+        yield Finding(subject, f"{size.name} in {size.precision}; {needs}; {state}. {size.note}".strip())
+    needed = each * workers * settings.instances
+    text = f"{'about' if is_complete else 'over'} {_gb(needed)} needed with full caches, and twice that during a reload"
+    yield Finding("Memory", text, is_problem=needed > memory)
+
+
+def _translator(settings: Settings) -> tuple[ModelSize, int]:
+    size = translator_size(settings)
+    return size, size.token_bytes * settings.max_batch_tokens + settings.cache_mb * 1_000_000
+
+
+def _generator(settings: Settings, gpu: Gpu | None, memory: int) -> tuple[ModelSize, int]:
+    size = generator_size(GeneratorOrder.of(settings, bool(gpu), gpu.free_bytes if gpu else memory))
+    default = size.token_bytes * CACHED_TOKENS["cuda" if gpu else "cpu"]
+    return size, settings.kv_cache_mb * 1_000_000 if settings.kv_cache_mb and default else default
+
+
+def _gb(size_bytes: int) -> str:
+    return f"{size_bytes / 1e9:.1f} GB"

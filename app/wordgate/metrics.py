@@ -1,0 +1,40 @@
+"""Every Prometheus metric. Under Gunicorn, each worker writes its own to a file in the instance's runtime folder."""
+
+import os
+
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 1800)
+_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
+REFUSAL_CODES = ("unauthorized", "too_large", "rate_limited", "overloaded", "loading", "model_failed")
+
+REQUESTS = Counter("wordgate_requests_total", "Requests answered.", ["route", "status"])
+REQUEST_SECONDS = Histogram("wordgate_request_seconds", "Time to a response's end.", ["route"], buckets=_SECONDS)
+REFUSALS = Counter("wordgate_refusals_total", "Requests turned away by a key, a limit or a load.", ["code"])
+FAILURES = Counter("wordgate_failures_total", "Requests that the server took and failed, streams too.", ["code"])
+QUEUED_TOKENS = Gauge("wordgate_queued_tokens", "Work waiting or running.", ["model"], multiprocess_mode="livesum")
+QUEUE_LIMIT = Gauge("wordgate_queue_limit_tokens", "Work at which 503s begin.", ["model"], multiprocess_mode="livesum")
+QUEUE_WAIT = Histogram("wordgate_queue_wait_seconds", "Wait for a place in the batch.", ["model"], buckets=_SECONDS)
+BATCH_SIZE = Histogram("wordgate_batch_size", "Sentences or streams in a step.", ["model"], buckets=_SIZES)
+TOKENS = Counter("wordgate_tokens_total", "Tokens read (in) and written (out).", ["model", "direction"])
+FIRST_TOKEN = Histogram("wordgate_time_to_first_token_seconds", "Time to a generation's first text.", buckets=_SECONDS)
+CACHE_HITS = Counter("wordgate_cache_hits_total", "Sentences, or prompt tokens, that needed no work.", ["model"])
+CACHE_MISSES = Counter("wordgate_cache_misses_total", "Sentences, or prompt tokens, that did.", ["model"])
+MEMORY = Gauge("wordgate_memory_bytes", "Resident memory of the workers.", multiprocess_mode="livesum")
+MODEL_READY = Gauge("wordgate_model_ready", "Workers in which a model serves.", ["model"], multiprocess_mode="livesum")
+WORKER_STARTS = Counter("wordgate_worker_starts_total", "Workers started, by a reload or after a fault too.")
+
+# An alert on a counter's increase misses its first count, unless the counter was already there at 0.
+for _code in REFUSAL_CODES:
+    REFUSALS.labels(_code)
+for _code in ("internal_error", "out_of_memory", "deadline_exceeded", "restarting", "engine_failed"):
+    FAILURES.labels(_code)
+
+
+def render() -> bytes:
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+        return generate_latest(REGISTRY)
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)
+    return generate_latest(registry)

@@ -1,0 +1,53 @@
+"""A caller's socket, for as long as one request lasts."""
+
+import errno
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+
+class _Connection:
+    """Sends a response's headers with its first bytes.
+
+    Gunicorn writes them apart. A worker killed between the two would leave Nginx unable to try another instance.
+    """
+
+    def __init__(self, real: socket.socket) -> None:
+        self._real = real
+        self._headers: bytes | None = None
+
+    def sendall(self, data: bytes) -> None:
+        if self._headers is None and not data.startswith(b"HTTP/1.1 1"):
+            self._headers = data
+        elif self._headers:
+            data, self._headers = self._headers + data, b""
+            self._send(data)
+        else:
+            self._send(data)
+
+    def flush(self) -> None:
+        if self._headers:
+            self.sendall(b"")
+
+    def _send(self, data: bytes) -> None:
+        try:
+            self._real.sendall(data)
+        except TimeoutError:
+            raise ConnectionResetError(errno.ECONNRESET, "the caller stopped reading") from None
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._real, name)
+
+
+@contextmanager
+def serving(real: socket.socket, idle_timeout_s: float) -> Iterator[Any]:
+    """A caller who stops sending or reading is given up after the time-out, and what it holds is freed."""
+    connection = _Connection(real)
+    real.settimeout(idle_timeout_s)
+    try:
+        yield connection
+    finally:
+        with suppress(OSError):
+            connection.flush()
+            real.settimeout(None)

@@ -1,0 +1,1 @@
+"""`make chaos`: overload and break real Nginx and two instances, and check every answer."""

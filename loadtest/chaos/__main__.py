@@ -1,0 +1,77 @@
+"""Overload and break real Nginx and two instances, and check every answer. See docs/reliability.md."""
+
+import argparse
+import asyncio
+import subprocess
+import sys
+from pathlib import Path
+
+from loadtest.bench import describe_machine, folder_or_name
+from loadtest.chaos import fuzzing, trials
+from loadtest.chaos.cluster import Cluster
+from loadtest.chaos.traffic import Traffic
+from loadtest.servers import ROOT
+from wordgate.errors import WordgateError
+from wordgate.hardware import usable_cores
+from wordgate.server.config import raise_open_files_limit
+from wordgate.settings import Settings
+
+TRIALS = {
+    "overload": ("Five times capacity", trials.overload),
+    "faults": ("`kill -9` of a worker and an instance, a reload, a rolling restart", trials.faults),
+    "soak": ("Mixed requests with disconnects", trials.soak),
+    "connections": ("Idle and slow connections", trials.idle_connections),
+    "schemathesis": ("Schemathesis", fuzzing.schemathesis),
+    "fuzz": ("Mutated requests", fuzzing.mutations),
+}
+SHORT = trials.Size(peak_s=5, overload_s=5, settle_s=0.5, requests=200, examples=3, mutations=150)
+ECHO_TOOL = ROOT.parent / "shared/tools/make_echo_model.py"
+# Caches this small are full within the first quarter of the mixed requests, so that any later growth is a leak.
+SETTINGS = {"CACHE_MB": "1", "KV_CACHE_MB": "30", "MAX_NEW_TOKENS": "32", "GENERATE_DEVICE": "cpu"}
+
+
+def default_model() -> str:
+    """The one-layer echo model, where its tool is at hand."""
+    folder = Settings.from_environment().cache_folder / "peers/echo-1"
+    if not (folder / "model.safetensors").exists() and ECHO_TOOL.exists():
+        subprocess.run([sys.executable, ECHO_TOOL, folder, "--layers", "1"], check=True, capture_output=True)
+    return str(folder) if Path(folder).exists() else ""
+
+
+async def run(cluster: Cluster, names: list[str], short: bool) -> bool:
+    traffic, passed = Traffic(cluster.nginx.port), True
+    await traffic.learn_model()
+    check = "equal to its source" if traffic.echoes else "holding its source's number"
+    print(f"{describe_machine(usable_cores())}\n{cluster.models}; a right answer is one {check}\n")
+    print("| Trial | Found | Verdict |\n|---|---|---|", flush=True)
+    for name in names:
+        title, trial = TRIALS[name]
+        traffic.reset()
+        verdict = await trial(cluster, traffic, SHORT if short else trials.Size())
+        is_good = verdict.is_correct and (short or verdict.meets_target)
+        print(f"| {title} | {verdict.found} | {'passed' if is_good else 'FAILED'} |", flush=True)
+        passed &= is_good
+    return passed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trials", nargs="*", metavar="TRIAL", help=f"any of {', '.join(TRIALS)} (default: all)")
+    parser.add_argument("--model", type=folder_or_name, help="default: the echo model, or what Wordgate serves")
+    parser.add_argument("--generate-model", type=folder_or_name, default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--short", action="store_true", help="briefly, and judging neither speed nor memory")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.trials) - set(TRIALS):
+        parser.error(f"there is no trial {min(unknown)}; choose from {', '.join(TRIALS)}")
+    raise_open_files_limit()
+    models = {"TRANSLATE_MODEL": arguments.model or default_model(), "GENERATE_MODEL": arguments.generate_model}
+    queue = {"MAX_QUEUE_TRANSLATE_TOKENS": "600"} if arguments.short else {}
+    try:
+        with Cluster(SETTINGS | models | queue) as cluster:
+            passed = asyncio.run(run(cluster.start(), arguments.trials or list(TRIALS), arguments.short))
+    except WordgateError as error:
+        sys.exit(str(error))
+    sys.exit(0 if passed else 1)
+
+
+main()

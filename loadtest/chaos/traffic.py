@@ -1,0 +1,105 @@
+"""Send requests cheaply, and judge each answer."""
+
+import asyncio
+import itertools
+import json
+import random
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from loadtest.servers import ROOT
+
+SENTENCES = (ROOT / "loadtest/sentences.txt").read_text().splitlines()
+HANG_S = 600
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int  # 0 if no whole answer came
+    headers: str = ""
+    body: bytes = b""
+
+    @property
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except ValueError:
+            return {}
+
+
+def http_request(path: str, body: object = None, headers: str = "") -> bytes:
+    """HTTP/1.0, so that an answer is never chunked and ends with its connection."""
+    data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+    line = f"{'GET' if body is None else 'POST'} {path} HTTP/1.0"
+    return f"{line}\r\nHost: chaos\r\nContent-Length: {len(data)}\r\n{headers}\r\n".encode("latin-1") + data
+
+
+async def exchange(port: int, request: bytes, patience_s: float = HANG_S) -> Reply:
+    try:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        try:
+            writer.write(request)
+            head, _, body = (await asyncio.wait_for(reader.read(), patience_s)).partition(b"\r\n\r\n")
+        finally:
+            writer.close()
+        return Reply(int(head.split()[1]), head.decode("latin-1").lower(), body)
+    except (OSError, IndexError):
+        return Reply(0)
+
+
+class Traffic:
+    """No two sentences are alike, so none is cached and a swapped answer shows."""
+
+    def __init__(self, port: int) -> None:
+        self.port, self.echoes = port, False
+        self.outcomes: Counter[str] = Counter()
+        self.answered_at_s: list[float] = []
+        self.refusal_s: list[float] = []
+        self._numbers = itertools.count(1000)
+
+    async def learn_model(self) -> None:
+        self.echoes = (await exchange(self.port, self.request(SENTENCES[0]))).json.get("translated") == SENTENCES[0]
+
+    def reset(self) -> None:
+        self.outcomes, self.answered_at_s, self.refusal_s = Counter(), [], []
+
+    def sentence(self, words: int = 99) -> str:
+        number = next(self._numbers)
+        return f"{' '.join(random.Random(number).choice(SENTENCES)[:-1].split()[:words])} on day {number}."
+
+    def request(self, text: str) -> bytes:
+        return http_request("/translate", {"src_text": text, "src_lang": "en", "tgt_lang": "de"})
+
+    async def translate(self, text: str | None = None) -> None:
+        text, started_s = text or self.sentence(), time.monotonic()
+        reply = await exchange(self.port, self.request(text))
+        if reply.status == 200:
+            answer = reply.json.get("translated", "")
+            is_right = answer == text if self.echoes else text[:-1].split()[-1] in answer
+            self.outcomes["right" if is_right else "wrong"] += 1
+            self.answered_at_s.append(time.monotonic())
+        elif reply.status == 503 and reply.json.get("code") == "overloaded" and "retry-after:" in reply.headers:
+            self.outcomes["refused"] += 1
+            self.refusal_s.append(time.monotonic() - started_s)
+        else:
+            self.outcomes[f"failed with {reply.status} {reply.json.get('code', '')}".strip()] += 1
+
+    def rate(self, from_s: float, to_s: float) -> float:
+        return sum(from_s <= at_s < to_s for at_s in self.answered_at_s) / (to_s - from_s)
+
+    def only(self, *outcomes: str) -> bool:
+        return bool(self.outcomes) and self.outcomes.keys() <= set(outcomes)
+
+    def summary(self) -> str:
+        return ", ".join(f"{count} {outcome}" for outcome, count in self.outcomes.most_common())
+
+
+async def keep_busy(users: int, act: Callable[[], Awaitable[None]], going: Callable[[], bool]) -> None:
+    async def user() -> None:
+        while going():
+            await act()
+
+    await asyncio.gather(*(user() for _ in range(users)))

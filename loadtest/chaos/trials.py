@@ -1,0 +1,150 @@
+"""The trials of load and faults."""
+
+import asyncio
+import os
+import random
+import signal
+import statistics
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+from loadtest.chaos.cluster import Cluster, wait_until
+from loadtest.chaos.traffic import Traffic, exchange, http_request, keep_busy
+
+USERS = 64
+
+
+@dataclass(frozen=True)
+class Size:
+    peak_s: float = 30
+    overload_s: float = 120
+    settle_s: float = 3
+    requests: int = 20_000
+    connections: int = 1000
+    examples: int = 50
+    mutations: int = 5000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    found: str
+    is_correct: bool
+    meets_target: bool = True  # of speed or memory, which only a full run can judge
+
+
+async def overload(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    end_s = time.monotonic() + size.peak_s
+    await keep_busy(USERS, traffic.translate, lambda: time.monotonic() < end_s)
+    # The better of the steady rate and the whole run's, since answers come in bursts.
+    peak = max(traffic.rate(end_s - size.peak_s * 0.8, end_s), traffic.rate(end_s - size.peak_s, time.monotonic()))
+    traffic.reset()
+    started_s, calls = time.monotonic(), list[asyncio.Task[None]]()
+    while (elapsed_s := time.monotonic() - started_s) < size.overload_s:
+        calls += [asyncio.create_task(traffic.translate()) for _ in range(int(5 * peak * elapsed_s) - len(calls))]
+        await asyncio.sleep(0.02)
+    await asyncio.gather(*calls)
+    kept = traffic.rate(started_s + size.overload_s * 0.1, started_s + size.overload_s) / peak
+    refusal_ms = 1000 * statistics.median(traffic.refusal_s or [0])
+    found = f"{traffic.summary()}; {kept:.0%} of the peak of {peak:.1f}/s; a refusal takes {refusal_ms:.0f} ms"
+    return Verdict(found, traffic.only("right", "refused") and bool(traffic.refusal_s), kept >= 0.9)
+
+
+async def faults(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    breaking = asyncio.create_task(asyncio.to_thread(_break_things, cluster, size.settle_s))
+    await keep_busy(8, traffic.translate, lambda: not breaking.done())
+    await breaking
+    return Verdict(traffic.summary(), traffic.only("right"))
+
+
+def _break_things(cluster: Cluster, settle_s: float) -> None:
+    first, second = cluster.instances
+    time.sleep(settle_s)
+    (worker,) = first.workers()[:1]
+    worker.kill()
+    wait_until(lambda: not worker.is_running())
+    first.wait_for()
+
+    time.sleep(settle_s)
+    for pid in (second.process.pid, *(worker.pid for worker in second.workers())):
+        os.kill(pid, signal.SIGKILL)
+    cluster.restart(1)
+
+    time.sleep(settle_s)
+    old = first.workers()
+    first.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: not any(worker.is_running() for worker in old))
+
+    for index, instance in enumerate(cluster.instances):
+        time.sleep(settle_s)
+        instance.process.terminate()
+        cluster.restart(index)
+    time.sleep(settle_s)
+
+
+async def soak(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    chance, memory, sent = random.Random(0), list[int](), Counter[str]()
+    repeated = [traffic.sentence() for _ in range(50)]
+    kinds = {"new": 35, "repeat": 25, "bad": 15, "get": 10, "leave": 10, "generate": 3, "leave a stream": 2}
+    if "generate" not in cluster.models:
+        del kinds["generate"], kinds["leave a stream"]
+    workers = [instance.workers() for instance in cluster.instances]
+
+    async def expect(status: int, request: bytes) -> None:
+        reply = await exchange(traffic.port, request)
+        traffic.outcomes["right" if reply.status == status else f"failed with {reply.status}"] += 1
+
+    async def act() -> None:
+        (kind,) = chance.choices(list(kinds), list(kinds.values()))
+        sent[kind] += 1
+        if sent.total() % max(1, size.requests // 200) == 0:
+            memory.append(sum(instance.worker_bytes() for instance in cluster.instances))
+        if kind in ("new", "repeat"):
+            await traffic.translate(traffic.sentence(3) if kind == "new" else chance.choice(repeated))
+        elif kind == "bad":
+            body = chance.choice(
+                [b"{", {"src_text": "a", "tgt_lang": f"x{chance.random()}"}, {str(chance.random()): 1}]
+            )
+            await expect(400, http_request("/translate", body))
+        elif kind == "get":
+            path = chance.choice(["/languages", "/health/ready", "/metrics", f"/{chance.random()}"])
+            await expect(404 if path[1].isdigit() else 200, http_request(path))
+        elif kind == "generate":
+            await expect(200, http_request("/generate", {"prompt": traffic.sentence(3), "max_new_tokens": 4}))
+        else:
+            stream = http_request("/generate", {"prompt": traffic.sentence(3), "stream": True})
+            request = traffic.request(f"{traffic.sentence()} {traffic.sentence()}") if kind == "leave" else stream
+            await exchange(traffic.port, request[: chance.choice([-5, None, None])], chance.uniform(0, 0.3))
+            traffic.outcomes["left"] += 1
+
+    await keep_busy(USERS // 2, act, lambda: sent.total() < size.requests)
+    quarter = len(memory) // 4
+    second, last = statistics.mean(memory[quarter : 2 * quarter]), statistics.mean(memory[-quarter:])
+    found = f"{traffic.summary()}; {second / 1e9:.2f} GB in the second quarter and {last / 1e9:.2f} GB in the last"
+    same_workers = workers == [instance.workers() for instance in cluster.instances]
+    is_correct = traffic.only("right", "left") and same_workers
+    return Verdict(f"{found} ({last / second - 1:+.1%})", is_correct, abs(last / second - 1) <= 0.05)
+
+
+async def idle_connections(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    """Nginx would shield the instances, so one of them gets as many again, directly."""
+    whole, ports = traffic.request(traffic.sentence()), (traffic.port, cluster.instances[0].port)
+    starts = (b"", whole[:20], whole[:-20])  # nothing, half of the headers, half of the body
+    writers, waits_s = [], []
+    try:
+        for port in ports:
+            for i in range(size.connections):
+                writers.append((await asyncio.open_connection("127.0.0.1", port))[1])
+                writers[-1].write(starts[i % 3])
+        for port in ports * 10:
+            started_s = time.monotonic()
+            healthy = (await exchange(port, http_request("/health/ready"), 30)).status == 200
+            waits_s.append(time.monotonic() - started_s)
+            traffic.outcomes["right" if healthy else "failed health checks"] += 1
+            await traffic.translate()
+    finally:
+        for writer in writers:
+            writer.close()
+    return Verdict(
+        f"{traffic.summary()}; the slowest health check took {max(waits_s) * 1000:.0f} ms", traffic.only("right")
+    )
