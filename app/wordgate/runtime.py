@@ -50,6 +50,8 @@ class Runtime:
         self.services: dict[str, Service] = {}
         self.failures: dict[str, str] = {}  # to load
         self.crashed = Event()  # once a compute thread is dead or stuck; only a new process mends that
+        self.waiters: set[gevent.Greenlet[Any, Any]] = set()  # requests that a crash must fail
+        self.crashed.rawlink(self._fail_waiters)
         self._computes = [ComputeThread(self._thread_died) for _ in range(2 if host.gpu else 1)]
         self._watchers = [gevent.spawn(self._watch, compute) for compute in self._computes]
         metrics.WORKER_STARTS.inc()
@@ -152,6 +154,10 @@ class Runtime:
             stuck_s = stuck_s + 1 if step and step is previous else 0
         log.critical("The compute thread has been stuck in one step for %d s (WORDGATE_STUCK_AFTER_S)", stuck_s)
         self.crashed.set()
+
+    def _fail_waiters(self, _: object) -> None:
+        while self.waiters:
+            self.waiters.pop().throw(UnavailableError(RESTARTING, "restarting"))
 
     def _thread_died(self, error: BaseException) -> None:
         log.critical("The compute thread died", exc_info=error)

@@ -31,10 +31,10 @@ SETTINGS = {"CACHE_MB": "1", "KV_CACHE_MB": "30", "MAX_NEW_TOKENS": "32", "GENER
 
 
 def default_model() -> str:
-    """The one-layer echo model, where its tool is at hand."""
-    folder = Settings.from_environment().cache_folder / "peers/echo-1"
+    """The echo model, where its tool is at hand."""
+    folder = Settings.from_environment().cache_folder / "peers/echo"
     if not (folder / "model.safetensors").exists() and ECHO_TOOL.exists():
-        subprocess.run([sys.executable, ECHO_TOOL, folder, "--layers", "1"], check=True, capture_output=True)
+        subprocess.run([sys.executable, ECHO_TOOL, folder], check=True, capture_output=True)
     return str(folder) if Path(folder).exists() else ""
 
 

@@ -57,13 +57,14 @@ async def mutations(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
             headers = "".join(
                 f"{name}: {mutate(value.encode(), chance).decode('latin-1')}\r\n" for name, _, value in lines
             )
-            request = http_request(path, body, re.sub(r"(X-Request-Timeout: )[\d.]{1,2}\r", r"\g<1>100\r", headers))
+            request = http_request(path, body, headers)
         else:
             request = http_request(path, mutate(body, chance))
         # Straight to an instance, since Nginx would refuse or rewrite some of it.
         reply = await exchange(chance.choice(cluster.instances).port, request, HANG_S)
         traffic.outcomes[f"answered {reply.status}"] += 1
-        if not 200 <= reply.status < 500 or b"internal_error" in reply.body:
+        asked_for_504 = re.search(rb"within \d?\d(\.\d+)? s", reply.body)  # a mutated X-Request-Timeout
+        if not (200 <= reply.status < 500 or asked_for_504) or b"internal_error" in reply.body:
             bad.append(request)
 
     await keep_busy(8, act, lambda: bool(todo))

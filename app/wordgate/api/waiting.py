@@ -9,8 +9,8 @@ import gevent
 from flask import g, request
 from gevent.monkey import get_original
 
-from wordgate.errors import BadInputError, DeadlineError, UnavailableError, WordgateError
-from wordgate.runtime import RESTARTING, Runtime
+from wordgate.errors import BadInputError, DeadlineError, WordgateError
+from wordgate.runtime import Runtime
 from wordgate.settings import Settings
 
 _RealSocket = get_original("socket", "socket")
@@ -35,14 +35,9 @@ def within_deadline(settings: Settings) -> Iterator[None]:
 @contextmanager
 def waiting(runtime: Runtime) -> Iterator[None]:
     """Raise the reason in the block. Read the body first."""
-    handler = gevent.getcurrent()
-
-    def on_crash(_: object) -> None:
-        handler.throw(UnavailableError(RESTARTING, "restarting"))
-
     with within_deadline(runtime.settings), ExitStack() as watching:
-        runtime.crashed.rawlink(on_crash)
-        watching.callback(runtime.crashed.unlink, on_crash)
+        runtime.waiters.add(gevent.getcurrent())
+        watching.callback(runtime.waiters.discard, gevent.getcurrent())
         if connection := request.environ.get("gunicorn.socket"):
             watching.enter_context(_stopping_on_hangup(connection.fileno()))
         yield

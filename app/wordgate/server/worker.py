@@ -1,5 +1,6 @@
 """A gevent worker that loads its models after the fork and drains cleanly."""
 
+import gc
 import json
 import logging
 import mmap
@@ -106,6 +107,9 @@ class Worker(GeventWorker):  # type: ignore[misc]
             return
         if self._inherited <= runtime.services.keys():
             self._serving[:] = bytes(each in runtime.services for each in ROLES)
+        # Or every full collection would walk all of torch's objects, and stop both threads to do so.
+        gc.collect()
+        gc.freeze()
         model = runtime.services[role].model
         if model.trouble:
             return
