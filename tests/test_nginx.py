@@ -76,6 +76,7 @@ def test_a_request_id_runs_from_nginx_to_the_log(stack):
     assert len(send(stack.port, " " * (2**21 + 1))[2]["X-Request-ID"]) == 32
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a second loopback address by default")
 def test_an_instance_hears_the_callers_address_and_not_its_claim(stack):
     with closing(HTTPConnection("127.0.0.1", stack.port, source_address=("127.0.0.9", 0))) as connection:
         connection.request("GET", "/languages", headers={"X-Forwarded-For": "192.0.2.1"})

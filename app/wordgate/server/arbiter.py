@@ -80,7 +80,7 @@ def take_over(arbiter: Any) -> None:
     except SettingsError as error:
         sys.exit(f"wordgate: {error}")
     arbiter.use_our_worker()
-    arbiter.folder = runtime_folder.create()
+    arbiter.folder = runtime_folder.create(arbiter.cfg.uid)
     for warning in unknown_settings():
         arbiter.log.warning(warning)
     warn_if_open(arbiter.cfg.address, settings, arbiter.log)

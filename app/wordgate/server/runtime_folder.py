@@ -18,7 +18,7 @@ def parent() -> Path:
     return Path("/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir())
 
 
-def create() -> Path:
+def create(user: int) -> Path:
     """For the master, before any worker starts. Also removes the folders of instances that were killed."""
     for other in parent().glob(f"{PREFIX}*"):
         with suppress(OSError):
@@ -26,6 +26,7 @@ def create() -> Path:
                 os.close(_lock(other))
                 shutil.rmtree(other)
     folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent()))
+    os.chown(folder, user, -1)  # Gunicorn's --user may give the workers another
     _lock(folder)  # held until the instance's last process ends, however it ends
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
     return folder
