@@ -35,7 +35,8 @@ def _finish(response: Response) -> Response:
     route = request.url_rule.rule if request.url_rule else "other"
     heading = {"method": request.method, "path": request.path, "status": response.status_code}
     # Probes come every few seconds and would bury the rest.
-    level = logging.DEBUG if request.blueprint == "health" else logging.INFO
+    is_probe = request.blueprint == "health" or (request.method == "GET" and g.log_fields.get("code") == "loading")
+    level = logging.DEBUG if is_probe else logging.INFO
     record = partial(_record, level, route, heading, g.log_fields, g.request_id, g.started_s)
     if response.is_streamed:
         response.call_on_close(record)
