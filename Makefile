@@ -1,12 +1,14 @@
 # Every target does its own set-up. ARGS is passed on to the command.
 BIN := .venv/bin
+# Hosting models needs an extra.
+SERVING := .venv/has-$(if $(WORDGATE_MODEL_REPOSITORY)$(WORDGATE_MODEL_STORE),repository,base)
 
 .PHONY: run stack test lint bench chaos
 
-run: .venv/has-base
+run: $(SERVING)
 	@exec $(BIN)/gunicorn $(ARGS)
 
-stack: .venv/has-base
+stack: $(SERVING)
 	@exec $(BIN)/python deploy/stack.py $(ARGS)
 
 test: .venv/has-test
@@ -16,6 +18,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	for model in deploy/triton/*/1/model.py examples/repository/*/1/model.py; do $(BIN)/mypy $$model || exit; done
 
 bench: .venv/has-bench
 	$(BIN)/python -m loadtest.bench $(if $(MODEL),--model "$(MODEL)") $(if $(TEXT),--text "$(TEXT)") $(ARGS)

@@ -5,6 +5,8 @@ python client.py gunicorn
 python client.py nginx --concurrency 8
 python client.py gunicorn "Good morning." --tgt-lang fr
 python client.py gunicorn --generate "Why is the sky blue?"
+python client.py triton
+python client.py torchserve --url http://127.0.0.1:8888
 """
 
 import argparse
@@ -17,13 +19,18 @@ import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 
 SERVERS = {"gunicorn": "http://127.0.0.1:8888", "nginx": "http://127.0.0.1:8080"}
+# Each protocol's usual address, the path that shows a server to speak it, and the path that waits for its translator.
+PROTOCOLS = {
+    "triton": ("http://127.0.0.1:8000", "/v2/health/live", "/v2/models/translate"),
+    "torchserve": ("http://127.0.0.1:8080", "/ping", "/ping"),
+}
 SAMPLES = [
     ("en", "The shop is shut. Did you call them? I will go tomorrow."),
     ("en", "Please send the invoice before the end of the month."),
@@ -53,6 +60,7 @@ def connect(url: str, body: dict[str, Any] | None, timeout_s: float = 3600) -> I
     except urllib.error.HTTPError as error:
         with error:
             failure = json.load(error) if error.headers.get_content_subtype() == "json" else {"error": error.reason}
+        failure.setdefault("error", failure.get("message") or failure.get("status"))  # TorchServe's shapes
         if isinstance(failure["error"], dict):  # OpenAI's shape
             failure = {**failure["error"], "error": failure["error"]["message"]}
         temporary = error.code in (502, 503) and failure.get("code") != "model_failed"
@@ -63,7 +71,7 @@ def connect(url: str, body: dict[str, Any] | None, timeout_s: float = 3600) -> I
 
 def call(url: str, body: dict[str, Any] | None = None, timeout_s: float = 3600) -> Any:
     with connect(url, body, timeout_s) as answer:
-        return json.load(answer)
+        return json.loads(answer.read() or "null")
 
 
 def read_events(lines: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
@@ -122,11 +130,37 @@ def read_lines(path: Path | None) -> list[str]:
     return lines or sys.exit(f"{path} holds no text.")
 
 
-def translate(server: str, request: dict[str, str]) -> tuple[bool, str]:
+def ask_wordgate(server: str, request: dict[str, str]) -> Any:
+    return call(f"{server}/translate", request)
+
+
+def ask_torchserve(server: str, request: dict[str, str]) -> Any:
+    return call(f"{server}/predictions/translate", request)
+
+
+def ask_triton(server: str, request: dict[str, str]) -> Any:
+    inputs = [{"name": name, "datatype": "BYTES", "shape": [1, 1], "data": [text]} for name, text in request.items()]
+    answer = call(f"{server}/v2/models/translate/infer", {"inputs": inputs})
+    warnings = json.loads(answer.get("parameters", {}).get("warnings", "[]"))
+    return {"translated": answer["outputs"][0]["data"][0], "src_lang": request["src_lang"], "warnings": warnings}
+
+
+def find_server(name: str) -> str:
+    """For another server's protocol: that server if it runs, and otherwise Wordgate."""
+    if name not in PROTOCOLS:
+        return SERVERS.get(name, name)
+    usual, path, _ = PROTOCOLS[name]
+    with suppress(ServerError, ValueError):
+        call(usual + path, timeout_s=2)
+        return usual
+    return SERVERS["gunicorn"]
+
+
+def translate(ask: Callable[[dict[str, str]], Any], request: dict[str, str]) -> tuple[bool, str]:
     """Whether it worked, and what to print."""
     started = time.perf_counter()
     try:
-        answer = call(f"{server}/translate", request)
+        answer = ask(request)
     except ServerError as error:
         return False, f"{request['src_text']}\n  failed: {error}"
     heading = f"[{answer['src_lang']} -> {request['tgt_lang']}, {time.perf_counter() - started:.2f} s]"
@@ -163,11 +197,20 @@ def generate(
 
 
 def choose_calls(arguments: argparse.Namespace, server: str) -> list[Callable[[], tuple[bool, str]]]:
+    if arguments.server in PROTOCOLS:
+        print(f"Server: {server}")
+        wait_until_ready(server + PROTOCOLS[arguments.server][2], arguments.wait)
+        ask = partial(ask_triton if arguments.server == "triton" else ask_torchserve, server)
+        # These protocols have no list of languages, so the samples keep to a pair that every model has.
+        targets = {"en": ["de"]} | (
+            {arguments.src_lang: ["en"]} if arguments.src_lang not in (None, "auto", "en") else {}
+        )
+        return [partial(translate, ask, request) for request in choose_requests(arguments, targets)]
     if not arguments.generate:
         languages = wait_until_ready(f"{server}/languages", arguments.wait)
         print(f"Model: {languages[0]['model']}")
         requests = choose_requests(arguments, {language["code"]: language["targets"] for language in languages})
-        return [partial(translate, server, request) for request in requests]
+        return [partial(translate, partial(ask_wordgate, server), request) for request in requests]
     for model in wait_until_ready(f"{server}/v1/models", arguments.wait)["data"]:
         print(f"Model: {model['id']}")
     if arguments.lang:
@@ -180,7 +223,8 @@ def choose_calls(arguments: argparse.Namespace, server: str) -> list[Callable[[]
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("server", help="gunicorn, nginx, or a URL")
+    parser.add_argument("server", help="gunicorn, nginx, a URL, or the protocol triton or torchserve")
+    parser.add_argument("--url", help="where the server is, if not at its usual address")
     parser.add_argument("text", nargs="*", default=[], help="default: a few samples")
     parser.add_argument("--file", type=Path, help="send each line of a file")
     parser.add_argument("--src-lang", help="default: detect it")
@@ -192,8 +236,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--key", default=os.environ.get("API_KEY"), help="an API key (default: $API_KEY)")
     parser.add_argument("--wait", type=float, default=600, help="seconds to wait for readiness (default: 600)")
     arguments = parser.parse_intermixed_args()
-    if arguments.server not in SERVERS and not arguments.server.startswith(("http://", "https://")):
-        parser.error("the server must be gunicorn, nginx, or a URL that starts with http:// or https://")
+    for url in filter(None, (arguments.url, arguments.server not in SERVERS | PROTOCOLS and arguments.server)):
+        if not url.startswith(("http://", "https://")):
+            parser.error("the server must be gunicorn, nginx, triton, torchserve, or a URL with http:// or https://")
+    if arguments.generate and arguments.server in PROTOCOLS:
+        parser.error(f"{arguments.server} only translates; leave out --generate")
     if arguments.concurrency < 1:
         parser.error("--concurrency must be 1 or more")
     if arguments.generate and (arguments.src_lang or arguments.tgt_lang):
@@ -207,9 +254,9 @@ def main() -> None:
     arguments = parse_arguments()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack a script
+    server = (arguments.url or find_server(arguments.server)).rstrip("/")
     if arguments.key:
         HEADERS["Authorization"] = f"Bearer {arguments.key}"
-    server = SERVERS.get(arguments.server, arguments.server).rstrip("/")
     try:
         calls = choose_calls(arguments, server)
     except ServerError as error:

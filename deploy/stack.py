@@ -42,8 +42,18 @@ def render_config(port: int, instance_ports: list[int], generator_ports: list[in
         ("client_body_timeout", settings.idle_timeout_s),
         ("send_timeout", settings.idle_timeout_s),
     ):
-        config = re.sub(rf"({directive} )\d+", rf"\g<1>{value}", config)
-    return config
+        config = re.sub(rf"({directive} )\d+", rf"\g<1>{value}", config, count=1)
+    return re.sub(r"(TENSOR_BYTES.*\n +client_max_body_size )\d+", rf"\g<1>{settings.max_tensor_bytes}", config)
+
+
+def grpc_settings(settings: Settings, index: int) -> dict[str, str]:
+    """Each instance after the first takes the next port."""
+    host, _, port = settings.grpc_bind.rpartition(":")
+    if not settings.serves_grpc or not index:
+        return {}
+    return {
+        "WORDGATE_GRPC_BIND": f"{host}:{int(port) + index}" if port.isdecimal() else f"{settings.grpc_bind}.{index}"
+    }
 
 
 def share_gpus(settings: Settings, instances: int) -> list[dict[str, str]]:
@@ -89,7 +99,10 @@ def run(nginx: str, port: int, instance_ports: list[int], folder: Path) -> int:
     environment = os.environ | {"WORDGATE_INSTANCES": str(len(instance_ports))}
     environment["WORDGATE_TRUSTED_PROXIES"] = ",".join(("127.0.0.1", *settings.trusted_proxies))
     serve = [sys.executable, "-m", "wordgate", "serve", "--bind"]
-    instances = [start([*serve, f"127.0.0.1:{instance}"], environment | share) for instance, share in shares.items()]
+    instances = [
+        start([*serve, f"127.0.0.1:{instance}"], environment | share | grpc_settings(settings, i))
+        for i, (instance, share) in enumerate(shares.items())
+    ]
     proxy = start([nginx, "-p", str(folder), "-c", str(config), "-g", "daemon off;"])
     print(f"Nginx is at http://127.0.0.1:{port}, in front of ports {instance_ports}. Ctrl-C stops it.", flush=True)
     while not stop_requests and proxy.poll() is None and any(instance.poll() is None for instance in instances):

@@ -13,8 +13,8 @@ import pytest
 from helpers import HOUSE, App, eventually, gunicorn, scrape, send
 from loadtest.servers import ROOT
 from wordgate.api.openapi import describe
-from wordgate.api.rate_limits import RateLimiter
 from wordgate.errors import RateLimitedError, SettingsError
+from wordgate.rate_limits import RateLimiter
 from wordgate.server.arbiter import warn_if_open
 from wordgate.settings import Settings
 
@@ -96,7 +96,7 @@ def on_worker(server, worker, pool, count, path, body, key):
 
 def test_a_bucket_refills(monkeypatch):
     now = [1000.0]
-    monkeypatch.setattr("wordgate.api.rate_limits.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("wordgate.rate_limits.time.monotonic", lambda: now[0])
     limiter = RateLimiter(7, None)
     for wait_s, allowed in ((0, 7), (8, 0), (1, 1), (9999, 7)):
         now[0] += wait_s

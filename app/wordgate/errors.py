@@ -9,6 +9,7 @@ class WordgateError(Exception):
     """The message says what is wrong and how to fix it; `code` is a stable name for programs."""
 
     code = "internal_error"
+    status: int | None = None  # only where a user's handler chose one
 
     def __init__(self, message: str, code: str | None = None, field: str | None = None) -> None:
         super().__init__(message)
@@ -46,6 +47,10 @@ class DeadlineError(WordgateError):
 
 class NotServedError(WordgateError):
     code = "model_not_found"
+
+
+class UnsupportedError(WordgateError):
+    code = "not_supported"
 
 
 class UnavailableError(WordgateError):

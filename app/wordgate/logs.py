@@ -1,8 +1,14 @@
-"""The log as JSON lines."""
+"""How log lines are written."""
 
 import json
 import logging
+import re
 from datetime import UTC, datetime
+from typing import Any
+
+# Gunicorn's, for a process that is not Gunicorn's.
+TEXT_FORMAT, TIME_FORMAT = "%(asctime)s [%(process)d] [%(levelname)s] %(message)s", "[%Y-%m-%d %H:%M:%S %z]"
+_PLAIN = re.compile(r"[\w.:/,-]+", re.ASCII)
 
 
 class JsonFormatter(logging.Formatter):
@@ -19,3 +25,20 @@ class JsonFormatter(logging.Formatter):
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
         return json.dumps(line, default=str)
+
+
+def log_request(log: logging.Logger, level: int, heading: dict[str, Any], fields: dict[str, Any]) -> None:
+    if log.isEnabledFor(level):
+        words = [*map(_quoted, heading.values()), *(f"{name}={_quoted(value)}" for name, value in fields.items())]
+        log.log(level, "%s", " ".join(words), extra={"heading": "request", "fields": heading | fields})
+
+
+def printable(text: str) -> str:
+    """What a caller sent can neither end the line nor drive a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def _quoted(value: object) -> str:
+    if type(value) is int or (isinstance(value, str) and _PLAIN.fullmatch(value)):
+        return str(value)
+    return printable(json.dumps(value, ensure_ascii=False))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import gevent
 import psutil
@@ -20,9 +20,13 @@ from wordgate.generation.remote import RemoteWriter
 from wordgate.generation.service import GenerationService, Writer
 from wordgate.gpus import Gpu
 from wordgate.hardware import thread_count, usable_memory_bytes
+from wordgate.readiness import why_not_ready
 from wordgate.settings import Settings
 from wordgate.translation.model import load_model
 from wordgate.translation.service import TranslationService
+
+if TYPE_CHECKING:
+    from wordgate.repository.link import Link
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +58,17 @@ class Runtime:
         self.crashed.rawlink(self._fail_waiters)
         self._computes = [ComputeThread(self._thread_died) for _ in range(2 if host.gpu else 1)]
         self._watchers = [gevent.spawn(self._watch, compute) for compute in self._computes]
+        self.repository: Link | None = None
+        if settings.hosts_models and host.folder:
+            from wordgate.repository import link
+
+            self.repository = link.Link(host.folder)
         metrics.WORKER_STARTS.inc()
 
     def load(self, on_settled: Callable[[str], None] = lambda role: None) -> None:
         """Block the calling greenlet until every model has loaded or failed. Each serves as soon as it can."""
-        torch_started = [compute.call(partial(start_torch, self.threads)) for compute in self._computes]
+        computes = self._computes if self.settings.models else []
+        torch_started = [compute.call(partial(start_torch, self.threads)) for compute in computes]
         loading = [gevent.spawn(self._load, role, on_settled) for role in self.settings.models]
         try:
             for started in torch_started:
@@ -92,18 +102,27 @@ class Runtime:
             raise UnavailableError(f"The {NOUNS[role]} is loading. Try again shortly.", "loading")
         return self.services[role]
 
-    def require_ready(self) -> None:
-        """Ready means that every model has loaded or failed, and that at least one serves."""
-        roles = self.settings.models
-        for role in [role for role in roles if not self._trouble(role)] or roles:
-            self.service(role)
+    def require_ready(self, name: str | None = None) -> None:
+        """Raises UnavailableError unless that model serves or, without a name, the instance is ready."""
+        states = self.states()
+        name = why_not_ready({name: states[name]} if name else states)
+        if name in self.settings.models:
+            self.service(name)
+        elif name and states[name]["state"] == "loading":
+            raise UnavailableError(f"The model '{name}' is loading. Try again shortly.", "loading")
+        elif name is not None:
+            reason = f"The model '{name}' failed: {states[name]['error']}" if name else "No model is loaded."
+            raise UnavailableError(reason, "model_failed")
+
+    def built_in_states(self) -> dict[str, dict[str, Any]]:
+        return {role: self._state(role) for role in self.settings.models}
 
     def states(self) -> dict[str, dict[str, Any]]:
-        return {role: self._state(role) for role in self.settings.models}
+        return self.built_in_states() | (self.repository.states() if self.repository else {})
 
     def update_gauges(self) -> None:
         metrics.MEMORY.set(psutil.Process().memory_info().rss)
-        for role, state in self.states().items():
+        for role, state in self.built_in_states().items():
             metrics.MODEL_READY.labels(role).set(state["state"] == "ready")
 
     def _trouble(self, role: str) -> str | None:

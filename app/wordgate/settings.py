@@ -48,6 +48,14 @@ def _address(text: str) -> str:
     return text
 
 
+def _address_or_none(text: str) -> str:
+    return "none" if text.lower() == "none" else _address(text)
+
+
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().absolute()
+
+
 def _device(text: str) -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", text.lower()):
         raise ValueError("auto, cpu, cuda or cuda:N")
@@ -151,7 +159,9 @@ class Settings:
         None, Path, "Where converted models and compiled kernels are kept.", "`~/.cache/wordgate`"
     )
     cache_mb: int = _setting(
-        100, partial(_whole_number, 0), "An instance's cache of translated sentences; 0 turns it off."
+        100,
+        partial(_whole_number, 0),
+        "An instance's cache of sentences, and of hosted models' responses; 0 turns both off.",
     )
     detect_languages: tuple[str, ...] = _setting(
         (), _names, "Comma-separated languages that detection chooses among.", "all"
@@ -189,6 +199,19 @@ class Settings:
     max_nesting: int = _setting(64, _count, "Most levels of lists and objects in a JSON body.")
     max_prompt_tokens: int | None = _setting(None, _count, "Longest prompt for a built-in generator.", "the context")
     max_new_tokens: int | None = _setting(None, _count, "Longest generated answer.", "the context")
+    model_repository: Path | None = _setting(None, _folder, "A folder of Triton models to host.", "none")
+    model_store: Path | None = _setting(None, _folder, "A folder of TorchServe archives to host.", "none")
+    model_python: str | None = _setting(
+        None, os.path.expanduser, "The interpreter that runs hosted models: Python 3.8 or later.", "Wordgate's own"
+    )
+    model_control: bool = _setting(False, _switch, "Let callers load and unload hosted models by name.", "`false`")
+    grpc_bind: str = _setting("127.0.0.1:8001", _address_or_none, "gRPC's address when a repository is set, or `none`.")
+    max_tensor_bytes: int = _setting(
+        128 << 20, _count, "Largest request to a hosted model, over HTTP or gRPC. Change Nginx's limit with it."
+    )
+    max_model_queue_mb: int = _setting(
+        512, _count, "Requests that wait for one hosted model before it answers 503. Each counts as at least 128 kB."
+    )
     api_keys: tuple[str, ...] = _setting(
         (),
         _keys,
@@ -225,6 +248,14 @@ class Settings:
         """The roles that are to be served."""
         chosen = zip(ROLES, (self.translate_model, self.generate_model), strict=True)
         return tuple(role for role, model in chosen if (model or "").lower() != "none")
+
+    @property
+    def hosts_models(self) -> bool:
+        return bool(self.model_repository or self.model_store)
+
+    @property
+    def serves_grpc(self) -> bool:
+        return bool(self.model_repository) and self.grpc_bind != "none"
 
     @property
     def generates_remotely(self) -> bool:

@@ -10,7 +10,7 @@ from flask import request
 
 from wordgate.api.validation import Model, validate
 from wordgate.api.waiting import within_deadline
-from wordgate.errors import BadInputError, DeadlineError, TooLargeError
+from wordgate.errors import BadInputError, TooLargeError, WordgateError
 from wordgate.settings import Settings
 
 MAX_FORM_FIELDS = 100
@@ -18,33 +18,43 @@ MAX_FORM_FIELDS = 100
 _NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
-def read_body(model: type[Model], settings: Settings) -> Model:
+def read_body(model: type[Model], settings: Settings, body: bytes | None = None) -> Model:
     """Raises a WordgateError."""
-    with within_deadline(settings):
-        text = _decode(_read_bytes(settings.max_body_bytes))
-    is_form = "=" in text and text[0].isalpha()
-    fields = _parse_form(text) if is_form else _parse_json(text, settings.max_nesting)
-    return validate(model, fields, strict=not is_form)
+    fields = parse_fields(read_bytes(settings) if body is None else body, settings)
+    return validate(model, fields, strict=not isinstance(fields, Form))
 
 
-def _read_bytes(max_bytes: int) -> bytes:
-    if (request.content_encoding or "identity").lower() != "identity":
+class Form(dict[str, Any]):
+    """Fields whose values all came as text."""
+
+
+def parse_fields(body: bytes, settings: Settings) -> dict[str, Any]:
+    text = _decode(body)
+    return Form(_parse_form(text)) if "=" in text and text[0].isalpha() else _parse_json(text, settings.max_nesting)
+
+
+def read_bytes(settings: Settings, limit: str = "MAX_BODY_BYTES", may_be_compressed: bool = False) -> bytes:
+    """`limit` names the setting that bounds it."""
+    if not may_be_compressed and (request.content_encoding or "identity").lower() != "identity":
         raise BadInputError("Compressed bodies are not supported. Send it without Content-Encoding.", "bad_encoding")
-    body = bytearray()
+    max_bytes, declared, stream = getattr(settings, limit.lower()), request.content_length, request.stream
+    chunks, size = [], 0
     try:
-        while (request.content_length or len(body)) <= max_bytes and (chunk := request.stream.read(1 << 16)):
-            body += chunk
-    except DeadlineError:
+        with within_deadline(settings):
+            while size != declared and (declared or size) <= max_bytes and (chunk := stream.read(1 << 18)):
+                chunks.append(chunk)
+                size += len(chunk)
+    except WordgateError:
         raise
     except Exception as error:  # each server has its own errors for a broken stream
         raise BadInputError(
             "The body stalled or broke off, or its chunks are malformed. Send it again.", "incomplete_body"
         ) from error
-    if (request.content_length or len(body)) > max_bytes:
-        raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_MAX_BODY_BYTES.")
-    if len(body) < (request.content_length or 0):
+    if (declared or size) > max_bytes:
+        raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_{limit}.")
+    if size < (declared or 0):
         raise BadInputError("The body is shorter than its Content-Length. Send it again.", "incomplete_body")
-    return bytes(body)
+    return b"".join(chunks)
 
 
 def _decode(body: bytes) -> str:

@@ -1,4 +1,4 @@
-"""Every failure leaves as {"error": ..., "code": ...}, or under /v1 in OpenAI's shape."""
+"""Every failure leaves with a status, in the shape that its route's clients expect."""
 
 import logging
 from typing import Any
@@ -19,10 +19,20 @@ STATUSES: dict[type, int] = {
     errors.TooLargeError: 413,
     errors.RateLimitedError: 429,
     CallerLeftError: 499,  # Nginx's name for it; only the log sees it
+    errors.UnsupportedError: 501,
     errors.UnavailableError: 503,
     errors.DeadlineError: 504,
 }
 RETRY_AFTER_S = 2
+TORCHSERVE_PATHS = ("/predictions/", "/explanations/", "/models", "/ping")
+_TORCHSERVE_TYPES = {
+    "model_not_found": "ModelNotFoundException",
+    "version_not_found": "ModelVersionNotFoundException",
+    "not_found": "ResourceNotFoundException",
+    "method_not_allowed": "MethodNotAllowedException",
+    "unauthorized": "InvalidKeyException",
+    **dict.fromkeys(("overloaded", "loading", "restarting"), "ServiceUnavailableException"),
+}
 
 
 def register(app: Flask) -> None:
@@ -32,7 +42,7 @@ def register(app: Flask) -> None:
 
 def error_response(error: Exception, **details: Any) -> Response:
     response = jsonify(describe_failure(error) | details)
-    response.status_code = _status(error)
+    response.status_code = status_of(error)
     if response.status_code in (429, 503):
         response.headers["Retry-After"] = str(getattr(error, "retry_after_s", RETRY_AFTER_S))
     if response.status_code == 401:
@@ -42,7 +52,7 @@ def error_response(error: Exception, **details: Any) -> Response:
 
 def describe_failure(error: Exception) -> dict[str, Any]:
     """The error's body, in the shape that this route's clients expect."""
-    status = _status(error)
+    status = status_of(error)
     if not isinstance(error, WordgateError):
         log.error("Request %s failed", g.request_id, exc_info=error)
         error = WordgateError("The server failed on this request. Its log says why.")
@@ -54,14 +64,16 @@ def describe_failure(error: Exception) -> dict[str, Any]:
     return _shape(status, error)
 
 
-def _status(error: Exception) -> int:
-    return STATUSES.get(type(error), 500)
+def status_of(error: Exception) -> int:
+    return getattr(error, "status", None) or STATUSES.get(type(error), 500)
 
 
 def _routing_error(error: HTTPException) -> Response:
     message, headers = error.description or error.name, {}
     if isinstance(error, NotFound):
         message = "There is no such route. Try POST /translate, /generate or /v1/chat/completions."
+        if request.path.startswith(("/v2/models", "/v2/health", "/v2/repository", *TORCHSERVE_PATHS)):
+            message = "There is no such route. Hosted models need WORDGATE_MODEL_REPOSITORY or WORDGATE_MODEL_STORE."
     if isinstance(error, MethodNotAllowed):
         headers["Allow"] = ", ".join(sorted(error.valid_methods or ()))
         message = f"This route takes only {headers['Allow']}."
@@ -79,4 +91,9 @@ def _shape(status: int, error: WordgateError) -> dict[str, Any]:
     if request.path.startswith("/v1/"):
         kind = "invalid_request_error" if status < 500 else "server_error"
         return {"error": {"message": message, "type": kind, "param": error.field, "code": error.code}}
+    if request.path.startswith(TORCHSERVE_PATHS):
+        usual = "InternalServerException" if error.status or status >= 500 else "BadRequestException"
+        return {"code": status, "type": _TORCHSERVE_TYPES.get(error.code, usual), "message": message}
+    if request.path.startswith("/v2"):
+        return {"error": message}
     return {"error": message, "code": error.code}

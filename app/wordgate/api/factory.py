@@ -22,4 +22,9 @@ def create_app(runtime: Runtime) -> Flask:
     access.register(app, runtime)
     for protocol in (health, translate, generate, openai, openapi):
         app.register_blueprint(protocol.routes(runtime))
+    if runtime.repository:
+        from wordgate.api import kserve, torchserve
+
+        app.register_blueprint(kserve.routes(runtime))
+        app.register_blueprint(torchserve.routes(runtime))
     return app

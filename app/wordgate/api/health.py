@@ -1,11 +1,17 @@
 """Liveness, readiness and metrics."""
 
+from contextlib import suppress
+
+import gevent
 from flask import Blueprint, Response, jsonify, request
 
 from wordgate import metrics
 from wordgate.api.errors import error_response
 from wordgate.errors import BadInputError, UnavailableError
+from wordgate.readiness import STARTING
 from wordgate.runtime import Runtime
+
+REPOSITORY_TIMEOUT_S = 3
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -18,13 +24,12 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.get("/health/ready")
     def ready() -> Response:
         states, role = runtime.states(), request.args.get("model")
-        if role is not None and role not in states:
+        if role not in (None, *states) and STARTING.items() <= states.items():
+            role = next(iter(STARTING))  # which may yet turn out to have that model
+        if role not in (None, *states):
             raise BadInputError(f"There is no such model. Ask about {', '.join(states)}.", "unknown_model")
         try:
-            if role:
-                runtime.service(role)
-            else:
-                runtime.require_ready()
+            runtime.require_ready(role)
         except UnavailableError as error:
             return error_response(error, ready=False, models=states)
         return jsonify(ready=True, models=states)
@@ -32,6 +37,11 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.get("/metrics")
     def scrape() -> Response:
         runtime.update_gauges()
-        return Response(metrics.render(), content_type="text/plain; version=0.0.4; charset=utf-8")
+        text = metrics.render()
+        if runtime.repository:
+            # The rest is still worth having while the repository restarts.
+            with gevent.Timeout(REPOSITORY_TIMEOUT_S, False), suppress(UnavailableError):
+                text += next(runtime.repository.ask("metrics")).body
+        return Response(text, content_type="text/plain; version=0.0.4; charset=utf-8")
 
     return blueprint

@@ -1,6 +1,5 @@
 """An id, one log line and the metrics for each request. Routes add to the line through `g.log_fields`."""
 
-import json
 import logging
 import re
 import time
@@ -11,10 +10,11 @@ from typing import Any
 from flask import Flask, Response, g, request
 
 from wordgate import metrics
+from wordgate.api.access import UNLIMITED_PATHS
+from wordgate.logs import log_request
 
 log = logging.getLogger(__name__)
 
-_PLAIN = re.compile(r"[\w.:/,-]+", re.ASCII)
 _REQUEST_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)  # as in deploy/nginx.conf
 
 
@@ -35,7 +35,7 @@ def _finish(response: Response) -> Response:
     route = request.url_rule.rule if request.url_rule else "other"
     heading = {"method": request.method, "path": request.path, "status": response.status_code}
     # Probes come every few seconds and would bury the rest.
-    is_probe = request.blueprint == "health" or (request.method == "GET" and g.log_fields.get("code") == "loading")
+    is_probe = request.path in UNLIMITED_PATHS or (request.method == "GET" and g.log_fields.get("code") == "loading")
     level = logging.DEBUG if is_probe else logging.INFO
     record = partial(_record, level, route, heading, g.log_fields, g.request_id, g.started_s)
     if response.is_streamed:
@@ -51,15 +51,4 @@ def _record(
     seconds = time.perf_counter() - started_s
     metrics.REQUESTS.labels(route, heading["status"]).inc()
     metrics.REQUEST_SECONDS.labels(route).observe(seconds)
-    if log.isEnabledFor(level):
-        fields = {**fields, "ms": round(seconds * 1000), "request_id": request_id}
-        words = [*map(_quoted, heading.values()), *(f"{name}={_quoted(value)}" for name, value in fields.items())]
-        log.log(level, "%s", " ".join(words), extra={"heading": "request", "fields": heading | fields})
-
-
-def _quoted(value: object) -> str:
-    """What a caller sent can neither end the line nor drive a terminal."""
-    if isinstance(value, str) and _PLAIN.fullmatch(value):
-        return value
-    text = json.dumps(value, ensure_ascii=False)
-    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+    log_request(log, level, heading, {**fields, "ms": round(seconds * 1000), "request_id": request_id})

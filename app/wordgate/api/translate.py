@@ -1,6 +1,6 @@
 """Wordgate's own translation routes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from flask import Blueprint, Response, g, jsonify
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,7 +10,7 @@ from wordgate.api.waiting import waiting
 from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
 from wordgate.translation.languages import name_of
-from wordgate.translation.service import DEFAULT_BEAMS, MAX_BEAMS
+from wordgate.translation.service import DEFAULT_BEAMS, MAX_BEAMS, Translation
 
 
 class TranslateRequest(BaseModel):
@@ -24,6 +24,37 @@ class TranslateRequest(BaseModel):
     glossary: dict[str, object] | None = Field(None, max_length=0, description="empty; glossaries are not supported")
     stream: bool | None = Field(None, description="false; streaming is not supported")
 
+    def run(self, runtime: Runtime, caller: str) -> list[Translation]:
+        texts = [self.src_text] if isinstance(self.src_text, str) else self.src_text
+        source = None if (self.src_lang or "").strip().lower() in ("", "auto") else self.src_lang
+        return runtime.translation.translate(texts, source, self.tgt_lang, self.num_beams or DEFAULT_BEAMS, caller)
+
+    def describe(self, runtime: Runtime, results: list[Translation]) -> dict[str, Any]:
+        is_list = isinstance(self.src_text, list)
+        return {
+            "translated": [result.text for result in results] if is_list else results[0].text,
+            "src_lang": [result.source for result in results] if is_list else results[0].source,
+            "model": runtime.translation.model.name,
+            "warnings": [{**vars(notice), "index": i} for i, each in enumerate(results) for notice in each.warnings],
+        }
+
+
+def answer_translation(runtime: Runtime, body: bytes | None = None) -> Response:
+    asked = read_body(TranslateRequest, runtime.settings, body)
+    if asked.stream:
+        raise BadInputError("stream must be false; streaming is not supported.", "invalid_field")
+    texts = [asked.src_text] if isinstance(asked.src_text, str) else asked.src_text
+    g.log_fields.update(items=len(texts), chars_in=sum(map(len, texts)))
+    with waiting(runtime):
+        results = asked.run(runtime, g.caller)
+
+    translated, sources = [result.text for result in results], [result.source for result in results]
+    targets = {result.target for result in results}
+    g.log_fields.update(chars_out=sum(map(len, translated)), src=",".join(sorted(set(sources))), tgt="".join(targets))
+    if runtime.settings.log_text:
+        g.log_fields.update(src_text=texts, translated=translated)
+    return jsonify(asked.describe(runtime, results))
+
 
 def routes(runtime: Runtime) -> Blueprint:
     blueprint = Blueprint("translate", __name__)
@@ -31,30 +62,7 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/")
     @blueprint.post("/translate")
     def translate() -> Response:
-        asked = read_body(TranslateRequest, runtime.settings)
-        if asked.stream:
-            raise BadInputError("stream must be false; streaming is not supported.", "invalid_field")
-        texts = [asked.src_text] if isinstance(asked.src_text, str) else asked.src_text
-        source = None if (asked.src_lang or "").strip().lower() in ("", "auto") else asked.src_lang
-        g.log_fields.update(items=len(texts), chars_in=sum(map(len, texts)))
-        service = runtime.translation
-        with waiting(runtime):
-            results = service.translate(texts, source, asked.tgt_lang, asked.num_beams or DEFAULT_BEAMS, g.caller)
-
-        translated, sources = [result.text for result in results], [result.source for result in results]
-        targets = {result.target for result in results}
-        g.log_fields.update(
-            chars_out=sum(map(len, translated)), src=",".join(sorted(set(sources))), tgt="".join(targets)
-        )
-        if runtime.settings.log_text:
-            g.log_fields.update(src_text=texts, translated=translated)
-        is_list = isinstance(asked.src_text, list)
-        return jsonify(
-            translated=translated if is_list else translated[0],
-            src_lang=sources if is_list else sources[0],
-            model=service.model.name,
-            warnings=[{**vars(notice), "index": i} for i, result in enumerate(results) for notice in result.warnings],
-        )
+        return answer_translation(runtime)
 
     @blueprint.get("/languages")
     def languages() -> Response:

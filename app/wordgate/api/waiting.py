@@ -39,7 +39,7 @@ def waiting(runtime: Runtime) -> Iterator[None]:
         runtime.waiters.add(gevent.getcurrent())
         watching.callback(runtime.waiters.discard, gevent.getcurrent())
         if connection := request.environ.get("gunicorn.socket"):
-            watching.enter_context(_stopping_on_hangup(connection.fileno()))
+            watching.enter_context(stopping_on_hangup(connection.fileno()))
         yield
 
 
@@ -54,7 +54,7 @@ def _seconds_allowed(most: int) -> float:
 
 
 @contextmanager
-def _stopping_on_hangup(descriptor: int) -> Iterator[None]:
+def stopping_on_hangup(descriptor: int) -> Iterator[None]:
     handler, watcher = gevent.getcurrent(), gevent.get_hub().loop.io(descriptor, 1)
 
     def on_readable() -> None:

@@ -5,20 +5,26 @@ import signal
 import sys
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gunicorn.arbiter import Arbiter
+from gunicorn.util import parse_address
 
 from wordgate.errors import SettingsError
 from wordgate.gpus import HOW_TO_SPLIT, Gpu, claim_for_instance, generator_gpu
 from wordgate.server import runtime_folder
 from wordgate.settings import Settings, unknown_settings
 
+if TYPE_CHECKING:
+    from wordgate.repository.supervisor import Supervisor
+
 
 class PatientArbiter(Arbiter):  # type: ignore[misc]
     gpu: Gpu | None
     folder: Path
     num_workers: int
+    repository: "Supervisor | None" = None
+    _hurried = False
 
     def setup(self, app: Any) -> None:
         super().setup(app)
@@ -33,7 +39,8 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
             sys.exit("wordgate: only gevent workers can batch requests; leave out --worker-class.")
 
         def worker(*arguments: Any) -> Worker:
-            return Worker(*arguments, gpu=self.gpu, folder=self.folder, inherited=self._served())
+            private = self.repository.workers_listener if self.repository else None
+            return Worker(*arguments, gpu=self.gpu, folder=self.folder, inherited=self._served(), private=private)
 
         self.worker_class = worker
 
@@ -52,7 +59,18 @@ class PatientArbiter(Arbiter):  # type: ignore[misc]
             self.WORKERS.update(self._outgoing)
             self._outgoing = {}
 
+    def stop(self, graceful: bool = True) -> None:
+        self._hurried |= not graceful
+        super().stop(graceful)
+
+    def is_hurried(self) -> bool:
+        while not self.SIG_QUEUE.empty():
+            self._hurried |= self.SIG_QUEUE.get() in (signal.SIGINT, signal.SIGQUIT)
+        return self._hurried
+
     def manage_workers(self) -> None:
+        if self.repository:
+            self.repository.keep_running()
         if self.gpu and self.num_workers > 1:
             self.log.error("Keeping to one worker, since each would load the GPU. %s", HOW_TO_SPLIT)
             self.num_workers = 1
@@ -77,13 +95,20 @@ def take_over(arbiter: Any) -> None:
         arbiter.gpu = generator_gpu(settings)
         if arbiter.gpu:
             claim_for_instance(arbiter.gpu, arbiter.num_workers)
+        if settings.hosts_models:
+            from wordgate.repository import supervisor
+
+            supervisor.check(settings)
     except SettingsError as error:
         sys.exit(f"wordgate: {error}")
     arbiter.use_our_worker()
     arbiter.folder = runtime_folder.create(arbiter.cfg.uid)
+    if settings.hosts_models:
+        arbiter.repository = supervisor.Supervisor(arbiter.folder, arbiter.cfg.uid, arbiter.cfg.gid, arbiter.log)
     for warning in unknown_settings():
         arbiter.log.warning(warning)
-    warn_if_open(arbiter.cfg.address, settings, arbiter.log)
+    grpc = [parse_address(settings.grpc_bind)] if settings.serves_grpc else []
+    warn_if_open([*arbiter.cfg.address, *grpc], settings, arbiter.log)
 
 
 def warn_if_open(addresses: list[Any], settings: Settings, log: Any) -> None:
@@ -99,6 +124,8 @@ def forget_worker(arbiter: PatientArbiter, worker: Any) -> None:
 
 
 def clean_up(arbiter: PatientArbiter) -> None:
+    if arbiter.repository:
+        arbiter.repository.stop(arbiter.is_hurried)
     shutil.rmtree(arbiter.folder, ignore_errors=True)
 
 

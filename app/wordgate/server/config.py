@@ -39,7 +39,7 @@ def gunicorn_options() -> dict[str, Any]:
         gpu = generator_gpu(settings)
     except SettingsError as error:
         sys.exit(f"wordgate: {error}")
-    if not settings.models:
+    if not settings.models and not settings.hosts_models:
         sys.exit(
             "wordgate: WORDGATE_TRANSLATE_MODEL and WORDGATE_GENERATE_MODEL are none, which leaves nothing to serve."
         )

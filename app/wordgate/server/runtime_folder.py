@@ -1,16 +1,12 @@
-"""The private folder for what an instance's workers share: metrics and rate buckets."""
+"""The private folder for what an instance's workers share: metrics, rate buckets and sockets."""
 
-import fcntl
 import os
-import shutil
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
+from wordgate import held_folders
+
 PREFIX = "wordgate-run-"
-# A folder is locked a moment after it is made.
-YOUNGEST_ABANDONED_S = 60
 
 
 def parent() -> Path:
@@ -19,15 +15,9 @@ def parent() -> Path:
 
 
 def create(user: int) -> Path:
-    """For the master, before any worker starts. Also removes the folders of instances that were killed."""
-    for other in parent().glob(f"{PREFIX}*"):
-        with suppress(OSError):
-            if time.time() - other.stat().st_mtime > YOUNGEST_ABANDONED_S:
-                os.close(_lock(other))
-                shutil.rmtree(other)
-    folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=parent()))
+    """For the master, before any worker starts."""
+    folder = held_folders.create(parent(), PREFIX)
     os.chown(folder, user, -1)  # Gunicorn's --user may give the workers another
-    _lock(folder)  # held until the instance's last process ends, however it ends
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(folder)
     return folder
 
@@ -38,13 +28,3 @@ def forget_worker(folder: Path, pid: int) -> None:
     from prometheus_client.multiprocess import mark_process_dead
 
     mark_process_dead(pid, str(folder))
-
-
-def _lock(folder: Path) -> int:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        os.close(descriptor)
-        raise
-    return descriptor

@@ -40,10 +40,10 @@ LAST_WORDS_S = 1
 class Worker(GeventWorker):  # type: ignore[misc]
     """Made in the master, then forked. It accepts no connection until it has the models that others serve."""
 
-    def __init__(self, *arguments: Any, gpu: Gpu | None, folder: Path, inherited: set[str]) -> None:
+    def __init__(self, *arguments: Any, gpu: Gpu | None, folder: Path, inherited: set[str], private: Any) -> None:
         super().__init__(*arguments)
         self.retired = False
-        self._gpu, self._folder, self._inherited = gpu, folder, inherited
+        self._gpu, self._folder, self._inherited, self._private = gpu, folder, inherited, private
         self._serving = mmap.mmap(-1, len(ROLES))  # shared with the master
         self._gave_up = False
         self._idle: dict[gevent.Greenlet[Any, Any], gevent.Timeout] = {}
@@ -84,7 +84,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
                 gevent.sleep(0.1)
             if self.alive:
                 gevent.spawn(self._close_idle_connections_when_stopping)
-                super().run()
+                with self._serving_the_repository():
+                    super().run()
         finally:
             loading.kill()
             if os.getppid() != self.ppid:  # the master was killed, and cannot do it
@@ -98,11 +99,27 @@ class Worker(GeventWorker):  # type: ignore[misc]
         if self._gave_up:
             sys.exit(Arbiter.WORKER_BOOT_ERROR)
 
+    @contextmanager
+    def _serving_the_repository(self) -> Iterator[None]:
+        """Until this worker's own requests have drained, since an ensemble among them may need a built-in model."""
+        if not self._private:
+            yield
+            return
+        from wordgate.api import built_in
+
+        server = built_in.serve(self._runtime, socket.socket(socket.AF_UNIX, fileno=self._private.detach()))
+        yield
+        server.close()
+        deadline_s = time.monotonic() + self._runtime.settings.deadline_s
+        while not server.pool.join(1) and time.monotonic() < deadline_s:
+            self.notify()
+
     def _on_settled(self, started_s: float, role: str) -> None:
         runtime = self._runtime
         if role in runtime.failures:
             log.error(runtime.failures[role])
-            if role in self._inherited or len(runtime.failures) == len(runtime.settings.models):
+            is_useless = len(runtime.failures) == len(runtime.settings.models) and not runtime.repository
+            if role in self._inherited or is_useless:
                 self._give_up()
             return
         if self._inherited <= runtime.services.keys():

@@ -1,0 +1,45 @@
+"""POST /translate without the server, for the adapters in deploy/. Use it from one thread."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import gevent
+
+from wordgate.api.translate import TranslateRequest
+from wordgate.api.validation import validate
+from wordgate.errors import BadInputError, WordgateError
+from wordgate.runtime import Runtime
+from wordgate.settings import Settings
+
+
+class EmbeddedTranslator:
+    def __init__(self) -> None:
+        """Raises a WordgateError if the model does not load."""
+        # The host server has a queue of its own.
+        settings = replace(Settings.from_environment(), generate_model="none", max_queue_translate_tokens=1 << 40)
+        self._runtime = Runtime(settings)
+        self._runtime.load()
+        self._runtime.service("translate")
+
+    def translate_all(self, requests: Sequence[Any]) -> list[dict[str, Any] | WordgateError]:
+        """Each request is a JSON body, or its fields. They run as one batch, and each fails alone."""
+        return [each.get() for each in [gevent.spawn(self._translate, request) for request in requests]]
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    def _translate(self, request: Any) -> dict[str, Any] | WordgateError:
+        try:
+            asked = validate(TranslateRequest, _as_fields(request), strict=False)
+            return asked.describe(self._runtime, asked.run(self._runtime, ""))
+        except WordgateError as error:
+            return error
+
+
+def _as_fields(request: Any) -> dict[str, Any]:
+    try:
+        return dict(json.loads(request) if isinstance(request, (str, bytes, bytearray)) else request)
+    except (ValueError, TypeError):
+        raise BadInputError("The body must be a JSON object.", "bad_json") from None

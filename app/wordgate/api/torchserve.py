@@ -1,0 +1,101 @@
+"""TorchServe's routes, of both its inference port and its management port."""
+
+import re
+from urllib.parse import parse_qsl
+
+from flask import Blueprint, Response, g, jsonify, request
+
+from wordgate.api.body import read_bytes
+from wordgate.api.multipart import read_parts
+from wordgate.api.relay import relay
+from wordgate.api.translate import answer_translation
+from wordgate.errors import BadInputError, NotServedError, UnavailableError
+from wordgate.repository.runner.messages import Prediction
+from wordgate.runtime import Runtime
+
+MAX_FIELDS = 1000
+_FORM = re.compile(rb"[\w.%\[\]-]{1,200}=")
+# A handler must not see the API key, and the other two say which route was called.
+_WITHHELD = ("authorization", "explain", "describe")
+_OVERRIDES = {
+    "batch_size": "batchSize",
+    "max_batch_delay": "maxBatchDelay",
+    "initial_workers": "minWorkers",
+    "response_timeout": "responseTimeout",
+}
+
+
+def routes(runtime: Runtime) -> Blueprint:
+    blueprint = Blueprint("torchserve", __name__)
+
+    @blueprint.route("/ping", methods=["GET", "POST"])
+    def ping() -> tuple[Response, int]:
+        try:
+            runtime.require_ready()
+        except UnavailableError:
+            return jsonify(status="Unhealthy"), 503
+        return jsonify(status="Healthy"), 200
+
+    @blueprint.route("/<any(predictions, explanations):what>/<name>", methods=["POST", "PUT", "GET"])
+    @blueprint.route("/<any(predictions, explanations):what>/<name>/<version>", methods=["POST", "PUT", "GET"])
+    def predict(what: str, name: str, version: str = "") -> Response:
+        body = read_bytes(runtime.settings, "MAX_TENSOR_BYTES")
+        headers = {header: value for header, value in request.headers if header.lower() not in _WITHHELD}
+        headers["explain"] = str(what == "explanations" or request.headers.get("explain") == "True")
+        try:
+            return relay(runtime, "predict", name, version, Prediction(_parts(body), headers, g.request_id))
+        except NotServedError as error:
+            if (what, name, error.code) == ("predictions", "translate", NotServedError.code):
+                return answer_translation(runtime, body)
+            raise
+
+    @blueprint.get("/models")
+    def list_models() -> Response:
+        return relay(runtime, "list_archives", _number("next_page_token", 0), _number("limit", 100) or 100)
+
+    @blueprint.get("/models/<name>")
+    @blueprint.get("/models/<name>/<version>")
+    def describe(name: str, version: str = "") -> Response:
+        return relay(runtime, "describe_archive", name, version, request.args.get("customized", "").lower() == "true")
+
+    @blueprint.post("/models")
+    def register() -> Response:
+        if unknown := sorted(request.args.keys() - {"url", "model_name", "synchronous", *_OVERRIDES}):
+            raise BadInputError(f"Parameter {unknown[0][:40]} is not supported.")
+        if "url" not in request.args:
+            raise BadInputError("Parameter url is required: the name of a file in the model store.")
+        overrides = {setting: _number(name, 0) for name, setting in _OVERRIDES.items() if name in request.args}
+        return relay(runtime, "register", request.args["url"], request.args.get("model_name", ""), overrides)
+
+    @blueprint.delete("/models/<name>")
+    @blueprint.delete("/models/<name>/<version>")
+    def unregister(name: str, version: str = "") -> Response:
+        return relay(runtime, "unregister", name, version)
+
+    return blueprint
+
+
+def _parts(body: bytes) -> list[tuple[str, str, bytes]]:
+    """The query's fields, then the form's or else the whole body."""
+    try:
+        parts = _fields(request.query_string)
+        if request.mimetype == "multipart/form-data":
+            return parts + [(part.name, part.content_type, part.data) for part in read_parts(body, MAX_FIELDS)]
+        # curl labels any body as a form.
+        if request.mimetype == "application/x-www-form-urlencoded" and _FORM.match(body):
+            return parts + _fields(body)
+    except ValueError as error:
+        raise BadInputError(f"The form cannot be read: {error}") from None
+    return [*parts, ("body", request.mimetype, body)] if body or not parts else parts
+
+
+def _fields(encoded: bytes) -> list[tuple[str, str, bytes]]:
+    pairs = parse_qsl(encoded.decode("latin-1"), True, encoding="latin-1", max_num_fields=MAX_FIELDS)
+    return [(name.encode("latin-1").decode(), "", value.encode("latin-1")) for name, value in pairs]
+
+
+def _number(name: str, default: int) -> int:
+    text = request.args.get(name, str(default))
+    if not text.isdecimal() or len(text) > 9:
+        raise BadInputError(f"Parameter {name} must be a whole number.")
+    return int(text)

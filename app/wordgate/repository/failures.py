@@ -1,0 +1,22 @@
+"""Errors as they cross between processes."""
+
+import logging
+
+from wordgate import errors
+from wordgate.errors import WordgateError
+from wordgate.repository.runner.messages import Failure
+
+log = logging.getLogger(__name__)
+
+
+def to_failure(error: Exception) -> Failure:
+    if not isinstance(error, WordgateError):
+        log.error("The model repository failed on a request", exc_info=error)
+        error = WordgateError("The server failed on this request. Its log says why.")
+    return Failure(str(error), type(error).__name__, error.code, error.status)
+
+
+def to_error(failure: Failure) -> WordgateError:
+    error: WordgateError = getattr(errors, failure.kind)(failure.message, failure.code)
+    error.status = failure.status
+    return error

@@ -1,0 +1,166 @@
+"""One runner process, as the host sees it."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import subprocess
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+from wordgate.errors import ModelError, UnavailableError
+from wordgate.logs import printable
+from wordgate.repository.channel import Channel
+from wordgate.repository.failures import to_error, to_failure
+from wordgate.repository.layout import launch_command
+from wordgate.repository.runner.messages import Failure, Placement, Sample
+from wordgate.settings import PREFIX, Settings
+
+log = logging.getLogger(__name__)
+
+FINALIZE_S = 10
+
+
+@dataclass(frozen=True)
+class Services:
+    """What the host offers its models."""
+
+    settings: Settings
+    gpus: int
+    call: Callable[..., Awaitable[Any]]  # an operation's name, an Emit and the operation's arguments
+    record: Callable[[Sample], None]
+    changed: Callable[[], None]  # a model began or ceased to serve
+
+
+class RunnerProcess:
+    def __init__(self, placement: Placement, services: Services, on_reply: Callable[[int, Any], None]) -> None:
+        self.placement, self._services, self._on_reply = placement, services, on_reply
+        self.gone: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.pid = 0
+        self._process: asyncio.subprocess.Process | None = None
+        self._channel = Channel(self._on_message, self._on_gone)
+        self._result: asyncio.Future[Any] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def open(self) -> None:
+        ours, theirs = socket.socketpair()
+        await asyncio.get_running_loop().create_unix_connection(lambda: self._channel, sock=ours)
+        python = self._services.settings.model_python
+        try:
+            with theirs:
+                self._process = await asyncio.create_subprocess_exec(
+                    *launch_command(python, "wordgate.repository.runner.main", theirs.fileno()),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    env=self._environment(),
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise ModelError(f"its interpreter, {python}, cannot be run: {error.strerror}") from None
+        self.pid = self._process.pid
+        assert self._process.stdout
+        self._spawn(self._log_output(self._process.stdout))
+        # A child of the model's may hold the socket and the pipe open, so neither tells of an exit.
+        self._spawn(self._watch(self._process))
+
+    async def order(self, verb: str, *arguments: Any) -> Any:
+        """One at a time. Raises ModelError if it fails, and UnavailableError if the process dies."""
+        if self.gone.done():
+            raise self.death()
+        self._result = asyncio.get_running_loop().create_future()
+        self._channel.send((verb, *arguments))
+        result = await self._result
+        if isinstance(result, Failure):
+            raise to_error(result)
+        return result
+
+    def cancel(self, number: int) -> None:
+        self._channel.send(("cancel", number))
+
+    async def stop(self) -> None:
+        with suppress(TimeoutError, ModelError, UnavailableError):
+            if self._result and not self._result.cancelled():  # or it is still at work on an earlier order
+                await asyncio.wait_for(self.order("stop"), FINALIZE_S)
+        self.kill()
+
+    def kill(self) -> None:
+        if self.pid and not self.gone.done():
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
+
+    def memory_bytes(self) -> int:
+        with suppress(psutil.Error):
+            return int(psutil.Process(self.pid).memory_info().rss) if self.pid else 0
+        return 0
+
+    def death(self) -> UnavailableError:
+        return UnavailableError(
+            f"The process of model '{self.placement.model}' died; the log may say why.", "restarting"
+        )
+
+    def _environment(self) -> dict[str, str]:
+        # A model's text must not depend on the locale that the server happened to start in.
+        defaults = {"PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", "OMP_NUM_THREADS": str(self.placement.threads)}
+        private = (f"{PREFIX}API_KEYS", f"{PREFIX}REMOTE_API_KEY", "PROMETHEUS_MULTIPROC_DIR")
+        return defaults | {name: value for name, value in os.environ.items() if name not in private}
+
+    def _on_message(self, message: tuple[Any, ...]) -> None:
+        match message:
+            case "done", result if self._result and not self._result.done():
+                self._result.set_result(result)
+            case "reply", number, reply:
+                self._on_reply(number, reply)
+            case "call", number, operation, arguments:
+                self._spawn(self._call(number, operation, arguments))
+            case "sample", sample:
+                self._services.record(sample)
+            case "log", level, text:
+                self._log(level, text)
+
+    async def _call(self, number: int, operation: str, arguments: tuple[Any, ...]) -> None:
+        async def answer(reply: Any) -> None:
+            await self._channel.emit(("answer", number, reply))
+
+        try:
+            await answer(await self._services.call(operation, answer, *arguments))
+        except Exception as error:
+            await answer(to_failure(error))
+
+    def _on_gone(self) -> None:
+        if not self.gone.done():
+            self.kill()
+            self.gone.set_result(None)
+        if self._result and not self._result.done():
+            self._result.set_exception(self.death())
+
+    async def _watch(self, process: asyncio.subprocess.Process) -> None:
+        while process.returncode is None and not self.gone.done():
+            await asyncio.wait([self.gone], timeout=0.5)
+        self._channel.close()
+        self._on_gone()
+
+    async def _log_output(self, output: asyncio.StreamReader) -> None:
+        line = b""
+        while chunk := await output.read(1 << 16):
+            *lines, line = (line + chunk).replace(b"\r", b"\n").split(b"\n")
+            if len(line) > 1 << 16:
+                lines, line = [*lines, line], b""
+            for each in filter(bytes.strip, lines):
+                self._log(logging.INFO, each.decode(errors="replace"))
+        if line.strip():
+            self._log(logging.INFO, line.decode(errors="replace"))
+
+    def _log(self, level: int, text: str) -> None:
+        log.log(level, "%s says: %s", self.placement.instance, printable(text))
+
+    def _spawn(self, work: Awaitable[None]) -> None:
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

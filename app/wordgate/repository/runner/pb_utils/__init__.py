@@ -1,0 +1,66 @@
+"""What a model.py imports as `triton_python_backend_utils`. Names and signatures are Triton's."""
+
+from wordgate.repository.runner.pb_utils.configs import (
+    TRITON_STRING_TO_NUMPY,
+    ModelConfig,
+    get_input_config_by_name,
+    get_output_config_by_name,
+    numpy_to_triton_type,
+    triton_string_to_numpy,
+    triton_to_numpy_type,
+    using_decoupled_model_transaction_policy,
+)
+from wordgate.repository.runner.pb_utils.inference import (
+    InferenceRequest,
+    InferenceResponse,
+    InferenceResponseSender,
+    PreferredMemory,
+    get_input_tensor_by_name,
+    get_model_dir,
+    get_output_tensor_by_name,
+    is_model_ready,
+    load_model,
+    unload_model,
+)
+from wordgate.repository.runner.pb_utils.reporting import Logger, MetricFamily
+from wordgate.repository.runner.pb_utils.values import (
+    TRITONSERVER_MEMORY_CPU,
+    TRITONSERVER_MEMORY_GPU,
+    TRITONSERVER_RESPONSE_COMPLETE_FINAL,
+    Tensor,
+    TritonError,
+    TritonModelException,
+    deserialize_bytes_tensor,
+    serialize_byte_tensor,
+)
+
+__all__ = [
+    "TRITONSERVER_MEMORY_CPU",
+    "TRITONSERVER_MEMORY_GPU",
+    "TRITONSERVER_RESPONSE_COMPLETE_FINAL",
+    "TRITON_STRING_TO_NUMPY",
+    "InferenceRequest",
+    "InferenceResponse",
+    "InferenceResponseSender",
+    "Logger",
+    "MetricFamily",
+    "ModelConfig",
+    "PreferredMemory",
+    "Tensor",
+    "TritonError",
+    "TritonModelException",
+    "deserialize_bytes_tensor",
+    "get_input_config_by_name",
+    "get_input_tensor_by_name",
+    "get_model_dir",
+    "get_output_config_by_name",
+    "get_output_tensor_by_name",
+    "is_model_ready",
+    "load_model",
+    "numpy_to_triton_type",
+    "serialize_byte_tensor",
+    "triton_string_to_numpy",
+    "triton_to_numpy_type",
+    "unload_model",
+    "using_decoupled_model_transaction_policy",
+]

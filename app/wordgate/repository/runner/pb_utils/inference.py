@@ -1,0 +1,203 @@
+"""Requests and responses: those that a model receives, and those that it sends to other models."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from wordgate.repository.runner.messages import Failure, Placement, Request, Response
+from wordgate.repository.runner.pb_utils import values
+from wordgate.repository.runner.pb_utils.values import Tensor, TritonError, TritonModelException
+from wordgate.repository.runner.session import Session
+
+# Triton's interface has no place to pass these, and a process has one model.
+session: Session
+placement: Placement
+
+
+def connect(to: Session, model: Placement) -> None:
+    global session, placement
+    session, placement = to, model
+
+
+class PreferredMemory(NamedTuple):
+    """Only a preference; tensors are always on the CPU."""
+
+    preferred_memory_type: int = 0
+    preferred_device_id: int = 0
+
+
+class InferenceResponse:
+    def __init__(
+        self, output_tensors: Sequence[Tensor] | None = None, error: Any = None, parameters: Any = None
+    ) -> None:
+        self._tensors, self._parameters = list(output_tensors or ()), _as_dict(parameters)
+        self._error = error if error is None or isinstance(error, TritonError) else TritonError(str(error))
+
+    def output_tensors(self) -> list[Tensor]:
+        return self._tensors
+
+    def has_error(self) -> bool:
+        return self._error is not None
+
+    def error(self) -> TritonError | None:
+        return self._error
+
+    def parameters(self) -> str:
+        return json.dumps(self._parameters)
+
+
+class InferenceRequest:
+    def __init__(
+        self,
+        request_id: str = "",
+        correlation_id: int | str = 0,
+        inputs: Sequence[Tensor] = (),
+        requested_output_names: Sequence[str] = (),
+        model_name: str = "",
+        model_version: int = -1,
+        flags: int = 0,
+        timeout: int = 0,
+        preferred_memory: PreferredMemory | None = None,
+        trace: Any = None,
+        parameters: Any = None,
+    ) -> None:
+        self._id, self._correlation_id, self._flags, self._timeout = request_id, correlation_id, flags, timeout
+        self._inputs, self._outputs = list(inputs), list(requested_output_names)
+        self._model, self._version = model_name, str(model_version) if int(model_version) >= 0 else ""
+        self._parameters = _as_dict(parameters)
+
+    def inputs(self) -> list[Tensor]:
+        return self._inputs
+
+    def requested_output_names(self) -> list[str]:
+        return self._outputs
+
+    def request_id(self) -> str:
+        return self._id
+
+    def correlation_id(self) -> int | str:
+        return self._correlation_id
+
+    def flags(self) -> int:
+        return self._flags
+
+    def set_flags(self, flags: int) -> None:
+        self._flags = flags
+
+    def timeout(self) -> int:
+        return self._timeout
+
+    def parameters(self) -> str:
+        return json.dumps(self._parameters)
+
+    def trace(self) -> None:
+        return None
+
+    def exec(self, decoupled: bool = False) -> Any:
+        parameters = {"timeout": self._timeout, **self._parameters} if self._timeout else self._parameters
+        inputs = {tensor.name(): values.to_wire(tensor) for tensor in self._inputs}
+        request = Request(inputs, self._outputs, self._id, parameters, f"model {placement.model}")
+        responses: Iterator[Any] = map(
+            _from_reply, session.call("infer", self._model, self._version, request, decoupled)
+        )
+        return responses if decoupled else next(responses)
+
+    async def async_exec(self, decoupled: bool = False) -> Any:
+        return await asyncio.get_running_loop().run_in_executor(None, self.exec, decoupled)
+
+
+class ReceivedRequest(InferenceRequest):
+    def __init__(self, number: int, request: Request, decoupled: bool) -> None:
+        parameters = dict(request.parameters)
+        correlation_id, timeout = parameters.pop("sequence_id", 0), parameters.pop("timeout", 0)
+        inputs = values.from_wire(request.inputs)
+        super().__init__(request.id, correlation_id, inputs, request.outputs, timeout=timeout, parameters=parameters)
+        self.number, self.decoupled, self.has_sender, self.is_open = number, decoupled, False, True
+
+    def is_cancelled(self) -> bool:
+        return self.number not in session.wanted
+
+    def get_response_sender(self) -> InferenceResponseSender:
+        self.has_sender = True
+        return InferenceResponseSender(self)
+
+    def disown(self) -> None:
+        """The request has been answered or is to be run again, so this object may no longer answer it."""
+        self.is_open = False
+
+    def to_reply(self, response: InferenceResponse, final: bool) -> Response | Failure:
+        if not isinstance(response, InferenceResponse):
+            return Failure(f"the model gave a {type(response).__name__} where an InferenceResponse belongs")
+        if response.has_error():
+            return values.to_failure(response.error())
+        wanted = [tensor for tensor in response.output_tensors() if tensor.name() in self._outputs]
+        return Response({tensor.name(): values.to_wire(tensor) for tensor in wanted}, response._parameters, final)
+
+    def __del__(self) -> None:
+        # Neither the model nor a sender holds it now, so no answer can come.
+        if self.has_sender and self.is_open:
+            session.reply(self.number, Failure("the model dropped its response sender without a final response"))
+
+
+class InferenceResponseSender:
+    def __init__(self, request: ReceivedRequest) -> None:
+        self._request = request
+
+    def send(self, response: InferenceResponse | None = None, flags: int = 0) -> None:
+        request, final = self._request, flags == values.TRITONSERVER_RESPONSE_COMPLETE_FINAL
+        if not request.is_open:
+            raise TritonModelException("Unable to send the response, since the response sender has been closed.")
+        if response is None and not final:
+            raise TritonModelException("send() needs a response, or the final flag.")
+        reply = Response({}) if response is None else request.to_reply(response, final or not request.decoupled)
+        request.is_open = not final
+        session.reply(request.number, reply)
+
+    def is_cancelled(self) -> bool:
+        return self._request.is_cancelled()
+
+
+def get_input_tensor_by_name(inference_request: InferenceRequest, name: str) -> Tensor | None:
+    return next((tensor for tensor in inference_request.inputs() if tensor.name() == name), None)
+
+
+def get_output_tensor_by_name(inference_response: InferenceResponse, name: str) -> Tensor | None:
+    return next((tensor for tensor in inference_response.output_tensors() if tensor.name() == name), None)
+
+
+def get_model_dir() -> str:
+    return f"{placement.folder}/{placement.version}"
+
+
+def is_model_ready(model_name: str, model_version: str = "") -> bool:
+    return not isinstance(next(session.call("require", model_name, str(model_version))), Failure)
+
+
+def load_model(model_name: str, config: str = "", files: Any = None) -> None:
+    _control("load", model_name, {name: value for name, value in (("config", config), ("files", files)) if value})
+
+
+def unload_model(model_name: str, unload_dependents: bool = False) -> None:
+    _control("unload", model_name, {"unload_dependents": unload_dependents})
+
+
+def _control(operation: str, name: str, parameters: dict[str, Any]) -> None:
+    reply = next(session.call(operation, name, parameters))
+    if isinstance(reply, Failure):
+        raise TritonModelException(reply.message)
+
+
+def _from_reply(reply: Response | Failure) -> InferenceResponse:
+    if isinstance(reply, Failure):
+        return InferenceResponse(error=values.to_error(reply))
+    return InferenceResponse(values.from_wire(reply.outputs), parameters=reply.parameters)
+
+
+def _as_dict(parameters: Any) -> dict[str, Any]:
+    found = dict(json.loads(parameters) if parameters and isinstance(parameters, str) else parameters or {})
+    if not all(isinstance(name, str) and type(value) in (bool, int, float, str) for name, value in found.items()):
+        raise TritonModelException("Parameters must be strings, numbers or booleans, with strings for names.")
+    return found
