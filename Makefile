@@ -18,7 +18,7 @@ lint: .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	for model in deploy/triton/*/1/model.py examples/repository/*/1/model.py; do $(BIN)/mypy $$model || exit; done
+	for model in deploy/triton/*/1/model.py */repository/*/1/model.py; do $(BIN)/mypy $$model || exit; done
 
 bench: .venv/has-bench
 	$(BIN)/python -m loadtest.bench $(if $(MODEL),--model "$(MODEL)") $(if $(TEXT),--text "$(TEXT)") $(ARGS)

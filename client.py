@@ -28,7 +28,7 @@ from typing import Any
 SERVERS = {"gunicorn": "http://127.0.0.1:8888", "nginx": "http://127.0.0.1:8080"}
 # Each protocol's usual address, the path that shows a server to speak it, and the path that waits for its translator.
 PROTOCOLS = {
-    "triton": ("http://127.0.0.1:8000", "/v2/health/live", "/v2/models/translate"),
+    "triton": ("http://127.0.0.1:8000", "/v2/health/live", "/v2/models/translate/ready"),
     "torchserve": ("http://127.0.0.1:8080", "/ping", "/ping"),
 }
 SAMPLES = [
@@ -64,6 +64,7 @@ def connect(url: str, body: dict[str, Any] | None, timeout_s: float = 3600) -> I
         if isinstance(failure["error"], dict):  # OpenAI's shape
             failure = {**failure["error"], "error": failure["error"]["message"]}
         temporary = error.code in (502, 503) and failure.get("code") != "model_failed"
+        temporary |= error.code == 400 and url.endswith("/translate/ready")  # Triton's way
         raise ServerError(f"{error.code}: {failure['error']}", temporary) from None
     except (OSError, HTTPException) as error:
         raise ServerError(f"No answer from {url} ({error}). Is `make run` or `make stack` running?", True) from None

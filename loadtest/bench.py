@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from client import call
-from loadtest import bench_generation, bench_translation
+from loadtest import bench_generation, bench_hosting, bench_translation
 from loadtest.measure import Workload
 from loadtest.servers import ROOT, start_wordgate
 from wordgate.errors import WordgateError
@@ -15,7 +15,7 @@ from wordgate.hardware import processor_name, usable_cores
 from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, ROLES
 from wordgate.text_files import read_lines
 
-PEERS = (*bench_translation.PEERS, *bench_generation.PEERS)
+PEERS = (*bench_translation.PEERS, *bench_generation.PEERS, "triton")
 
 
 def folder_or_name(model: str) -> str:
@@ -40,7 +40,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--streams", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3, help="prompts for each stream")
     parser.add_argument("--tokens", type=int, default=64, help="in each prompt, and in each answer")
-    parser.add_argument("--only", choices=ROLES)
+    parser.add_argument("--only", choices=(*ROLES, "hosting"))
+    parser.add_argument("--runs", type=int, default=3, help="times that each server is measured, in turn")
+    parser.add_argument("--seconds", type=float, default=5, help="of each load on a hosted model")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     return parser.parse_args()
 
@@ -52,10 +54,14 @@ def main() -> None:
     if not lines:
         sys.exit(f"{arguments.text} holds no text.")
     sentences = lines[:: max(1, len(lines) // arguments.sentences)][: arguments.sentences]
+    print(describe_machine(cores), end="\n\n")
+    if arguments.only in (None, "hosting"):
+        bench_hosting.run(arguments.peers, cores, arguments.runs, arguments.seconds)
+    if arguments.only == "hosting":
+        return
     with start_wordgate(arguments.model) as server:  # fills the cache, so that the measured start is a warm one
         model = call(f"{server.wait_for().url}/health/ready")["models"]["translate"]["model"]
     work = Workload(model, sentences, arguments.src_lang, arguments.tgt_lang, arguments.users, arguments.single)
-    print(describe_machine(cores), end="\n\n")
     if arguments.only != "generate":
         bench_translation.run(work, arguments.peers, cores)
     if arguments.only != "translate":

@@ -14,8 +14,9 @@ import transformers
 
 from client import call, connect, read_events
 from loadtest import llama_cpp
-from loadtest.measure import Workload, health_seconds, in_new_process, p99, sampled, translate_on
+from loadtest.measure import Workload, health_seconds, in_new_process, sampled, translate_on
 from loadtest.servers import Server, free_port, start_wordgate
+from loadtest.swarm import p99
 from wordgate.models import hub
 
 PEERS = ("llama.cpp", "pipeline")

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from client import call
 from loadtest.servers import Server
+from loadtest.swarm import p99
 
 T = TypeVar("T")
 
@@ -77,8 +78,11 @@ def health_seconds(server: Server) -> float:
     return _seconds(partial(call, f"{server.url}/health/ready"))
 
 
-def p99(samples: list[float]) -> float:
-    return sorted(samples)[len(samples) * 99 // 100]
+def spread(values: list[float]) -> str:
+    """The median of several runs, then the least and the most."""
+    digits = 2 if max(values) < 100 else 0
+    least, median, most = (f"{each(values):.{digits}f}" for each in (min, statistics.median, max))
+    return f"{median} ({least}–{most})" if len(values) > 1 else median
 
 
 def _seconds(function: Callable[[], object]) -> float:

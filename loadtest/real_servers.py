@@ -5,48 +5,42 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import venv
 from collections.abc import Mapping
 from pathlib import Path
 
-from loadtest.servers import Server, free_port
+from loadtest.servers import ROOT, Server, free_port
 from wordgate.errors import WordgateError
+from wordgate.settings import Settings
 
 BIN = Path(sys.executable).parent
 # NVIDIA's wheel holds Triton 2.51 with its Python backend, which was built for numpy 1.
 TRITON_PACKAGES = ("nvidia-pytriton==0.7.0", "numpy==1.26.4")
+STUB = "triton_python_backend_stub"
 
 
-def ensure_triton(folder: Path) -> Path:
-    if not folder.exists():
-        partial = folder.with_name(f"{folder.name}.{os.getpid()}")
-        install = [
-            sys.executable,
-            "-m",
-            "pip",
-            "install",
-            "-q",
-            "--no-deps",
-            "--target",
-            str(partial),
-            *TRITON_PACKAGES,
-        ]
+def ensure_triton() -> Path:
+    """A virtual environment whose own packages come before this one's. Raises WordgateError."""
+    python = sysconfig.get_python_version()
+    folder = Settings.from_environment().cache_folder / f"triton-{python}"
+    packages, home = _packages_of(folder), _packages_of(folder) / "pytriton/tritonserver"
+    if not (home / "backends/python" / STUB).exists():
+        venv.create(folder, clear=True, symlinks=True)
+        install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"--target={packages}", *TRITON_PACKAGES]
         result = subprocess.run(install, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        python = sysconfig.get_python_version()
-        stub = partial / f"pytriton/tritonserver/python_backend_stubs/{python}/triton_python_backend_stub"
-        if result.returncode or not stub.exists():
-            shutil.rmtree(partial, ignore_errors=True)
+        if result.returncode or not (home / "python_backend_stubs" / python).exists():
             raise WordgateError(f"Triton cannot be installed for Python {python} here:\n{result.stdout[-1000:]}")
-        shutil.copy(stub, partial / "pytriton/tritonserver/backends/python")
-        partial.rename(folder)
+        shutil.copy(home / "python_backend_stubs" / python / STUB, home / "backends/python")
+    (packages / "wordgate.pth").write_text(f"{ROOT / 'app'}\n{sysconfig.get_path('purelib')}\n")
     return folder
 
 
 def start_triton(installed: Path, repository: Path, environment: Mapping[str, str] = {}) -> Server:
-    home, port = installed / "pytriton/tritonserver", free_port()
+    home, port = _packages_of(installed) / "pytriton/tritonserver", free_port()
     command = [f"{home}/bin/tritonserver", f"--model-repository={repository}", f"--backend-directory={home}/backends"]
     command += ["--http-address=127.0.0.1", f"--http-port={port}", "--allow-grpc=false", "--allow-metrics=false"]
-    paths = {"PYTHONPATH": str(installed), "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"), **_this_python()}
-    return Server(command, port, {**paths, **environment})
+    paths = {"LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"), **_first_on_path(installed / "bin")}
+    return Server(command, port, {**paths, "PYTHONDONTWRITEBYTECODE": "1", **environment})
 
 
 def make_archive(store: Path, name: str, handler: Path | str, *options: object, version: str = "1.0") -> None:
@@ -63,8 +57,22 @@ def start_torchserve(store: Path, environment: Mapping[str, str] = {}) -> Server
     (folder / "config.properties").write_text("\n".join([*lines, f"initial_worker_port={free_port()}"]))
     command = [str(BIN / "torchserve"), "--start", "--foreground", "--model-store", str(store), "--models", "all"]
     command += ["--no-config-snapshots", "--disable-token-auth"]
-    return Server(command, port, {"TMPDIR": str(folder), "TEMP": str(folder), **_this_python(), **environment}, folder)
+    return Server(
+        command, port, {"TMPDIR": str(folder), "TEMP": str(folder), **_first_on_path(BIN), **environment}, folder
+    )
 
 
-def _this_python() -> dict[str, str]:
-    return {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+def start_torchserve_translator(folder: Path, environment: Mapping[str, str]) -> Server:
+    store, adapter = folder / "store", ROOT / "deploy/torchserve"
+    store.mkdir()
+    make_archive(store, "translate", adapter / "translate_handler.py", "--config-file", adapter / "translate.yaml")
+    return start_torchserve(store, environment)
+
+
+def _packages_of(environment: Path) -> Path:
+    return Path(sysconfig.get_path("purelib", "venv", {"base": environment}))
+
+
+def _first_on_path(folder: Path) -> dict[str, str]:
+    """Both servers run models under the first Python that they find."""
+    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}

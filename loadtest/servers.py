@@ -72,10 +72,10 @@ class Server:
         self._log.unlink()
 
 
-def start_wordgate(translate_model: str | None, generate_model: str | None = "none") -> Server:
+def start_wordgate(translate_model: str | None, generate_model: str | None = "none", **others: object) -> Server:
     """With its response cache off. None stands for the model that it would serve anyway."""
     port = free_port()
-    settings = {"BIND": f"127.0.0.1:{port}", "CACHE_MB": "0"}
+    settings = {"BIND": f"127.0.0.1:{port}", "CACHE_MB": "0"} | {name.upper(): str(v) for name, v in others.items()}
     settings |= {"TRANSLATE_MODEL": translate_model or "", "GENERATE_MODEL": generate_model or ""}
     environment = {f"WORDGATE_{name}": value for name, value in settings.items() if value}
     return Server([sys.executable, "-m", "gunicorn"], port, environment)

@@ -91,7 +91,14 @@ def auto_complete_config(config):
 def execute(self, requests):
     return [pb.InferenceResponse([pb.Tensor(t.name().lower(), t.as_numpy()) for t in r.inputs()]) for r in requests]
 """
-TEXT = 'input { name: "prompt" data_type: TYPE_STRING dims: 1 } output { name: "generated_text" data_type: TYPE_STRING dims: 1 }'
+SHOUT = """
+def execute(self, requests):
+    return [answer(np.array([read(r, "prompt")[0].upper()], object), "generated_text") for r in requests]
+"""
+TEXT = """
+input { name: "prompt" data_type: TYPE_STRING dims: 1 }
+output { name: "generated_text" data_type: TYPE_STRING dims: 1 }
+"""
 COUNTS = 'input { name: "START" data_type: TYPE_INT32 dims: 1 } output { name: "COUNT" data_type: TYPE_INT32 dims: 1 }'
 SAME = {"INPUT_0": "INPUT_0"}
 
@@ -103,8 +110,7 @@ def server(tmp_path_factory):
     extras = " version_policy { all {} } response_cache { enable: true }"
     write_model(folder, "scale", batched % 20_000 + extras, SCALE, versions=(1, 2))
     write_model(folder, "picky", batched % 300_000, PICKY)
-    shout = "def execute(self, rs): return [answer(np.array([read(r, 'prompt')[0].upper()], object), 'generated_text') for r in rs]"
-    write_model(folder, "shout", TEXT, shout)
+    write_model(folder, "shout", TEXT, SHOUT)
     write_model(folder, "countdown", COUNTS + "model_transaction_policy { decoupled: true }", COUNTDOWN)
     write_model(folder, "caller", FLOATS, CALLER)
     write_model(folder, "mirror", None, MIRROR)

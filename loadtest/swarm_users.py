@@ -1,0 +1,46 @@
+"""The Locust process of swarm.py."""
+
+import itertools
+import pickle
+import sys
+import time
+
+from locust import FastHttpUser, task
+from locust.env import Environment
+from locust.exception import StopUser
+
+from loadtest.swarm import Calls, Outcome
+
+
+def run(calls: Calls, users: int) -> Outcome:
+    numbered = enumerate(calls.bodies)
+    turns = itertools.cycle(numbered) if calls.seconds else numbered
+    waits_s: list[float] = []
+    answers = [b""] * len(calls.bodies)
+    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **calls.headers}
+
+    class Caller(FastHttpUser):
+        host = calls.url
+        network_timeout = connection_timeout = 1800.0
+
+        @task
+        def call(self) -> None:
+            nonlocal ended_s
+            turn, sent_s = next(turns, None), time.perf_counter()
+            if not turn or 0 < calls.seconds < sent_s - started_s:
+                raise StopUser
+            response = self.client.post(calls.path, data=turn[1], headers=dict(headers))
+            answers[turn[0]], ended_s = response.content or b"", time.perf_counter()
+            waits_s.append(ended_s - sent_s)
+
+    environment = Environment(user_classes=[Caller])
+    runner = environment.create_local_runner()
+    started_s = ended_s = time.perf_counter()
+    runner.spawn_users({Caller.__name__: users}, wait=True)
+    if environment.stats.errors or runner.exceptions:
+        sys.exit(str([each.to_name() for each in environment.stats.errors.values()] or runner.exceptions))
+    return Outcome(ended_s - started_s, waits_s, answers)
+
+
+if __name__ == "__main__":
+    pickle.dump(run(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

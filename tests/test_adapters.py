@@ -1,0 +1,46 @@
+"""Wordgate's translator inside real Triton and real TorchServe, and client.py against all three."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from helpers import HAUS, HOUSE, need
+from hosted import host
+from loadtest.real_servers import ensure_triton, start_torchserve_translator, start_triton
+from loadtest.servers import ROOT
+from wordgate.errors import WordgateError
+
+
+def check_client(protocol, server):
+    command = [sys.executable, ROOT / "client.py", protocol, "--url", server.url, "--wait", "120", HOUSE["src_text"]]
+    good, bad = (subprocess.run([*command, "--tgt-lang", to], capture_output=True, text=True) for to in ("de", "xx"))
+    assert (good.returncode, HAUS in good.stdout) == (0, True), good.stdout + good.stderr + server.log
+    assert (bad.returncode, "'xx'" in bad.stdout) == (1, True)
+
+
+def test_in_real_triton(t5_small):
+    try:
+        installed = ensure_triton()
+    except WordgateError as error:
+        need(False, str(error))
+    with start_triton(installed, ROOT / "deploy/triton", {"WORDGATE_TRANSLATE_MODEL": str(t5_small)}) as server:
+        check_client("triton", server)
+
+
+def test_in_real_torchserve(t5_small, tmp_path):
+    need(shutil.which("java"), "Java")
+    with start_torchserve_translator(tmp_path, {"WORDGATE_TRANSLATE_MODEL": str(t5_small)}) as server:
+        check_client("torchserve", server)
+
+
+@pytest.fixture(scope="module")
+def wordgate(t5_small, tmp_path_factory):
+    with host(tmp_path_factory.mktemp("empty"), model=t5_small) as server:
+        yield server
+
+
+@pytest.mark.parametrize("protocol", ["triton", "torchserve"])
+def test_in_wordgate(wordgate, protocol):
+    check_client(protocol, wordgate)
