@@ -59,7 +59,10 @@ def connect(url: str, body: dict[str, Any] | None, timeout_s: float = 3600) -> I
             yield answer
     except urllib.error.HTTPError as error:
         with error:
-            failure = json.load(error) if error.headers.get_content_subtype() == "json" else {"error": error.reason}
+            try:
+                failure = dict(json.load(error))  # whatever its Content-Type says
+            except (ValueError, TypeError):
+                failure = {"error": error.reason}
         failure.setdefault("error", failure.get("message") or failure.get("status"))  # TorchServe's shapes
         if isinstance(failure["error"], dict):  # OpenAI's shape
             failure = {**failure["error"], "error": failure["error"]["message"]}

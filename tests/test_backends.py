@@ -83,7 +83,7 @@ def test_an_onnx_config_is_completed_and_the_load_line_says_whether_it_batches(s
     assert "dynamic_batching" not in send(server.port, path="/v2/models/listed/config")[1]
     for name, line in (("completed", "is on, because the config was completed"), ("listed", "is off, because the")):
         assert infer(server, name, [[1, -2]]) == (200, [-1, 2])
-        assert f"Loaded '{name}' version 1 (onnxruntime on CPU): dynamic batching {line}" in server.log
+        assert f"Loaded '{name}' version 1 (onnxruntime on CPU, CPU): dynamic batching {line}" in server.log
 
 
 def test_merged_requests_get_their_own_rows_and_the_batch_shows(server):

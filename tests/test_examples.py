@@ -94,9 +94,7 @@ def test_the_voice_detector_through_raw_stubs_and_tritony(server, tmp_path):
     client = (
         f"tritony.InferenceClient.create_with('python_vad', '{server.grpc_address}', input_dims=1, protocol='grpc')"
     )
-    code = (
-        f"import numpy, tritony; print({client}({{'INPUT_0': numpy.load('audio.npy')[None]}}).reshape(-1, 2).tolist())"
-    )
+    code = f"import numpy, tritony; print(numpy.reshape({client}(numpy.load('audio.npy')[None]), (-1, 2)).tolist())"
     output = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert output.stdout.strip() == str(spans.tolist()), output.stderr
 

@@ -28,7 +28,7 @@ class Affine(BaseHandler):
         return torch.tensor([body["x"] for body in bodies], dtype=torch.float32)
 
     def postprocess(self, output):
-        return [{"y": y, "key": key, "type": type(value).__name__} for y, (key, value) in zip(output.tolist(), self.sent)]
+        return [{"y": y, "key": key, "type": type(v).__name__} for y, (key, v) in zip(output.tolist(), self.sent)]
 
     def get_insights(self, inputs, raw, target):
         return [{"note": pathlib.Path("note.txt").read_text(), "weights": self.model.scale.tolist()}]

@@ -262,7 +262,7 @@ class Settings:
         return _is_url(self.generate_model or "")
 
     def trusts(self, address: str) -> bool:
-        if address == "unix":
+        if address == "unix" or not self.trusted_proxies:
             return address in self.trusted_proxies
         found = ip_address(address)
         found = getattr(found, "ipv4_mapped", None) or found

@@ -1,6 +1,7 @@
 """Who is calling, and whether they may: API keys, rate limits and trusted proxies. It covers every route."""
 
 from ipaddress import ip_address
+from typing import Any
 
 from flask import Flask, g, request
 
@@ -12,25 +13,33 @@ OPEN_PATHS = ("/health/live", "/health/ready", "/v2/health/live", "/v2/health/re
 UNLIMITED_PATHS = (*OPEN_PATHS, "/metrics")
 
 
-def register(app: Flask, runtime: Runtime) -> None:
-    settings, callers = runtime.settings, Callers(runtime.settings, runtime.host.folder)
+class Gate:
+    def __init__(self, runtime: Runtime) -> None:
+        self._settings, self._callers = runtime.settings, Callers(runtime.settings, runtime.host.folder)
 
-    @app.before_request
-    def admit() -> None:
-        g.caller = g.log_fields["client"] = _client_address(runtime)
-        if settings.api_keys and request.path not in (*OPEN_PATHS, *settings.open_paths):
-            scheme, _, key = request.headers.get("Authorization", "").partition(" ")
-            g.caller = callers.identify(g.caller, key if scheme.lower() == "bearer" else "", g.log_fields)
-        if request.path not in UNLIMITED_PATHS:
-            callers.count(g.caller)
+    def register(self, app: Flask) -> None:
+        @app.before_request
+        def admit() -> None:
+            if request.blueprint != "page":
+                g.caller = self.admit(request.environ, request.path, g.entry.fields)
 
+    def admit(self, environ: dict[str, Any], path: str, log_fields: dict[str, Any]) -> str:
+        """Returns the caller. Raises a WordgateError."""
+        caller = log_fields["client"] = self._client_address(environ)
+        if self._settings.api_keys and path not in (*OPEN_PATHS, *self._settings.open_paths):
+            scheme, _, key = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+            caller = self._callers.identify(caller, key if scheme.lower() == "bearer" else "", log_fields)
+        if path not in UNLIMITED_PATHS:
+            self._callers.count(caller)
+        return caller
 
-def _client_address(runtime: Runtime) -> str:
-    """Walk back through X-Forwarded-For for as long as the one who wrote the entry is a trusted proxy."""
-    address, hops = request.remote_addr or "unix", request.headers.get("X-Forwarded-For", "").split(",")
-    while hops and runtime.settings.trusts(address):
-        try:
-            address = str(ip_address(hops.pop().strip()))
-        except ValueError:
-            break
-    return address
+    def _client_address(self, environ: dict[str, Any]) -> str:
+        """Walk back through X-Forwarded-For for as long as the one who wrote the entry is a trusted proxy."""
+        address: str = environ.get("REMOTE_ADDR") or "unix"
+        hops = environ.get("HTTP_X_FORWARDED_FOR", "").split(",")
+        while hops and self._settings.trusts(address):
+            try:
+                address = str(ip_address(hops.pop().strip()))
+            except ValueError:
+                break
+        return address

@@ -23,11 +23,11 @@ class Answering:
             self._generations = [self._service.prepare(prompt, options, g.caller) for prompt in prompts]
         self.answers: list[Answer] = [generation.answer for generation in self._generations]
         if settings.log_text:
-            g.log_fields["prompt"] = [prompt.messages if isinstance(prompt, Chat) else prompt for prompt in prompts]
+            g.entry.fields["prompt"] = [prompt.messages if isinstance(prompt, Chat) else prompt for prompt in prompts]
 
     def pieces(self) -> Generator[tuple[int, str | None], None, None]:
         """An answer's index, with a piece of its text or with None at its end."""
-        fields, started_s = g.log_fields, g.started_s
+        fields, started_s = g.entry.fields, g.entry.started_s
         try:
             with self._service.running(self._generations, g.caller) as texts:
                 for index, text in enumerate(texts):
@@ -63,7 +63,7 @@ class Answering:
                 while text:
                     yield text
                     text = take()
-                del g.log_fields["code"]
+                del g.entry.fields["code"]
             except CallerLeftError:
                 pass
             except Exception as error:
@@ -72,7 +72,7 @@ class Answering:
         # The second header stops an Nginx from buffering, whatever its configuration.
         headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
         body = stream_with_context(send(take()))
-        g.log_fields["code"] = CallerLeftError.code  # stands if the server stops reading
+        g.entry.fields["code"] = CallerLeftError.code  # stands if the server stops reading
         response = Response(body, headers=headers, content_type="text/event-stream; charset=utf-8")
         response.call_on_close(events.close)
         return response

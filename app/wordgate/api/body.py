@@ -3,7 +3,7 @@
 import codecs
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import IO, Any
 from urllib.parse import parse_qsl
 
 from flask import request
@@ -37,23 +37,33 @@ def read_bytes(settings: Settings, limit: str = "MAX_BODY_BYTES", may_be_compres
     """`limit` names the setting that bounds it."""
     if not may_be_compressed and (request.content_encoding or "identity").lower() != "identity":
         raise BadInputError("Compressed bodies are not supported. Send it without Content-Encoding.", "bad_encoding")
-    max_bytes, declared, stream = getattr(settings, limit.lower()), request.content_length, request.stream
-    chunks, size = [], 0
-    try:
+    max_bytes, declared = getattr(settings, limit.lower()), request.content_length
+    if (declared or 0) <= max_bytes:
         with within_deadline(settings):
-            while size != declared and (declared or size) <= max_bytes and (chunk := stream.read(1 << 18)):
-                chunks.append(chunk)
-                size += len(chunk)
+            body = _read(request.stream, max_bytes + 1) if declared is None else read_exactly(request.stream, declared)
+        if len(body) <= max_bytes:
+            return body
+    raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_{limit}.")
+
+
+def read_exactly(stream: IO[bytes], size: int) -> bytes:
+    if len(body := _read(stream, size)) < size:
+        raise BadInputError("The body is shorter than its Content-Length. Send it again.", "incomplete_body")
+    return body
+
+
+def _read(stream: IO[bytes], most: int) -> bytes:
+    chunks = []
+    try:
+        while most and (chunk := stream.read(min(most, 1 << 20))):
+            chunks.append(chunk)
+            most -= len(chunk)
     except WordgateError:
         raise
     except Exception as error:  # each server has its own errors for a broken stream
         raise BadInputError(
             "The body stalled or broke off, or its chunks are malformed. Send it again.", "incomplete_body"
         ) from error
-    if (declared or size) > max_bytes:
-        raise TooLargeError(f"The body is over {max_bytes} bytes. Send it in parts, or raise WORDGATE_{limit}.")
-    if size < (declared or 0):
-        raise BadInputError("The body is shorter than its Content-Length. Send it again.", "incomplete_body")
     return b"".join(chunks)
 
 

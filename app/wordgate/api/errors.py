@@ -54,7 +54,7 @@ def describe_failure(error: Exception) -> dict[str, Any]:
     """The error's body, in the shape that this route's clients expect."""
     status = status_of(error)
     if not isinstance(error, WordgateError):
-        log.error("Request %s failed", g.request_id, exc_info=error)
+        log.error("Request %s failed", g.entry.id, exc_info=error)
         error = WordgateError("The server failed on this request. Its log says why.")
     if request.blueprint != "health":
         if error.code in metrics.REFUSAL_CODES:
@@ -85,7 +85,7 @@ def _routing_error(error: HTTPException) -> Response:
 
 
 def _shape(status: int, error: WordgateError) -> dict[str, Any]:
-    g.log_fields["code"] = error.code
+    g.entry.fields["code"] = error.code
     # A message may quote the caller, and half a surrogate pair cannot be sent as UTF-8.
     message = str(error).encode(errors="backslashreplace").decode()
     if request.path.startswith("/v1/"):

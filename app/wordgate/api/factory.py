@@ -3,7 +3,7 @@
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
 
-from wordgate.api import access, errors, generate, health, openai, openapi, request_log, translate
+from wordgate.api import access, errors, generate, health, openai, openapi, page, request_log, translate
 from wordgate.runtime import Runtime
 
 
@@ -19,12 +19,14 @@ def create_app(runtime: Runtime) -> Flask:
     app.json = _RawJSON(app)
     errors.register(app)
     request_log.register(app)
-    access.register(app, runtime)
-    for protocol in (health, translate, generate, openai, openapi):
+    gate = access.Gate(runtime)
+    gate.register(app)
+    for protocol in (health, translate, generate, openai, openapi, page):
         app.register_blueprint(protocol.routes(runtime))
     if runtime.repository:
-        from wordgate.api import kserve, torchserve
+        from wordgate.api import kserve, short_cut, torchserve
 
         app.register_blueprint(kserve.routes(runtime))
         app.register_blueprint(torchserve.routes(runtime))
+        app.wsgi_app = short_cut.ShortCut(app, runtime, gate)  # type: ignore[method-assign]
     return app

@@ -1,6 +1,10 @@
 """Triton's routes. The repository decodes the tensors."""
 
+from functools import lru_cache
+from typing import Any
+
 from flask import Blueprint, Response, g, request
+from werkzeug.http import parse_accept_header
 
 from wordgate.api.answers import event
 from wordgate.api.body import parse_fields, read_bytes
@@ -10,6 +14,21 @@ from wordgate.repository.runner.messages import Upload
 from wordgate.runtime import Runtime
 
 _DESCRIPTIONS = {"": "model_metadata", "config": "model_config", "stats": "statistics"}
+
+
+def upload_of(environ: dict[str, Any], body: bytes, caller: str) -> Upload:
+    return Upload(
+        body=body,
+        encoding=environ.get("HTTP_CONTENT_ENCODING", "").lower(),
+        header_length=environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", ""),
+        accepts=_preferred_encoding(environ.get("HTTP_ACCEPT_ENCODING")),
+        caller=caller,
+    )
+
+
+@lru_cache(32)
+def _preferred_encoding(header: str | None) -> str:
+    return parse_accept_header(header).best_match(("gzip", "deflate")) or ""
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -47,15 +66,7 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/v2/models/<name>/<any(infer, generate, generate_stream):what>")
     @blueprint.post("/v2/models/<name>/versions/<version>/<any(infer, generate, generate_stream):what>")
     def infer(name: str, what: str, version: str = "") -> Response:
-        header = request.environ.get
-        accepts = request.accept_encodings.best_match(("gzip", "deflate")) if header("HTTP_ACCEPT_ENCODING") else ""
-        upload = Upload(
-            body=read_bytes(settings, "MAX_TENSOR_BYTES", may_be_compressed=True),
-            encoding=header("HTTP_CONTENT_ENCODING", "").lower(),
-            header_length=header("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", ""),
-            accepts=accepts or "",
-            caller=g.caller,
-        )
+        upload = upload_of(request.environ, read_bytes(settings, "MAX_TENSOR_BYTES", may_be_compressed=True), g.caller)
         return relay(runtime, f"http_{what}", name, version, upload, on_error=event)
 
     @blueprint.post("/v2/repository/index")

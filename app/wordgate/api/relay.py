@@ -36,7 +36,7 @@ def relay(runtime: Runtime, operation: str, *arguments: Any, on_error: Callable[
                     page = next(pages)
             yield page.body
         except CallerLeftError:
-            g.log_fields["code"] = CallerLeftError.code
+            g.entry.fields["code"] = CallerLeftError.code
         except Exception as error:
             failure = describe_failure(error)
             if not on_error:

@@ -43,7 +43,7 @@ def routes(runtime: Runtime) -> Blueprint:
         headers = {header: value for header, value in request.headers if header.lower() not in _WITHHELD}
         headers["explain"] = str(what == "explanations" or request.headers.get("explain") == "True")
         try:
-            return relay(runtime, "predict", name, version, Prediction(_parts(body), headers, g.request_id))
+            return relay(runtime, "predict", name, version, Prediction(_parts(body), headers, g.entry.id))
         except NotServedError as error:
             if (what, name, error.code) == ("predictions", "translate", NotServedError.code):
                 return answer_translation(runtime, body)

@@ -44,15 +44,15 @@ def answer_translation(runtime: Runtime, body: bytes | None = None) -> Response:
     if asked.stream:
         raise BadInputError("stream must be false; streaming is not supported.", "invalid_field")
     texts = [asked.src_text] if isinstance(asked.src_text, str) else asked.src_text
-    g.log_fields.update(items=len(texts), chars_in=sum(map(len, texts)))
+    g.entry.fields.update(items=len(texts), chars_in=sum(map(len, texts)))
     with waiting(runtime):
         results = asked.run(runtime, g.caller)
 
     translated, sources = [result.text for result in results], [result.source for result in results]
     targets = {result.target for result in results}
-    g.log_fields.update(chars_out=sum(map(len, translated)), src=",".join(sorted(set(sources))), tgt="".join(targets))
+    g.entry.fields.update(chars_out=sum(map(len, translated)), src=",".join(sorted(set(sources))), tgt="".join(targets))
     if runtime.settings.log_text:
-        g.log_fields.update(src_text=texts, translated=translated)
+        g.entry.fields.update(src_text=texts, translated=translated)
     return jsonify(asked.describe(runtime, results))
 
 

@@ -3,7 +3,8 @@
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import gevent
 from flask import g, request
@@ -25,7 +26,7 @@ def within_deadline(settings: Settings) -> Iterator[None]:
     seconds = _seconds_allowed(settings.deadline_s)
     source = "WORDGATE_DEADLINE_S" if seconds == settings.deadline_s else "X-Request-Timeout"
     error = DeadlineError(f"The request was not done within {seconds:g} s. Send less at once, or raise {source}.")
-    left_s = g.started_s + seconds - time.perf_counter()
+    left_s = g.entry.started_s + seconds - time.perf_counter()
     if left_s <= 0:
         raise error
     with gevent.Timeout(left_s, error):
@@ -35,17 +36,25 @@ def within_deadline(settings: Settings) -> Iterator[None]:
 @contextmanager
 def waiting(runtime: Runtime) -> Iterator[None]:
     """Raise the reason in the block. Read the body first."""
-    with within_deadline(runtime.settings), ExitStack() as watching:
-        runtime.waiters.add(gevent.getcurrent())
-        watching.callback(runtime.waiters.discard, gevent.getcurrent())
-        if connection := request.environ.get("gunicorn.socket"):
-            watching.enter_context(stopping_on_hangup(connection.fileno()))
+    with within_deadline(runtime.settings), watching(runtime, request.environ):
         yield
+
+
+@contextmanager
+def watching(runtime: Runtime, environ: dict[str, Any]) -> Iterator[None]:
+    """As `waiting`, with no deadline."""
+    handler, connection = gevent.getcurrent(), environ.get("gunicorn.socket")
+    runtime.waiters.add(handler)
+    try:
+        with stopping_on_hangup(connection.fileno()) if connection else nullcontext():
+            yield
+    finally:
+        runtime.waiters.discard(handler)
 
 
 def _seconds_allowed(most: int) -> float:
     try:
-        seconds = float(request.headers.get("X-Request-Timeout", most))
+        seconds = float(request.environ.get("HTTP_X_REQUEST_TIMEOUT", most))
     except ValueError:
         seconds = 0
     if not seconds > 0:

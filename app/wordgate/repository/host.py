@@ -12,12 +12,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import uvloop
+
 from wordgate.callers import Callers
 from wordgate.logs import TEXT_FORMAT, TIME_FORMAT, JsonFormatter
 from wordgate.repository.channel import Channel
 from wordgate.repository.failures import to_failure
 from wordgate.repository.kserve_grpc import GrpcService
 from wordgate.repository.operations import Operations
+from wordgate.repository.runner.messages import keep_freed_memory
 from wordgate.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -102,4 +105,5 @@ def main() -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("wordgate").setLevel(int(level))
-    asyncio.run(serve(settings, Path(folder), socket.socket(fileno=int(descriptor))))
+    keep_freed_memory()
+    uvloop.run(serve(settings, Path(folder), socket.socket(fileno=int(descriptor))))

@@ -4,6 +4,7 @@ import asyncio
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -28,6 +29,7 @@ from wordgate.repository.runner.messages import Page, Request, Response, Tensor,
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 JSON = {"Content-Type": "application/json"}
+WORTH_A_THREAD_BYTES = 1 << 14
 _WINDOWS = {"gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
 
 
@@ -50,7 +52,8 @@ async def infer(model: Model, upload: Upload, max_bytes: int) -> Page:
         response = await model.infer(request, ignore)
     page = _write(model, request, classify(model, response, wishes.classes), wishes)
     if upload.accepts:
-        page.body = await asyncio.to_thread(zlib.compress, page.body, 1, _WINDOWS[upload.accepts])
+        compress = partial(zlib.compress, page.body, 1, _WINDOWS[upload.accepts])
+        page.body = compress() if len(page.body) < WORTH_A_THREAD_BYTES else await asyncio.to_thread(compress)
         page.headers = page.headers | {"Content-Encoding": upload.accepts}
     return page
 

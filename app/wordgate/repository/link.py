@@ -10,7 +10,7 @@ from wordgate.errors import UnavailableError
 from wordgate.readiness import STARTING
 from wordgate.repository.failures import to_error
 from wordgate.repository.layout import HOST_SOCKET, STATES_FILE
-from wordgate.repository.runner.messages import Connection, Failure, Page
+from wordgate.repository.runner.messages import Connection, Failure, Page, keep_freed_memory
 
 MAX_IDLE_CONNECTIONS = 128
 
@@ -19,6 +19,7 @@ class Link:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._idle: list[Connection] = []
+        keep_freed_memory()
 
     def states(self) -> dict[str, dict[str, Any]]:
         try:

@@ -20,7 +20,7 @@ def place(config: Any, folder: Path, version: int, gpus: int, cores: int) -> lis
         config.instance_group.add()
     copies = []
     for i, group in enumerate(config.instance_group):
-        group.name, group.count = group.name or f"{config.name}_{i}", max(group.count, 1)
+        group.name = group.name or f"{config.name}_{i}"
         is_auto = group.kind == ModelInstanceGroup.KIND_AUTO
         absent = [gpu for gpu in group.gpus or [0] if not 0 <= gpu < gpus]
         if is_auto:
@@ -33,6 +33,9 @@ def place(config: Any, folder: Path, version: int, gpus: int, cores: int) -> lis
         else:
             group.gpus[:] = list(group.gpus or range(gpus))
         kind = ModelInstanceGroup.Kind.Name(group.kind).removeprefix("KIND_")
+        if group.count < 1:
+            # One session's threads all wait whenever the server takes a core from one of them.
+            group.count = 2 if (config.backend, kind) == ("onnxruntime", "CPU") else 1
         devices = [gpu for gpu in group.gpus or [None] for _ in range(group.count)]
         copies += [(f"{group.name}_{n}", kind, gpu, is_auto) for n, gpu in enumerate(devices)]
     threads = max(1, cores // len(copies))

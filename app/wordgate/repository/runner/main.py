@@ -10,7 +10,7 @@ import traceback
 from typing import Any
 
 from wordgate.repository.runner.backend import Backend, Refusal, Stopwatch
-from wordgate.repository.runner.messages import Connection, Failure, Placement
+from wordgate.repository.runner.messages import Connection, Failure, Placement, keep_freed_memory
 from wordgate.repository.runner.session import Session
 
 BACKENDS = {
@@ -74,6 +74,7 @@ def _failure(error: BaseException, quietly: bool = False) -> Failure:
 def main() -> None:
     # A stale cache could outlive an edit that is reloaded within the second, and the folder is the user's.
     sys.dont_write_bytecode = True
+    keep_freed_memory()
     descriptor = int(sys.argv.pop())
     os.set_inheritable(descriptor, False)
     session = Session(Connection(socket.socket(fileno=descriptor)))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ctypes
 import pickle
 import socket
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 LENGTH = struct.Struct("<Q")
 _ELEMENT_LENGTH = struct.Struct("<I")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Tensor(NamedTuple):
@@ -102,6 +105,13 @@ class Sample(NamedTuple):
     buckets: tuple[float, ...] = ()
 
 
+def keep_freed_memory() -> None:
+    """glibc hands a tensor's memory back at once, and faulting it in again costs more than copying the tensor."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
 def join_elements(elements: Iterable[bytes]) -> bytes:
     return b"".join(_ELEMENT_LENGTH.pack(len(element)) + element for element in elements)
 
@@ -119,9 +129,10 @@ def split_elements(data: bytes) -> list[bytes]:
 
 
 def frame(message: object) -> list[bytes]:
-    """A small message is one write; a large one is not copied again."""
-    data = pickle.dumps(message, 5)
-    return [LENGTH.pack(len(data)) + data] if len(data) < 1 << 16 else [LENGTH.pack(len(data)), data]
+    """A small message is one write. A large tensor is a part of its own, and is not copied."""
+    parts: list[bytes] = []
+    pickle.dump(message, SimpleNamespace(write=parts.append), 5)
+    return [LENGTH.pack(sum(map(len, parts))) + parts[0], *parts[1:]]
 
 
 class Connection:
@@ -136,14 +147,12 @@ class Connection:
 
     def receive(self) -> Any:
         """Raises ConnectionError once the other end has gone."""
-        return pickle.loads(self._read(*LENGTH.unpack(self._read(LENGTH.size))))
+        try:
+            self._reader.read(LENGTH.size)  # only the host needs it
+            return pickle.load(self._reader)
+        except (EOFError, pickle.UnpicklingError):
+            raise ConnectionError("the other process has gone") from None
 
     def close(self) -> None:
         self._reader.close()
         self._socket.close()
-
-    def _read(self, size: int) -> bytes:
-        data = self._reader.read(size)
-        if len(data) < size:
-            raise ConnectionError("the other process has gone")
-        return data

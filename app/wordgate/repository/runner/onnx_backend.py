@@ -53,7 +53,9 @@ class OnnxBackend(MergingBackend):
         options.inter_op_num_threads = parameter("inter_op_thread_count")
         if parameter("execution_mode"):
             options.execution_mode = onnxruntime.ExecutionMode.ORT_PARALLEL
-        for name, value in config["parameters"].items():
+        # Work in small pieces, so that a thread which shares its core with the server does not hold up the rest.
+        entries = {"session.dynamic_block_base": {"string_value": "4"}, **config["parameters"]}
+        for name, value in entries.items():
             if name.startswith("session."):
                 options.add_session_config_entry(name, value["string_value"])
         levels = {-1: "ORT_ENABLE_BASIC", 1: "ORT_ENABLE_EXTENDED", 2: "ORT_DISABLE_ALL"}
