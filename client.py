@@ -240,7 +240,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--key", default=os.environ.get("API_KEY"), help="an API key (default: $API_KEY)")
     parser.add_argument("--wait", type=float, default=600, help="seconds to wait for readiness (default: 600)")
     arguments = parser.parse_intermixed_args()
-    for url in filter(None, (arguments.url, arguments.server not in SERVERS | PROTOCOLS and arguments.server)):
+    for url in filter(None, (arguments.url, None if arguments.server in SERVERS | PROTOCOLS else arguments.server)):
         if not url.startswith(("http://", "https://")):
             parser.error("the server must be gunicorn, nginx, triton, torchserve, or a URL with http:// or https://")
     if arguments.generate and arguments.server in PROTOCOLS:

@@ -43,7 +43,13 @@ def render_config(port: int, instance_ports: list[int], generator_ports: list[in
         ("send_timeout", settings.idle_timeout_s),
     ):
         config = re.sub(rf"({directive} )\d+", rf"\g<1>{value}", config, count=1)
-    return re.sub(r"(TENSOR_BYTES.*\n +client_max_body_size )\d+", rf"\g<1>{settings.max_tensor_bytes}", config)
+    for before, value in (
+        (r"TENSOR_BYTES.*\n +client_max_body_size ", settings.max_tensor_bytes),
+        (r"FILE_BYTES.*\n +client_max_body_size ", settings.max_file_bytes),
+        (r"FILE_BYTES.*\n.*\n +client_body_buffer_size ", 2 * settings.max_file_bytes),
+    ):
+        config = re.sub(rf"({before})\d+", rf"\g<1>{value}", config)
+    return config
 
 
 def grpc_settings(settings: Settings, index: int) -> dict[str, str]:

@@ -10,7 +10,7 @@ from transformers import AutoModelForSeq2SeqLM
 from client import call
 from loadtest.reference import Prompter
 from loadtest.servers import start_wordgate
-from wordgate.evaluate import read_pairs
+from wordgate.commands.evaluate import read_pairs
 
 BATCH = 32
 

@@ -19,6 +19,8 @@ def run(calls: Calls, users: int) -> Outcome:
     answers = [b""] * len(calls.bodies)
     headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **calls.headers}
 
+    ended_s = 0.0
+
     class Caller(FastHttpUser):
         host = calls.url
         network_timeout = connection_timeout = 1800.0
@@ -29,13 +31,13 @@ def run(calls: Calls, users: int) -> Outcome:
             turn, sent_s = next(turns, None), time.perf_counter()
             if not turn or 0 < calls.seconds < sent_s - started_s:
                 raise StopUser
-            response = self.client.post(calls.path, data=turn[1], headers=dict(headers))
+            response = self.client.request("POST", calls.path, data=turn[1], headers=dict(headers))  # type: ignore[arg-type]
             answers[turn[0]], ended_s = response.content or b"", time.perf_counter()
             waits_s.append(ended_s - sent_s)
 
     environment = Environment(user_classes=[Caller])
     runner = environment.create_local_runner()
-    started_s = ended_s = time.perf_counter()
+    started_s = time.perf_counter()
     runner.spawn_users({Caller.__name__: users}, wait=True)
     if environment.stats.errors or runner.exceptions:
         sys.exit(str([each.to_name() for each in environment.stats.errors.values()] or runner.exceptions))

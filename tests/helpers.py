@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import sys
@@ -61,6 +62,12 @@ class App:
         response = self.post(text, source, target, **fields)
         assert response.status_code == 200, response.text
         return response.json["translated"]
+
+    def upload(self, name, content, source="en", target="de", **fields):
+        file = io.BytesIO(content.encode() if isinstance(content, str) else content), name
+        return self.client.post(
+            "/translate/file", data={"file": file, "src_lang": source, "tgt_lang": target, **fields}
+        )
 
     def generate(self, prompt, **fields):
         response = self.client.post("/generate", json=asking(prompt, **fields))

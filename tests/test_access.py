@@ -45,14 +45,18 @@ def test_every_route_needs_a_key_but_those_listed_as_open(unloaded):
     client.application.get("/added-later")(lambda: "secret")
     paths = {"/nowhere", *(rule.rule for rule in client.application.url_map.iter_rules())}
     methods = ("GET", "POST", "HEAD", "OPTIONS")
-    is_open = {path for path in paths for method in methods if client.open(path, method=method).status_code != 401}
-    assert is_open == {"/health/live", "/health/ready", "/languages"}
+    is_open = {
+        path for path in paths for method in methods if client.open(path, method=method).status_code not in (401, 403)
+    }
+    assert is_open == {"/health/live", "/health/ready", "/languages", "/health", "/", "/docs", "/web/<name>"}
+    assert client.post("/").status_code == 401
 
 
 def test_the_description_has_every_route(unloaded):
     rules = {
         rule.rule.replace("<path:name>", "{name}").replace("//", "/")
         for rule in unloaded().application.url_map.iter_rules()
+        if not rule.endpoint.startswith("page.")
     }
     assert rules == set(describe(False)["paths"])
 

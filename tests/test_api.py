@@ -67,9 +67,9 @@ def test_ordinary_bodies_give_the_same_answer(t5, data, content_type):
         (body(src_lang=["en"]), 400, "invalid_field", "src_lang"),
         (body(num_beams=True), 400, "invalid_field", "num_beams"),
         (body(num_beams=9), 400, "invalid_field", "1 to 8"),
-        (body(format="html"), 400, "invalid_field", "format"),
-        (body(stream=True), 400, "invalid_field", "stream"),
-        (body(glossary={"a": "b"}), 400, "invalid_field", "glossary"),
+        (body(format="pdf"), 400, "invalid_field", "format"),
+        (body(stream="yes"), 400, "invalid_field", "stream"),
+        (body(glossary={"a": 1}), 400, "invalid_field", "glossary"),
         (body(tgt_lang="auto"), 400, "unknown_language", "tgt_lang"),
         (body(tgt_lang="ko"), 400, "unsupported_pair", "Korean"),
         (body(src_lang=None, src_text=["Good day to you.", "안녕하세요"]), 400, "unsupported_pair", "Item 1"),
@@ -111,10 +111,6 @@ def test_routing_errors_have_the_same_shape(tiny):
     assert tiny.client.get("/nothing").json["code"] == "not_found"
     response = tiny.client.get("/translate")
     assert (response.status_code, response.json["code"], "POST" in response.allow) == (405, "method_not_allowed", True)
-
-
-def test_traditional_chinese_is_not_silently_simplified(tiny):
-    assert tiny.post("12", target="zh-TW").json["warnings"][0]["code"] == "script_not_supported"
 
 
 def test_languages(t5, t5_small):

@@ -8,7 +8,7 @@ import pytest
 from helpers import HAUS, App, asking, user
 from wordgate.generation.interpreting import Interpreter
 from wordgate.generation.request import Chat
-from wordgate.translation.service import Translation
+from wordgate.translation.translating import Translation
 
 # What is in braces must be translated, and nothing else.
 ANSWERS = [
@@ -37,7 +37,7 @@ def shouting(tiny):
     return SimpleNamespace(
         model=tiny.runtime.translation.model,
         check_size=lambda texts: None,
-        translate=lambda texts, source, target, **_: [Translation(source, target, text.upper()) for text in texts],
+        translate=lambda texts, *_: [Translation("en", "de", 1, text.upper()) for text in texts],
     )
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from helpers import HAUS, HOUSE, gunicorn, need
 from loadtest.servers import ROOT, free_port
+from wordgate.commands.evaluate import read_pairs
 from wordgate.errors import BadInputError
-from wordgate.evaluate import read_pairs
 
 LOCUST = ("-m", "locust", "--headless", "--only-summary", "-u", "3", "-r", "3", "-t", "4s", "--stop-timeout", "60")
 

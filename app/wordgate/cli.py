@@ -21,6 +21,8 @@ def main() -> None:
         arguments.run(arguments)
     except WordgateError as error:
         sys.exit(f"wordgate: {error}")
+    except BrokenPipeError:  # as under `| head`
+        os._exit(141)
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -32,6 +34,31 @@ def _parser() -> argparse.ArgumentParser:
     serve = commands.add_parser("serve", help="serve translation and generation over HTTP")
     serve.add_argument("--bind", metavar="HOST:PORT", help="overrides WORDGATE_BIND")
     serve.set_defaults(run=_serve)
+
+    translate = commands.add_parser("translate", help="translate text, standard input, files or folders")
+    translate.add_argument("inputs", nargs="*", metavar="TEXT_OR_PATH", help="default, or -: standard input")
+    option = translate.add_argument
+    option("-t", "--to", "--tgt-lang", required=True, action="append", metavar="LANG", help="one or more, as in de,fr")
+    option("-f", "--from", "--src-lang", dest="source", default="auto", metavar="LANG", help="default: detect it")
+    option("-o", "--output", type=Path, help="a file or a folder (default: beside the input, or standard output)")
+    option("--force", action="store_true", help="replace outputs that exist; an input is never replaced")
+    option("--format", choices=("text", "html", "markdown"), help="of text or standard input (default: text)")
+    option("--glossary", type=Path, metavar="FILE", help="a JSON object, or CSV or TSV rows of term and translation")
+    option("--join-lines", action="store_true", help="join hard-wrapped lines of plain text")
+    option("--encoding", help="of input that is not UTF-8 or UTF-16, such as cp949")
+    translate.set_defaults(run=_translate)
+
+    chat = commands.add_parser("chat", help="talk with the generator; Ctrl-C stops an answer, and Ctrl-D ends")
+    chat.add_argument("--lang", help="chat in this language, through the translator")
+    chat.add_argument("--system", metavar="TEXT", help="a system message")
+    chat.add_argument("--max-new-tokens", type=int, metavar="N", help="the longest answer (default: 256)")
+    chat.set_defaults(run=_chat)
+
+    for command in (translate, chat):
+        where = command.add_mutually_exclusive_group()
+        where.add_argument("--server", "--url", metavar="URL", help="default: WORDGATE_BIND, if a server is there")
+        where.add_argument("--local", action="store_true", help="load the model here, even if a server is running")
+        command.add_argument("--key", default=os.environ.get("API_KEY"), help="an API key (default: $API_KEY)")
 
     evaluate = commands.add_parser("evaluate", help="report chrF in int8 and fp32 on your own sentences")
     evaluate.add_argument("source", type=Path, help="text to translate, one sentence or paragraph a line")
@@ -47,9 +74,9 @@ def _parser() -> argparse.ArgumentParser:
     pull = commands.add_parser("pull", help="download and convert the models, for a start with no network")
     pull.set_defaults(run=_pull)
 
-    for command in (serve, doctor, pull):
+    for command in (serve, chat, doctor, pull):
         command.add_argument("--generate-model", metavar="MODEL", help="overrides WORDGATE_GENERATE_MODEL")
-    for command in (serve, evaluate, doctor, pull):
+    for command in (serve, translate, chat, evaluate, doctor, pull):
         command.add_argument("--model", help="hub name or folder; overrides WORDGATE_TRANSLATE_MODEL")
     return parser
 
@@ -60,8 +87,20 @@ def _serve(arguments: argparse.Namespace) -> None:
     Application().run()
 
 
+def _translate(arguments: argparse.Namespace) -> None:
+    from wordgate.commands.translate import translate
+
+    sys.exit(0 if translate(arguments) else 1)
+
+
+def _chat(arguments: argparse.Namespace) -> None:
+    from wordgate.commands.chat import chat
+
+    sys.exit(0 if chat(arguments) else 1)
+
+
 def _doctor(arguments: argparse.Namespace) -> None:
-    from wordgate.doctor import examine
+    from wordgate.commands.doctor import examine
 
     logging.disable()
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
@@ -73,7 +112,7 @@ def _doctor(arguments: argparse.Namespace) -> None:
 
 
 def _pull(arguments: argparse.Namespace) -> None:
-    from wordgate.pull import pull
+    from wordgate.commands.pull import pull
 
     for warning in unknown_settings():
         print(warning, file=sys.stderr)
@@ -82,8 +121,8 @@ def _pull(arguments: argparse.Namespace) -> None:
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:
-    from wordgate.evaluate import Corpus, evaluate, read_pairs
-    from wordgate.translation.service import MAX_BEAMS
+    from wordgate.commands.evaluate import Corpus, evaluate, read_pairs
+    from wordgate.translation.translating import MAX_BEAMS
 
     logging.basicConfig(format="%(message)s")
     for warning in unknown_settings():

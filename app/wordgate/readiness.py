@@ -9,7 +9,7 @@ STARTING = {"repository": {"state": "loading"}}
 
 def why_not_ready(states: Mapping[str, Mapping[str, Any]]) -> str | None:
     """The name of a model that stands in the way, or "" if there are none at all."""
-    by_state = {state["state"]: name for name, state in reversed(list(states.items()))}
+    by_state: dict[str, str] = {state["state"]: name for name, state in reversed(list(states.items()))}
     if "loading" in by_state:
         return by_state["loading"]
     return None if "ready" in by_state else by_state.get("failed", "")

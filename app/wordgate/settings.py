@@ -80,6 +80,13 @@ def _paths(text: str) -> tuple[str, ...]:
     return _names(text)
 
 
+def _origins(text: str) -> tuple[str, ...]:
+    origins = tuple(name.removesuffix("/") for name in _names(text))
+    if not all(re.fullmatch(r"\*|[a-z][a-z-]*://[^/*\s]+", origin, re.I) for origin in origins):
+        raise ValueError("* or origins such as https://example.com, separated by commas")
+    return origins
+
+
 def _proxies(text: str) -> tuple[str, ...]:
     try:
         return tuple(name if name == "unix" else str(ip_network(name, strict=False)) for name in _names(text.lower()))
@@ -194,6 +201,10 @@ class Settings:
     )
     stuck_after_s: int = _setting(120, _count, "Seconds that one step of a model may take before its worker restarts.")
     max_body_bytes: int = _setting(2 << 20, _count, "Largest request body. Change Nginx's limit with it.")
+    max_file_bytes: int = _setting(
+        20 << 20, _count, "Largest upload to `/translate/file`. Change Nginx's limit with it."
+    )
+    max_unpacked_bytes: int = _setting(100 << 20, _count, "Most that a docx file may unpack to.")
     max_characters: int = _setting(200_000, _count, "Most characters to translate in a request.")
     max_items: int = _setting(5000, _count, "Most strings in a `src_text` list, and most messages in a chat.")
     max_nesting: int = _setting(64, _count, "Most levels of lists and objects in a JSON body.")
@@ -220,6 +231,9 @@ class Settings:
         secret=True,
     )
     open_paths: tuple[str, ...] = _setting((), _paths, "More paths that need no key, such as `/metrics`.", "none")
+    cors_origins: tuple[str, ...] = _setting(
+        (), _origins, "Comma-separated origins whose web pages may call the server, or `*`.", "none"
+    )
     rate_limit: int = _setting(
         0, partial(_whole_number, 0), "Requests a minute for each key or, without keys, each address; 0 turns it off."
     )

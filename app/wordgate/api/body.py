@@ -1,36 +1,67 @@
 """Read a request body into fields, whatever Content-Type it claims, and validate them."""
 
-import codecs
 import json
 from collections.abc import Iterable
 from typing import IO, Any
 from urllib.parse import parse_qsl
 
-from flask import request
+from flask import g, request
 
+from wordgate.api.multipart import Part, read_parts
 from wordgate.api.validation import Model, validate
 from wordgate.api.waiting import within_deadline
 from wordgate.errors import BadInputError, TooLargeError, WordgateError
 from wordgate.settings import Settings
+from wordgate.translation.formats.encodings import find_charset
 
 MAX_FORM_FIELDS = 100
-# Python also has codecs that are not character sets, and some of them take quadratic time.
-_NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined")
-
-
-def read_body(model: type[Model], settings: Settings, body: bytes | None = None) -> Model:
-    """Raises a WordgateError."""
-    fields = parse_fields(read_bytes(settings) if body is None else body, settings)
-    return validate(model, fields, strict=not isinstance(fields, Form))
 
 
 class Form(dict[str, Any]):
     """Fields whose values all came as text."""
 
 
+def read_body(model: type[Model], settings: Settings) -> Model:
+    """Raises a WordgateError."""
+    return validate_fields(model, read_fields(settings))
+
+
+def validate_fields(model: type[Model], fields: dict[str, Any]) -> Model:
+    return validate(model, fields, strict=not isinstance(fields, Form))
+
+
+def read_fields(settings: Settings) -> dict[str, Any]:
+    """May be called again, since an API key may be among them. Other tools' clients also use the query."""
+    if "body" not in g:
+        try:
+            g.body = _read_fields(settings)
+        except WordgateError as error:
+            g.body = error
+    if isinstance(g.body, WordgateError):
+        raise g.body
+    fields: dict[str, Any] = g.body
+    return fields
+
+
+def _read_fields(settings: Settings) -> dict[str, Any]:
+    body, query = read_bytes(settings), request.query_string.decode(errors="replace")
+    if not body and (query or request.method == "GET" or request.path in ("/v2/languages", "/v2/usage")):
+        return Form(_parse_form(query) if query else {})
+    if request.mimetype == "multipart/form-data" and body.startswith(b"--"):
+        return form_of(read_parts(body, MAX_FORM_FIELDS))
+    return parse_fields(body, settings)
+
+
 def parse_fields(body: bytes, settings: Settings) -> dict[str, Any]:
     text = _decode(body)
     return Form(_parse_form(text)) if "=" in text and text[0].isalpha() else _parse_json(text, settings.max_nesting)
+
+
+def form_of(parts: Iterable[Part]) -> Form:
+    try:
+        return Form(_form_fields((part.name, part.data.decode(json.detect_encoding(part.data))) for part in parts))
+    except UnicodeError:
+        raise BadInputError("The form's values are not valid UTF-8. Send them as UTF-8.", "bad_encoding") from None
 
 
 def read_bytes(settings: Settings, limit: str = "MAX_BODY_BYTES", may_be_compressed: bool = False) -> bytes:
@@ -71,9 +102,7 @@ def _decode(body: bytes) -> str:
     encoding: str = json.detect_encoding(body)  # tells UTF-16, UTF-32 and byte order marks from plain UTF-8
     try:
         if encoding == "utf-8":
-            encoding = codecs.lookup(request.mimetype_params.get("charset", encoding)).name
-        if encoding in _NOT_CHARSETS:
-            raise LookupError(encoding)
+            encoding = find_charset(request.mimetype_params.get("charset", encoding))
         return body.decode(encoding)
     except UnicodeDecodeError as error:
         message = f"The body is not valid {encoding.upper()} (byte {error.start}). Send it as UTF-8."
@@ -113,11 +142,18 @@ def _too_deep(max_nesting: int) -> BadInputError:
 def _parse_form(text: str) -> dict[str, Any]:
     charset = request.mimetype_params.get("charset", "utf-8")
     try:
-        return _without_repeats(parse_qsl(text, True, True, charset, "strict", MAX_FORM_FIELDS))
+        return _form_fields(parse_qsl(text, True, True, charset, "strict", MAX_FORM_FIELDS))
     except (UnicodeError, LookupError):
         raise BadInputError("The form's values are not valid UTF-8. Send them as UTF-8.", "bad_encoding") from None
     except ValueError:
         raise BadInputError("The body is neither JSON nor a URL-encoded form. Send JSON.", "bad_json") from None
+
+
+def _form_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """DeepL sends a list as one field several times."""
+    listed = list(pairs)
+    texts = [value for name, value in listed if name == "text"]
+    return _without_repeats(pair for pair in listed if pair[0] != "text") | ({"text": texts} if texts else {})
 
 
 def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:

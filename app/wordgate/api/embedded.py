@@ -33,7 +33,7 @@ class EmbeddedTranslator:
     def _translate(self, request: Any) -> dict[str, Any] | WordgateError:
         try:
             asked = validate(TranslateRequest, _as_fields(request), strict=False)
-            return asked.describe(self._runtime, asked.run(self._runtime, ""))
+            return asked.describe(self._runtime, asked.start(self._runtime, "").finish())
         except WordgateError as error:
             return error
 

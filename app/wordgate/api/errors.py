@@ -7,6 +7,7 @@ from flask import Flask, Response, g, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from wordgate import errors, metrics
+from wordgate.api.dialects import DEEPL_PATHS, TORCHSERVE_PATHS, dialect_of
 from wordgate.api.waiting import CallerLeftError
 from wordgate.errors import WordgateError
 
@@ -24,7 +25,6 @@ STATUSES: dict[type, int] = {
     errors.DeadlineError: 504,
 }
 RETRY_AFTER_S = 2
-TORCHSERVE_PATHS = ("/predictions/", "/explanations/", "/models", "/ping")
 _TORCHSERVE_TYPES = {
     "model_not_found": "ModelNotFoundException",
     "version_not_found": "ModelVersionNotFoundException",
@@ -74,6 +74,8 @@ def _routing_error(error: HTTPException) -> Response:
         message = "There is no such route. Try POST /translate, /generate or /v1/chat/completions."
         if request.path.startswith(("/v2/models", "/v2/health", "/v2/repository", *TORCHSERVE_PATHS)):
             message = "There is no such route. Hosted models need WORDGATE_MODEL_REPOSITORY or WORDGATE_MODEL_STORE."
+        if request.path.startswith(DEEPL_PATHS):
+            message = "Of DeepL's routes, only /v2/translate, /v2/languages and /v2/usage are supported."
     if isinstance(error, MethodNotAllowed):
         headers["Allow"] = ", ".join(sorted(error.valid_methods or ()))
         message = f"This route takes only {headers['Allow']}."
@@ -88,12 +90,15 @@ def _shape(status: int, error: WordgateError) -> dict[str, Any]:
     g.entry.fields["code"] = error.code
     # A message may quote the caller, and half a surrogate pair cannot be sent as UTF-8.
     message = str(error).encode(errors="backslashreplace").decode()
-    if request.path.startswith("/v1/"):
-        kind = "invalid_request_error" if status < 500 else "server_error"
-        return {"error": {"message": message, "type": kind, "param": error.field, "code": error.code}}
-    if request.path.startswith(TORCHSERVE_PATHS):
-        usual = "InternalServerException" if error.status or status >= 500 else "BadRequestException"
-        return {"code": status, "type": _TORCHSERVE_TYPES.get(error.code, usual), "message": message}
-    if request.path.startswith("/v2"):
-        return {"error": message}
+    match g.get("dialect") or dialect_of(request.path):
+        case "openai":
+            kind = "invalid_request_error" if status < 500 else "server_error"
+            return {"error": {"message": message, "type": kind, "param": error.field, "code": error.code}}
+        case "torchserve":
+            usual = "InternalServerException" if error.status or status >= 500 else "BadRequestException"
+            return {"code": status, "type": _TORCHSERVE_TYPES.get(error.code, usual), "message": message}
+        case "deepl":
+            return {"message": message}
+        case "kserve" | "libretranslate":
+            return {"error": message}
     return {"error": message, "code": error.code}

@@ -1,10 +1,28 @@
 """Wire the routes to a runtime."""
 
+import re
+
 from flask import Flask
 from flask.json.provider import DefaultJSONProvider
+from flask_cors import CORS
 
-from wordgate.api import access, errors, generate, health, openai, openapi, page, request_log, translate
+from wordgate.api import (
+    access,
+    deepl,
+    errors,
+    files,
+    generate,
+    health,
+    libretranslate,
+    openai,
+    openapi,
+    page,
+    request_log,
+    translate,
+)
 from wordgate.runtime import Runtime
+
+EXPOSED_HEADERS = ["Content-Disposition", "Retry-After", "X-Request-ID", "X-Source-Language", "X-Warnings"]
 
 
 class _RawJSON(DefaultJSONProvider):
@@ -19,9 +37,13 @@ def create_app(runtime: Runtime) -> Flask:
     app.json = _RawJSON(app)
     errors.register(app)
     request_log.register(app)
+    if origins := runtime.settings.cors_origins:
+        # As patterns, since flask-cors would take some origins, such as an IPv6 address, for one.
+        patterns = "*" if "*" in origins else [re.compile(f"^{re.escape(each)}$", re.I) for each in origins]
+        CORS(app, origins=patterns, expose_headers=EXPOSED_HEADERS, max_age=600, always_send=False)
     gate = access.Gate(runtime)
     gate.register(app)
-    for protocol in (health, translate, generate, openai, openapi, page):
+    for protocol in (health, translate, files, libretranslate, deepl, generate, openai, openapi, page):
         app.register_blueprint(protocol.routes(runtime))
     if runtime.repository:
         from wordgate.api import kserve, short_cut, torchserve

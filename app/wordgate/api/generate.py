@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 from flask import Blueprint, Response, jsonify
 from pydantic import Field
 
-from wordgate.api.answers import Answering, event
+from wordgate.api.answers import Answering
 from wordgate.api.body import read_body
+from wordgate.api.events import event, stream
 from wordgate.api.generation_fields import MESSAGES_ARE, GenerationFields, Messages, chat_of
 from wordgate.errors import BadInputError
 from wordgate.generation.request import Answer, Prompt
@@ -49,7 +50,7 @@ def routes(runtime: Runtime) -> Blueprint:
         asked = read_body(GenerateRequest, runtime.settings)
         answering = Answering(runtime, [asked.chosen_prompt()], asked.options())
         if asked.stream:
-            return answering.stream(_events(answering), "error")
+            return stream(runtime, _events(answering))
         return jsonify(_response(answering.finish()[0]))
 
     return blueprint

@@ -17,6 +17,11 @@ REPOSITORY_TIMEOUT_S = 3
 def routes(runtime: Runtime) -> Blueprint:
     blueprint = Blueprint("health", __name__)
 
+    @blueprint.get("/health")
+    def as_libretranslate() -> Response:
+        runtime.require_ready()
+        return jsonify(status="ok")
+
     @blueprint.get("/health/live")
     def live() -> Response:
         return jsonify(live=True)

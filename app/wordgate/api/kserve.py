@@ -6,8 +6,8 @@ from typing import Any
 from flask import Blueprint, Response, g, request
 from werkzeug.http import parse_accept_header
 
-from wordgate.api.answers import event
 from wordgate.api.body import parse_fields, read_bytes
+from wordgate.api.events import event
 from wordgate.api.relay import relay
 from wordgate.errors import BadInputError, UnavailableError, UnsupportedError
 from wordgate.repository.runner.messages import Upload

@@ -7,8 +7,9 @@ from typing import Any
 
 from flask import Blueprint, Response, jsonify
 
-from wordgate.api.answers import Answering, event
+from wordgate.api.answers import Answering
 from wordgate.api.body import read_body
+from wordgate.api.events import event, stream
 from wordgate.api.generation_fields import chat_of
 from wordgate.api.openai_fields import ChatRequest, CompletionRequest, OpenAIFields
 from wordgate.errors import NotServedError
@@ -27,12 +28,12 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/chat/completions")
     def chat() -> Response:
         asked = read_body(ChatRequest, runtime.settings)
-        return _Reply(Answering(runtime, [chat_of(asked.messages)], asked.options()), asked).send()
+        return _Reply(Answering(runtime, [chat_of(asked.messages)], asked.options()), asked).send(runtime)
 
     @blueprint.post("/completions")
     def completions() -> Response:
         asked = read_body(CompletionRequest, runtime.settings)
-        return _Reply(Answering(runtime, asked.prompts(), asked.options()), asked).send()
+        return _Reply(Answering(runtime, asked.prompts(), asked.options()), asked).send(runtime)
 
     @blueprint.get("/models")
     def models() -> Response:
@@ -62,9 +63,9 @@ class _Reply:
             "model": answering.answers[0].model,
         }
 
-    def send(self) -> Response:
+    def send(self, runtime: Runtime) -> Response:
         if self._asked.stream:
-            return self._answering.stream(self._events(), None)
+            return stream(runtime, self._events(), None)
         choices = []
         for index, answer in enumerate(self._answering.finish()):
             message = {"role": "assistant", "content": answer.text, "refusal": None}

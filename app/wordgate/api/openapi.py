@@ -1,17 +1,21 @@
 """/openapi.json. Requests are described by the very types that validate them."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from flask import Blueprint, Response, jsonify
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic.json_schema import models_json_schema
 
+from wordgate.api import deepl, libretranslate
 from wordgate.api.access import OPEN_PATHS
+from wordgate.api.dialects import SHARED_PATHS, dialect_of
+from wordgate.api.files import FileRequest
 from wordgate.api.generate import GenerateRequest
 from wordgate.api.openai_fields import ChatRequest, CompletionRequest
 from wordgate.api.translate import TranslateRequest
 from wordgate.runtime import Runtime
+from wordgate.translation.formats.suffixes import FORMATS
 
 
 class Notice(BaseModel):
@@ -66,19 +70,51 @@ class OpenAIError(BaseModel):
     error: OpenAIErrorDetail
 
 
-_HELLO = [{"role": "user", "content": "Name a colour."}]
-_TRANSLATE = ("Translate text", TranslateRequest, Translated, {"src_text": "Good morning.", "tgt_lang": "de"})
-POSTS: dict[str, tuple[str, type[BaseModel], type[BaseModel], dict[str, Any]]] = {
-    "/translate": _TRANSLATE,
-    "/": _TRANSLATE,
-    "/generate": ("Continue a prompt or a chat", GenerateRequest, Generated, {"messages": _HELLO}),
-    "/v1/chat/completions": ("OpenAI's chat completions", ChatRequest, Completion, {"messages": _HELLO}),
-    "/v1/completions": ("OpenAI's completions", CompletionRequest, Completion, {"prompt": "Once upon a time"}),
+class FileUpload(FileRequest):
+    file: bytes = Field(description=f"a file whose name ends in one of {', '.join(FORMATS)}")
+
+
+class DeepLError(BaseModel):
+    message: str
+
+
+class PlainError(BaseModel):
+    error: str
+
+
+class Post(NamedTuple):
+    summary: str
+    asked: tuple[type[BaseModel], ...]
+    answered: tuple[type[BaseModel], ...]
+    example: dict[str, Any]
+
+
+_HELLO, _MORNING = [{"role": "user", "content": "Name a colour."}], "Good morning."
+_TEXT = {"src_text": _MORNING, "tgt_lang": "de"}
+POSTS = {
+    "/translate": Post(
+        "Translate text; with `q`, as LibreTranslate does",
+        (TranslateRequest, libretranslate.LibreRequest),
+        (Translated, libretranslate.LibreTranslated),
+        _TEXT,
+    ),
+    "/": Post("The same as /translate", (TranslateRequest,), (Translated,), _TEXT),
+    "/translate/file": Post("Translate a file into the same format", (FileUpload,), (), {}),
+    "/detect": Post("Name a text's language", (libretranslate.DetectRequest,), (), {"q": _MORNING}),
+    "/v2/translate": Post("DeepL's translation", (deepl.DeepLRequest,), (), {"text": [_MORNING], "target_lang": "DE"}),
+    "/generate": Post("Continue a prompt or a chat", (GenerateRequest,), (Generated,), {"messages": _HELLO}),
+    "/v1/chat/completions": Post("OpenAI's chat completions", (ChatRequest,), (Completion,), {"messages": _HELLO}),
+    "/v1/completions": Post(
+        "OpenAI's completions", (CompletionRequest,), (Completion,), {"prompt": "Once upon a time"}
+    ),
 }
 GETS = {
     "/languages": "The translator's languages",
+    "/v2/languages": "The same, for DeepL's clients",
+    "/v2/usage": "DeepL's usage; nothing is counted",
     "/v1/models": "The generator's name",
     "/v1/models/{name}": "The generator, by name",
+    "/health": "Readiness, for LibreTranslate's clients",
     "/health/live": "Whether the worker runs",
     "/health/ready": "Whether the models serve",
     "/metrics": "Prometheus metrics",
@@ -86,8 +122,10 @@ GETS = {
 }
 PARAMETERS = {
     "/v1/models/{name}": [{"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}],
-    "/health/ready": [{"name": "model", "in": "query", "schema": {"enum": ["translate", "generate"]}}],
+    "/v2/languages": [{"name": "type", "in": "query", "schema": {"enum": ["source", "target"]}}],
+    "/health/ready": [{"name": "model", "in": "query", "schema": {"type": "string"}}],
 }
+ERRORS: dict[str, type[BaseModel]] = {"openai": OpenAIError, "deepl": DeepLError, "libretranslate": PlainError}
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -103,18 +141,21 @@ def routes(runtime: Runtime) -> Blueprint:
 @cache
 def describe(needs_key: bool) -> dict[str, Any]:
     paths: dict[str, dict[str, Any]] = {}
-    for path, (summary, asked, answered, example) in POSTS.items():
-        content = {"application/json": {**_schema(asked), "example": example}}
-        success = {"application/json": _schema(answered), "text/event-stream": {}}
-        paths[path] = {
-            "post": _operation(path, summary, success) | {"requestBody": {"required": True, "content": content}}
-        }
+    for path, post in POSTS.items():
+        content = {"application/json": {**_schema(*post.asked), "example": post.example}}
+        success = {"application/json": _schema(*post.answered), "text/event-stream": {}}
+        if not post.example:
+            content, success = {"multipart/form-data": _schema(*post.asked)}, {"*/*": {}}
+        body = {"requestBody": {"required": True, "content": content}}
+        paths[path] = {"post": _operation(path, post.summary, success) | body}
     for path, summary in GETS.items():
         success = {"text/plain" if path == "/metrics" else "application/json": {}}
         paths.setdefault(path, {})["get"] = _operation(path, summary, success)
-    models: list[type[BaseModel]] = [Error, OpenAIError]
-    for _, asked, answered, _ in POSTS.values():
-        models += [asked, answered]
+    models: list[type[BaseModel]] = [
+        Error,
+        *ERRORS.values(),
+        *(model for post in POSTS.values() for model in (*post.asked, *post.answered)),
+    ]
     _, schemas = models_json_schema([(m, "validation") for m in models], ref_template="#/components/schemas/{model}")
     return {
         "openapi": "3.1.0",
@@ -126,12 +167,17 @@ def describe(needs_key: bool) -> dict[str, Any]:
 
 
 def _operation(path: str, summary: str, success: dict[str, Any]) -> dict[str, Any]:
-    failure = {"application/json": _schema(OpenAIError if path.startswith("/v1/") else Error)}
+    shapes: list[type[BaseModel]] = [
+        ERRORS.get(dialect_of(path), Error),
+        *([PlainError] if path in SHARED_PATHS else []),
+    ]
+    failure = {"application/json": _schema(*shapes)}
     responses = {"200": {"description": "Success", "content": success}}
     responses["default"] = {"description": "What is wrong, and how to fix it", "content": failure}
     security: dict[str, Any] = {"security": []} if path in OPEN_PATHS else {}
     return {"summary": summary, "parameters": PARAMETERS.get(path, []), "responses": responses, **security}
 
 
-def _schema(model: type[BaseModel]) -> dict[str, Any]:
-    return {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
+def _schema(*models: type[BaseModel]) -> dict[str, Any]:
+    choices = [{"$ref": f"#/components/schemas/{model.__name__}"} for model in models]
+    return {"schema": {"anyOf": choices} if choices[1:] else choices[0]} if choices else {}

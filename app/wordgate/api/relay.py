@@ -27,7 +27,7 @@ def relay(runtime: Runtime, operation: str, *arguments: Any, on_error: Callable[
     with waiting(runtime):
         first = next(pages)
 
-    def stream() -> Iterator[bytes | str]:
+    def stream() -> Iterator[bytes]:
         page = first
         try:
             while not page.final:
@@ -41,7 +41,7 @@ def relay(runtime: Runtime, operation: str, *arguments: Any, on_error: Callable[
             failure = describe_failure(error)
             if not on_error:
                 raise ConnectionResetError(errno.ECONNRESET, "the model failed in mid-stream") from None
-            yield on_error(failure)
+            yield on_error(failure).encode()
 
     headers = {name: value for name, value in first.headers.items() if name.lower() not in _FRAMING}
     response = _Untyped(first.body if first.final else stream_with_context(stream()), first.status, headers)

@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl
 
 from flask import Blueprint, Response, g, jsonify, request
 
-from wordgate.api.body import read_bytes
+from wordgate.api.body import parse_fields, read_bytes
 from wordgate.api.multipart import read_parts
 from wordgate.api.relay import relay
 from wordgate.api.translate import answer_translation
@@ -46,7 +46,7 @@ def routes(runtime: Runtime) -> Blueprint:
             return relay(runtime, "predict", name, version, Prediction(_parts(body), headers, g.entry.id))
         except NotServedError as error:
             if (what, name, error.code) == ("predictions", "translate", NotServedError.code):
-                return answer_translation(runtime, body)
+                return answer_translation(runtime, parse_fields(body, runtime.settings))
             raise
 
     @blueprint.get("/models")

@@ -1,33 +1,30 @@
 """Wordgate's own translation routes."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any, Literal
 
 from flask import Blueprint, Response, g, jsonify
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-from wordgate.api.body import read_body
+from wordgate.api import libretranslate
+from wordgate.api.body import read_fields, validate_fields
+from wordgate.api.events import event, stream
+from wordgate.api.translation_fields import Texts, TranslationFields, as_list, log_translations
 from wordgate.api.waiting import waiting
-from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
+from wordgate.translation.formats.files import READERS
 from wordgate.translation.languages import name_of
-from wordgate.translation.service import DEFAULT_BEAMS, MAX_BEAMS, Translation
+from wordgate.translation.translating import Translating, Translation
 
 
-class TranslateRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class TranslateRequest(TranslationFields):
+    src_text: Texts = Field(description="a string or a list of strings")
+    format: Literal["text", "html", "markdown"] | None = Field(None, description='"text", "html" or "markdown"')
 
-    src_text: str | Annotated[list[str], Field(fail_fast=True)] = Field(description="a string or a list of strings")
-    src_lang: str | None = Field(None, description='a language code such as "en", or "auto"')
-    tgt_lang: str = Field(description='a language code such as "de"')
-    num_beams: int | None = Field(None, ge=1, le=MAX_BEAMS, description=f"a whole number from 1 to {MAX_BEAMS}")
-    format: Literal["text"] | None = Field(None, description='"text"; markup is not supported')
-    glossary: dict[str, object] | None = Field(None, max_length=0, description="empty; glossaries are not supported")
-    stream: bool | None = Field(None, description="false; streaming is not supported")
-
-    def run(self, runtime: Runtime, caller: str) -> list[Translation]:
-        texts = [self.src_text] if isinstance(self.src_text, str) else self.src_text
-        source = None if (self.src_lang or "").strip().lower() in ("", "auto") else self.src_lang
-        return runtime.translation.translate(texts, source, self.tgt_lang, self.num_beams or DEFAULT_BEAMS, caller)
+    def start(self, runtime: Runtime, caller: str) -> Translating:
+        documents = runtime.translation.read(as_list(self.src_text), READERS[self.format or "text"], caller)
+        return runtime.translation.start(documents, self.options(), caller)
 
     def describe(self, runtime: Runtime, results: list[Translation]) -> dict[str, Any]:
         is_list = isinstance(self.src_text, list)
@@ -39,21 +36,23 @@ class TranslateRequest(BaseModel):
         }
 
 
-def answer_translation(runtime: Runtime, body: bytes | None = None) -> Response:
-    asked = read_body(TranslateRequest, runtime.settings, body)
-    if asked.stream:
-        raise BadInputError("stream must be false; streaming is not supported.", "invalid_field")
-    texts = [asked.src_text] if isinstance(asked.src_text, str) else asked.src_text
-    g.entry.fields.update(items=len(texts), chars_in=sum(map(len, texts)))
-    with waiting(runtime):
-        results = asked.run(runtime, g.caller)
+def answer_translation(runtime: Runtime, fields: dict[str, Any]) -> Response:
+    asked = validate_fields(TranslateRequest, fields)
 
-    translated, sources = [result.text for result in results], [result.source for result in results]
-    targets = {result.target for result in results}
-    g.entry.fields.update(chars_out=sum(map(len, translated)), src=",".join(sorted(set(sources))), tgt="".join(targets))
-    if runtime.settings.log_text:
-        g.entry.fields.update(src_text=texts, translated=translated)
-    return jsonify(asked.describe(runtime, results))
+    def answer(results: list[Translation]) -> dict[str, Any]:
+        log_translations(runtime, as_list(asked.src_text), results)
+        return asked.describe(runtime, results)
+
+    def events() -> Generator[str, None, None]:
+        translating = asked.start(runtime, g.caller)
+        with closing(translating.deltas()) as deltas:
+            yield from (event(vars(delta), "delta") for delta in deltas)
+        yield event(answer(translating.results), "done")
+
+    if asked.stream:
+        return stream(runtime, events())
+    with waiting(runtime):
+        return jsonify(answer(asked.start(runtime, g.caller).finish()))
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -62,7 +61,8 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/")
     @blueprint.post("/translate")
     def translate() -> Response:
-        return answer_translation(runtime)
+        answer = libretranslate.answer_translation if g.dialect == "libretranslate" else answer_translation
+        return answer(runtime, read_fields(runtime.settings))
 
     @blueprint.get("/languages")
     def languages() -> Response:

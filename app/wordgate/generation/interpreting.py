@@ -8,8 +8,11 @@ import regex
 from wordgate.generation.code import Hider, find_code_lines
 from wordgate.generation.request import Chat
 from wordgate.translation import languages
+from wordgate.translation.documents import Notice
+from wordgate.translation.pacing import Pacer
 from wordgate.translation.segmenting import Segmenter, has_letters
-from wordgate.translation.service import Notice, Pacer, TranslationService
+from wordgate.translation.service import TranslationService
+from wordgate.translation.translating import Options
 
 ENGLISH = "en"
 _NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
@@ -21,6 +24,7 @@ class Interpreter:
     def __init__(self, translation: TranslationService, lang: str, caller: str = "") -> None:
         self._translation, self._caller = translation, caller
         self._language = languages.resolve(lang, "lang", translation.model.languages)
+        self._as_asked = lang  # which may name a script too
         self._segmenter = Segmenter(ENGLISH, self._language, fits=lambda _: True)
         self._hider = Hider()  # of the answer
         self.warnings: list[Notice] = []
@@ -82,10 +86,10 @@ class Interpreter:
         prose = self._hider.hide_inline(line[start:end])
         if start and self._language in languages.UNSPACED:
             prose = prose.removeprefix(" ")
-        return self._hider.reveal(self._translate([prose], ENGLISH, self._language)[0])
+        return self._hider.reveal(self._translate([prose], ENGLISH, self._as_asked)[0])
 
     def _translate(self, texts: list[str], source: str, target: str, admitted: bool = True) -> list[str]:
-        results = self._translation.translate(texts, source, target, caller=self._caller, admitted=admitted)
+        results = self._translation.translate(texts, Options(source, target), self._caller, admitted)
         for notice in (notice for result in results for notice in result.warnings):
             if notice not in self.warnings:
                 self.warnings.append(notice)

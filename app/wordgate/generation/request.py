@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wordgate.engine.streams import FinishReason
-from wordgate.translation.service import Notice
+from wordgate.translation.documents import Notice
 
 DEFAULT_NEW_TOKENS = 256
 

@@ -67,7 +67,7 @@ def find_any_case(folder: Path, name: str) -> Path | None:
 
 def to_dict(message: Message) -> dict[str, Any]:
     """As Triton prints a config: with its defaults, and with 64-bit numbers as numbers."""
-    fields = {}
+    fields: dict[str, Any] = {}
     for field in message.DESCRIPTOR.fields:
         value = getattr(message, field.name)
         if field.message_type and field.message_type.GetOptions().map_entry:

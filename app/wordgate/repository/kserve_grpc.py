@@ -71,7 +71,7 @@ class GrpcService:
         return server
 
     async def _unary(self, method: Any, message: Any, context: Any) -> Any:
-        started_s, status, fields = time.perf_counter(), grpc.StatusCode.CANCELLED, {}
+        started_s, status, fields = time.perf_counter(), grpc.StatusCode.CANCELLED, dict[str, Any]()
         try:
             caller = "" if method.name in OPEN_METHODS else self._admit(context, fields)
             if method.name == "ModelInfer":

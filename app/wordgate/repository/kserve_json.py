@@ -13,6 +13,7 @@ from wordgate.repository.runner.arrays import DTYPES, to_array
 from wordgate.repository.runner.messages import Tensor, join_elements, split_elements
 
 MAX_RANK = 32
+_JSON_TYPES: dict[str, set[type]] = {"BYTES": {str}, "BOOL": {bool}}
 
 
 def parse_object(body: bytes) -> dict[str, Any]:
@@ -53,7 +54,7 @@ def read_tensor(name: str, datatype: str, shape: tuple[int, ...], flat: list[Any
         raise BadInputError(f"{where}: its datatype must be one of {', '.join(DTYPES)}")
     if len(flat) != prod(shape):
         raise BadInputError(f"{where}: Shape does not match true shape of 'data' field")
-    allowed = {"BYTES": {str}, "BOOL": {bool}}.get(datatype, {int, float} if datatype.startswith("FP") else {int})
+    allowed = _JSON_TYPES.get(datatype, {int, float} if datatype.startswith("FP") else {int})
     if not set(map(type, flat)) <= allowed:
         raise BadInputError(f"{where}: it holds a value that is not {datatype}")
     try:

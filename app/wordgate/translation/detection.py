@@ -2,26 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from wordgate.translation.languages import NAMES, UNDETERMINED
+from wordgate.translation.languages import NAMES, OTHER_NAMES, UNDETERMINED
 from wordgate.translation.normalizing import normalize_letters
 
 SAMPLE_CHARACTERS = 600
-SURE = 0.75
+SURE, UNSURE = 0.75, 0.5
 
 _LANGUAGES_OF_SCRIPT = {
     "Hangul": "ko",
     "Han": "zh ja",
-    "Cyrillic": "ru uk bg sr be mk kk mn ba uz",
-    "Arabic": "ar fa ur ps sd",
-    "Devanagari": "hi mr ne",
+    "Cyrillic": "ru uk bg sr be mk kk mn ba uz ky tg tt",
+    "Arabic": "ar fa ur ps sd ug",
+    "Devanagari": "hi mr ne sa",
     "Hebrew": "he yi",
     "Armenian": "hy",
-    "Bengali": "bn",
+    "Bengali": "bn as",
     "Ethiopic": "am",
     "Georgian": "ka",
     "Greek": "el",
@@ -35,10 +35,12 @@ _LANGUAGES_OF_SCRIPT = {
     "Oriya": "or",
     "Sinhala": "si",
     "Tamil": "ta",
+    "Telugu": "te",
+    "Tibetan": "dz",
     "Thai": "th",
 }
 _SCRIPTS = {script: frozenset(codes.split()) for script, codes in _LANGUAGES_OF_SCRIPT.items()}
-_LATIN_LANGUAGES = frozenset(NAMES).difference(*_SCRIPTS.values()) | {"sr", "uz"}
+_LATIN_LANGUAGES = frozenset(NAMES | OTHER_NAMES).difference(*_SCRIPTS.values()) | {"sr", "uz"}
 _SCRIPT_LETTER = {script: regex.compile(rf"\p{{{script}}}") for script in _SCRIPTS}
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
@@ -49,6 +51,7 @@ _DIALECTS = {"wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "nn": "no", "ns
 # How much likelier a language is beforehand. It settles a word or two, and a sentence outweighs it.
 _PRIOR = {"en": 12.0, **dict.fromkeys(("es", "fr", "de", "pt", "it", "ru", "ar", "hi"), 4.0)}
 _PRIOR |= dict.fromkeys(("nl", "pl", "tr", "id", "vi", "ro", "sv", "cs", "uk", "fa", "he"), 2.0)
+_PRIOR |= dict.fromkeys(OTHER_NAMES, 0.1)
 _SERVED_PRIOR = 4.0
 
 
@@ -56,6 +59,7 @@ _SERVED_PRIOR = 4.0
 class Detection:
     language: str
     sure: bool
+    confidence: float = field(default=1, compare=False)
 
 
 class Detector:
@@ -66,7 +70,7 @@ class Detector:
         """Choose among `expected`, if given. `served` languages win close calls, but others can be found."""
         first_letter = _FIRST_LETTER.search(text)
         if not first_letter:
-            return Detection(UNDETERMINED, sure=True)
+            return Detection(UNDETERMINED, sure=True, confidence=0)
         sample = normalize_letters(text[first_letter.start() :][:SAMPLE_CHARACTERS])
         sample = _ADDRESS.sub(" ", sample).strip() or sample
         by_script, evidence = _narrow_by_script(sample)
@@ -74,7 +78,7 @@ class Detector:
         fits_script = bool(candidates)
         candidates = candidates or frozenset(expected or NAMES)
         if len(candidates) == 1:
-            return Detection(next(iter(candidates)), sure=fits_script)
+            return Detection(next(iter(candidates)), sure=fits_script, confidence=1 if fits_script else UNSURE)
 
         likelihoods: dict[str, float] = defaultdict(float)
         for label, probability in self._identifier.rank(evidence):
@@ -87,7 +91,8 @@ class Detector:
         best = max(scores, key=scores.__getitem__)
         # A few Han characters read as well in Japanese as in Chinese, whatever the n-grams say.
         enough = len(evidence) > 5 and likelihoods[best] >= max(likelihoods.values()) / 10
-        return Detection(best, sure=fits_script and enough and scores[best] >= SURE * sum(scores.values()))
+        confidence = min(scores[best] / sum(scores.values()), 1 if fits_script and enough else UNSURE)
+        return Detection(best, confidence >= SURE, confidence)
 
 
 def _narrow_by_script(sample: str) -> tuple[frozenset[str], str]:

@@ -28,11 +28,20 @@ NAMES = dict(
     zu Zulu
     """.split(",")
 )
+# Detection can name these too, though M2M100 lacks them.
+OTHER_NAMES = dict(
+    entry.split(":")
+    for entry in """
+    as:Assamese dz:Dzongkha eo:Esperanto eu:Basque fo:Faroese ku:Kurdish ky:Kyrgyz la:Latin mt:Maltese om:Oromo
+    qu:Quechua rw:Kinyarwanda sa:Sanskrit sn:Shona te:Telugu tg:Tajik tk:Turkmen tt:Tatar ug:Uyghur
+    """.split()
+)
 _BY_NAME = {name.lower(): code for code, name in NAMES.items()} | dict(
     entry.split(":")
     for entry in """
     bangla:bn bokmal:no bokmål:no castilian:es farsi:fa filipino:tl flemish:nl frisian:fy haitian:ht ilocano:ilo
     luganda:lg mandarin:zh myanmar:my oriya:or panjabi:pa sepedi:ns sinhalese:si slovene:sl
+    pb:pt zt:zh
     """.split()
 )
 # Where M2M100 departs from BCP 47, and members of a macrolanguage that stand for it.
@@ -41,7 +50,7 @@ LONGEST_SPELLING = 40
 
 
 def name_of(code: str) -> str:
-    return NAMES.get(code, code)
+    return NAMES.get(code) or OTHER_NAMES.get(code, code)
 
 
 def find(spelling: str, model_codes: Collection[str] = ()) -> str | None:
@@ -72,9 +81,21 @@ def resolve(spelling: str, field: str, model_codes: Collection[str] = ()) -> str
     raise BadInputError(message, "unknown_language")
 
 
-def asks_for_traditional_chinese(spelling: str) -> bool:
-    tag = _parse(spelling.strip()[:LONGEST_SPELLING])
-    return "traditional" in spelling.lower() or bool(tag and tag.maximize().script == "Hant")
+def traditional_region(spelling: str) -> str | None:
+    """For a spelling of Chinese: where its Traditional characters are standard, or None for Simplified."""
+    text = spelling.strip().lower()[:LONGEST_SPELLING]
+    if "traditional" in text or text == "zt":
+        return "TW"
+    tag = _parse(text)
+    return tag.territory or "TW" if tag and tag.maximize().script == "Hant" else None
+
+
+def tag_of(spelling: str) -> str:
+    """A target as a file names it, such as `pt-BR`. Raises BadInputError."""
+    code, tag = find(spelling), _parse(spelling.strip()[:LONGEST_SPELLING])
+    code = code or (tag and tag.language) or resolve(spelling, "tgt_lang")
+    region = (traditional_region(spelling) if code == "zh" else None) or (tag and tag.territory)
+    return f"{code}-{region}" if region else code
 
 
 def _parse(text: str) -> langcodes.Language | None:

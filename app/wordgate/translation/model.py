@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import gevent
@@ -37,7 +37,7 @@ class TranslationModel:
         fallback = {"fallback": self.fallback_notice} if self.fallback_notice else {}
         return {"precision": self.precision, "kernels": self.kernels, **fallback}
 
-    @property
+    @cached_property
     def languages(self) -> frozenset[str]:
         return frozenset(self.tokenizer.targets).union(*self.tokenizer.targets.values())
 

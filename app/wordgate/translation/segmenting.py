@@ -7,6 +7,7 @@ import regex
 import sentencex
 
 from wordgate.translation.languages import UNSPACED
+from wordgate.translation.stand_ins import CLOSING, TAG, WORD
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,16 @@ _TRAILING = regex.compile(f"(?r){_LEADING.pattern}")
 _BULLET = regex.compile(r"\s*(?:(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}\)|\[[ xX]\]) +)*")
 _ENCLOSING = r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]"
 _QUOTE_OR_BRACKET = regex.compile(rf"(?<!\p{{L}}(?=['’]\p{{L}})){_ENCLOSING}")
-_CLOSERS = regex.compile(rf"{_ENCLOSING}++(?!\S)|\s»(?!\S)|[\p{{Pe}}\p{{Pf}}]*")
+_CLOSERS = regex.compile(
+    rf"(?:{_ENCLOSING}|{CLOSING.pattern})++(?!\S)|\s»(?!\S)|(?:[\p{{Pe}}\p{{Pf}}]|{CLOSING.pattern})*"
+)
 # `"Stop!" he said` and 「行く。」と言った are one sentence each.
 _GOES_ON_AFTER_QUOTE = regex.compile(r"\s*[\p{Ll},]|と|って|\p{Hangul}| (?:라고|하고|며)")
 # Without a space, `ASP.NET` is a name; `shut.Did` is a slip.
 _BREAK_WITHOUT_SPACE = regex.compile(r"(?<=\p{Ll}{3}[.!?]+)\p{Lu}\p{Ll}|(?<=[^\p{ASCII}\p{LC}][.!?]*)|\p{Lo}")
 _AFTER_EMOJI_OR_ELLIPSIS = regex.compile(r"(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}\ufe0f…])(?= \p{Lu}\p{Ll})")
+# Has no case and is no initial, so that a stand-in can both begin and end a sentence.
+_ANY_WORD = "字"
 _CUTS = (
     regex.compile(r"(?<=[.!?;:][\"”’)]?)(?=\s)|(?<=[。！？；：])"),
     regex.compile(r"(?<=[,،–—])(?=\s)|(?<=[，、])"),
@@ -90,16 +95,16 @@ class Segmenter:
 
     def _boundaries(self, line: str) -> list[int]:
         # sentencex keeps a quotation whole, and a model would then drop some of its sentences.
-        unquoted = _QUOTE_OR_BRACKET.sub(" ", line)
+        unquoted = _QUOTE_OR_BRACKET.sub(" ", WORD.sub(_ANY_WORD, TAG.sub(" ", line)))
         cuts = {found.start() for found in _AFTER_EMOJI_OR_ELLIPSIS.finditer(line)}
         position = 0
         for sentence in sentencex.segment(self.source, unquoted)[:-1]:
             stop = position + len(sentence.rstrip())
             position += len(sentence)
             cut = _end_of(_CLOSERS, line, stop)
-            if cut > stop and _GOES_ON_AFTER_QUOTE.match(line, cut):
+            if TAG.sub("", line[stop:cut]) and _GOES_ON_AFTER_QUOTE.match(line, cut):
                 continue
-            if line[cut : cut + 1].isspace() or _BREAK_WITHOUT_SPACE.match(line, cut):
+            if line[cut : cut + 1].isspace() or _BREAK_WITHOUT_SPACE.match(line, cut) or CLOSING.match(line, cut - 1):
                 cuts.add(cut)
         return sorted(cuts - {0, len(line)})
 

@@ -11,12 +11,15 @@ from wordgate.translation.defects import Defect, find_defect, repeats_itself
 from wordgate.translation.missing_letters import fill_gaps
 from wordgate.translation.normalizing import normalize_letters, restore_typography, simplify_typography
 from wordgate.translation.segmenting import Piece, Segmenter, Sentence, has_letters
+from wordgate.translation.stand_ins import ANY, TAG, WORD, keeps_structure, partner
 from wordgate.translation.tokenizers import GAP, Tokenizer
 
 # Models are trained on sentences, and skip parts of anything much longer.
 MAX_SENTENCE_TOKENS = 128
 MAX_SENTENCE_CHARACTERS = 1500
-MAX_MARKERS = 6
+# More than these confuse a model. One that loses a marker may well keep another kind.
+MAX_MARKERS = 9
+MARKER_LETTERS = ("XQZ", "ZQY")
 NO_REPEAT_TOKENS = 3
 OUTPUT_TOKENS_PER_SOURCE_TOKEN = 3
 SPARE_OUTPUT_TOKENS = 12
@@ -25,6 +28,7 @@ WARNINGS = {
     "untranslated": "The model gave no usable translation of a sentence, so it is returned as it was sent.",
     "unknown_characters": "The model does not know some letters, so the words that hold them are copied unchanged.",
     "possibly_incomplete": "The translation of a sentence may lack a character or some words.",
+    "translated_in_parts": "The model lost a placeholder, tag or term, so the text around it was translated in parts.",
 }
 _NOISE = regex.compile(r"[^\p{L}\p{M}\p{N}\s]{2,}|\p{S}")
 
@@ -47,19 +51,22 @@ class SentenceTranslator:
         spans = find_spans(text, self._tokenizer.carries)
         if not all(self._tokenizer.carries(c) for start, end in spans for c in text[start:end] if c.isalpha()):
             self.warnings.add("unknown_characters")
-        # Decoration at either end needs no marker, and too many markers confuse a model.
-        at_ends = [(a, b) for a, b in spans if (a == 0 or b == len(text)) and not any(map(str.isalnum, text[a:b]))]
-        if at_ends:
+        if at_ends := _decoration(text, spans):
             return self._translate_around(text, at_ends)
         if len(spans) > MAX_MARKERS or not any(map(has_letters, _between(text, spans))):
-            return self._translate_around(text, spans)
+            return self._translate_around(text, _tags_or_all(text, spans))
 
-        masked = Masked(text, spans)
-        translation, defect = self._attempt(masked.text)
-        restored = None if defect in (Defect.LOOP, Defect.EMPTY) else masked.restore(translation)
-        if restored is None:
-            obstacles = spans or [found.span() for found in _NOISE.finditer(text)]
-            if obstacles:
+        restored = defect = None
+        for letters in MARKER_LETTERS if ANY.search(text) else MARKER_LETTERS[:1]:
+            masked = Masked(text, spans, letters)
+            translation, defect = self._attempt(masked.text)
+            restored = None if defect in (Defect.LOOP, Defect.EMPTY) else masked.restore(translation)
+            if restored is not None and _is_sound(text, restored):
+                break
+        else:
+            if ANY.search(text):
+                self.warnings.add("translated_in_parts")
+            if obstacles := _tags_or_all(text, spans) or [found.span() for found in _NOISE.finditer(text)]:
                 return self._translate_around(text, obstacles)
             self.warnings.add("untranslated")
             return text
@@ -104,6 +111,27 @@ class SentenceTranslator:
         text = normalize_letters(text)
         spans = find_spans(text, self._tokenizer.carries)
         return len(self._encode(Masked(text, spans).text)) <= self._max_tokens
+
+
+def _decoration(text: str, spans: list[Span]) -> list[Span]:
+    """The spans at either end that need no marker: they are no words, and close or open nothing in between."""
+    at_ends = [(a, b) for a, b in spans if (a == 0 or b == len(text))]
+    inside = "".join(_between(text, at_ends))
+    return [
+        (a, b)
+        for a, b in at_ends
+        if not any(c.isalnum() or WORD.match(c) or (TAG.match(c) and partner(c) in inside) for c in text[a:b])
+    ]
+
+
+def _tags_or_all(text: str, spans: list[Span]) -> list[Span]:
+    """Where to cut a sentence. A part that is cut at tags may still keep its placeholders."""
+    return [(start, end) for start, end in spans if TAG.search(text, start, end)] or spans
+
+
+def _is_sound(source: str, translation: str) -> bool:
+    """Braces are always protected, so the model has made up any that it wrote, and they would break a format."""
+    return keeps_structure(source, translation) and all(translation.count(c) <= source.count(c) for c in "{}")
 
 
 def _between(text: str, spans: list[Span]) -> list[str]:

@@ -30,7 +30,8 @@ class Runner:
 
     def complete(self, placement: Placement, config: dict[str, Any]) -> dict[str, Any]:
         module, name = BACKENDS[placement.backend]
-        self._backend = getattr(importlib.import_module(f"{__package__}.{module}"), name)(placement, self._session)
+        backend: type[Backend] = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+        self._backend = backend(placement, self._session)
         return self._backend.complete(config)
 
     def start(self, config: dict[str, Any]) -> None:

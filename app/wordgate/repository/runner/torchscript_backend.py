@@ -32,7 +32,7 @@ class TorchScriptBackend(MergingBackend):
 
     def infer(self, inputs: dict[str, Any], outputs: list[str]) -> dict[str, Any]:
         values = {self._arguments[name]: self._to_torch(array) for name, array in inputs.items()}
-        with torch.no_grad(), torch.jit.optimized_execution(self._optimized):
+        with torch.no_grad(), torch.jit.optimized_execution(self._optimized):  # type: ignore[attr-defined]
             result = self._model(values) if self._takes_dict else self._model(**values)
         if isinstance(result, dict):
             return {name: _to_numpy(result[name]) for name in outputs}

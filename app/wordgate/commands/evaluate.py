@@ -13,6 +13,7 @@ from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
 from wordgate.settings import Settings
 from wordgate.text_files import read_lines
+from wordgate.translation.translating import Options
 
 LINES_PER_CALL = 200
 
@@ -73,7 +74,7 @@ def _score(runtime: Runtime, corpus: Corpus, num_beams: int) -> Score:
     service, results, started_s = runtime.translation, [], time.perf_counter()
     for start in range(0, len(corpus.sources), LINES_PER_CALL):
         lines = corpus.sources[start : start + LINES_PER_CALL]
-        results += service.translate(lines, corpus.source_language, corpus.target_language, num_beams)
+        results += service.translate(lines, Options(corpus.source_language, corpus.target_language, num_beams))
         print(f"{service.model.precision}: {len(results)} of {len(corpus.sources)} lines", file=sys.stderr)
     lines_per_s = len(results) / (time.perf_counter() - started_s)
     chrf = CHRF().corpus_score([result.text for result in results], [corpus.references]).score

@@ -1,0 +1,98 @@
+"""POST /translate/file. The upload stays in memory, and is gone with the request."""
+
+import base64
+import io
+import json
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import Any
+
+from flask import Blueprint, Response, g, request, send_file
+from pydantic import Field
+
+from wordgate.api.body import MAX_FORM_FIELDS, form_of, read_bytes, validate_fields
+from wordgate.api.events import event, stream
+from wordgate.api.multipart import Part, read_parts
+from wordgate.api.translation_fields import TranslationFields, log_translations
+from wordgate.api.waiting import waiting
+from wordgate.errors import BadInputError
+from wordgate.runtime import Runtime
+from wordgate.translation.documents import Passage
+from wordgate.translation.formats.files import read_file
+from wordgate.translation.formats.suffixes import CONTENT_TYPES, format_of, translated_name
+from wordgate.translation.languages import tag_of
+from wordgate.translation.pacing import aside
+
+LONGEST_NAME = 255
+
+
+class FileRequest(TranslationFields):
+    encoding: str | None = Field(None, description='the encoding of a file that is not Unicode, such as "cp949"')
+
+
+class FileTranslation:
+    """Blocks the calling greenlet, and raises a WordgateError."""
+
+    def __init__(self, runtime: Runtime, asked: FileRequest, name: str, data: bytes) -> None:
+        self._runtime, self._name, self._language, service = runtime, name, tag_of(asked.tgt_lang), runtime.translation
+        service.admission.check(g.caller)
+        reading = partial(read_file, name, data, asked.encoding, asked.tgt_lang, runtime.settings)
+        self._file = aside(reading, len(data))
+        self.translating = service.start([self._file.document], asked.options(), g.caller)
+
+    def result(self) -> tuple[bytes, dict[str, Any]]:
+        (result,) = self.translating.results
+        prose = "\n".join(item.text for item in self._file.document if isinstance(item, Passage))
+        log_translations(self._runtime, [prose], [result])
+        return aside(partial(self._file.write, result.text), len(prose)), {
+            "filename": translated_name(self._name, self._language),
+            "content_type": CONTENT_TYPES[format_of(self._name)],
+            "src_lang": result.source,
+            "model": self._runtime.translation.model.name,
+            "warnings": [{**vars(notice), "index": 0} for notice in (*self._file.warnings, *result.warnings)],
+        }
+
+    def events(self) -> Generator[str, None, None]:
+        with closing(self.translating.deltas()) as deltas:
+            yield from (event({"progress": delta.progress}, "delta") for delta in deltas)
+        content, about = self.result()
+        yield event(about | {"content": base64.b64encode(content).decode()}, "done")
+
+    def download(self) -> Response:
+        self.translating.finish()
+        content, about = self.result()
+        response = send_file(io.BytesIO(), as_attachment=True, download_name=about["filename"])
+        response.direct_passthrough, response.data, response.content_type = False, content, about["content_type"]
+        response.headers.update({"X-Source-Language": about["src_lang"], "X-Warnings": json.dumps(about["warnings"])})
+        response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
+        return response
+
+
+def routes(runtime: Runtime) -> Blueprint:
+    blueprint = Blueprint("files", __name__)
+
+    @blueprint.post("/translate/file")
+    def translate_file() -> Response:
+        body = read_bytes(runtime.settings, "MAX_FILE_BYTES")
+        parts = read_parts(body, MAX_FORM_FIELDS) if request.mimetype == "multipart/form-data" else []
+        files = [part for part in parts if part.name == "file"]
+        if len(files) != 1 or not files[0].filename:
+            message = "Send one file, with its name, in a multipart form: curl -F file=@notes.md -F tgt_lang=de"
+            raise BadInputError(message, "missing_field", "file")
+        asked = validate_fields(FileRequest, form_of(part for part in parts if part.name != "file"))
+        with waiting(runtime):
+            translation = FileTranslation(runtime, asked, _name_of(files[0]), files[0].data)
+            if not asked.stream:
+                return translation.download()
+        return stream(runtime, translation.events())
+
+    return blueprint
+
+
+def _name_of(file: Part) -> str:
+    name = PureWindowsPath(file.filename or "").name  # which splits at either kind of slash
+    if len(name) > LONGEST_NAME:
+        raise BadInputError(f"The file's name is over {LONGEST_NAME} characters.", "invalid_field", "file")
+    return "".join(character if character.isprintable() else " " for character in name)

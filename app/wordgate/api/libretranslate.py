@@ -1,0 +1,66 @@
+"""LibreTranslate's routes. /translate and /languages are shared with Wordgate's own."""
+
+from typing import Any, Literal
+
+from flask import Blueprint, Response, g, jsonify
+from pydantic import BaseModel, ConfigDict, Field
+
+from wordgate.api.body import read_body, validate_fields
+from wordgate.api.translation_fields import Texts, as_list, source_or_none, translate_for_other_tool
+from wordgate.runtime import Runtime
+from wordgate.translation.formats.files import READERS
+from wordgate.translation.translating import Options
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    api_key: str | None = Field(None, description="a string")
+
+
+class DetectRequest(_Fields):
+    q: str = Field(description="a string")
+
+
+class LibreRequest(_Fields):
+    q: Texts = Field(description="a string or a list of strings")
+    source: str = Field("auto", description='a language code such as "en", or "auto"')
+    target: str = Field(description='a language code such as "de"')
+    format: Literal["text", "html", ""] | None = Field(None, description='"text" or "html"')
+    alternatives: int | None = Field(None, ge=0, description="a whole number from 0 up")
+
+
+class LibreTranslated(BaseModel):
+    translatedText: str | list[str]
+    detectedLanguage: dict[str, Any] | list[dict[str, Any]] | None = None
+    alternatives: list[Any] | None = None
+
+
+def answer_translation(runtime: Runtime, fields: dict[str, Any]) -> Response:
+    asked = validate_fields(LibreRequest, fields)
+    options = Options(source_or_none(asked.source), asked.target, field_names=("source", "target"))
+    results = translate_for_other_tool(runtime, as_list(asked.q), READERS[asked.format or "text"], options)
+    columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
+    if not options.source:
+        columns["detectedLanguage"] = [_detected(result.source, result.confidence) for result in results]
+    if asked.alternatives:  # which is the most that may be given
+        columns["alternatives"] = [[] for _ in results]
+    if any(result.warnings for result in results):
+        columns["warnings"] = [list(map(vars, result.warnings)) for result in results]
+    return jsonify({name: values if isinstance(asked.q, list) else values[0] for name, values in columns.items()})
+
+
+def routes(runtime: Runtime) -> Blueprint:
+    blueprint = Blueprint("libretranslate", __name__)
+
+    @blueprint.post("/detect")
+    def detect() -> Response:
+        found = runtime.translation.detect(read_body(DetectRequest, runtime.settings).q)
+        g.entry.fields["src"] = found.language
+        return jsonify([_detected(found.language, found.confidence)])
+
+    return blueprint
+
+
+def _detected(language: str, confidence: float) -> dict[str, Any]:
+    return {"confidence": round(100.0 * confidence, 1), "language": language}

@@ -1,0 +1,1 @@
+"""What each `wordgate` command does. cli.py imports only the one that is run."""

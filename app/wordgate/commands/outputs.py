@@ -1,0 +1,101 @@
+"""Where each translated file goes, and writing it whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordgate.commands.terminal import tell
+from wordgate.errors import BadInputError
+from wordgate.translation.formats.suffixes import FORMATS, format_of, translated_name
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    language: str
+    output: Path
+
+
+def plan_jobs(inputs: Sequence[Path], languages: Sequence[str], output: Path | None, force: bool) -> list[Job]:
+    """Raises BadInputError before anything is written."""
+    is_single = len(inputs) == len(languages) == 1
+    jobs = []
+    for path in inputs:
+        if path.is_dir():
+            folder = Path(os.path.abspath(path))
+            if output:
+                within = "" if len(inputs) == 1 else folder.name
+                roots = {each: output / (each if languages[1:] else "") / within for each in languages}
+            else:
+                roots = {each: folder.with_name(f"{folder.name}.{each}") for each in languages}
+            files = list(_files_in(path, {root.resolve() for root in [*roots.values(), *filter(None, [output])]}))
+            if not files:
+                raise BadInputError(f"{path} has no file that ends in one of {', '.join(FORMATS)}.")
+            jobs += [
+                Job(file, each, roots[each] / _as_catalogue(file.relative_to(path))) for each in roots for file in files
+            ]
+        elif output and output.suffix.lower() in FORMATS and not output.is_dir():
+            if not is_single or format_of(path.name) != format_of(output.name):
+                raise BadInputError(f"{output} can hold only one translation, of a file of its own format.")
+            jobs.append(Job(path, languages[0], output))
+        else:
+            format_of(path.name)
+            jobs += [Job(path, each, (output or path.parent) / translated_name(path.name, each)) for each in languages]
+    _check(jobs, force)
+    return jobs
+
+
+def refuse_to_replace(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise BadInputError(f"{path} exists. Add --force to replace it.")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _files_in(folder: Path, outputs: set[Path]) -> Iterator[Path]:
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise BadInputError(f"{folder} cannot be read: {error.strerror}.") from None
+    for path in paths:
+        if path.name.startswith((".", "~$")) or path.resolve() in outputs:
+            tell(f"Skipping {path}: it is hidden, or holds the output.")
+        elif path.is_dir() and not path.is_symlink():
+            yield from _files_in(path, outputs)
+        elif path.is_file() and path.suffix.lower() in FORMATS:
+            yield path
+        else:
+            tell(f"Skipping {path}: its format is not supported.")
+
+
+def _as_catalogue(path: Path) -> Path:
+    return path.with_suffix(".po") if path.suffix.lower() == ".pot" else path
+
+
+def _check(jobs: list[Job], force: bool) -> None:
+    def identity(path: Path) -> object:
+        """Sees through links, and through a file system that ignores case."""
+        return (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+
+    sources, taken = {identity(job.source) for job in jobs}, dict[object, Job]()
+    for job in jobs:
+        if identity(job.output) in sources:
+            raise BadInputError(f"{job.output} is an input, and would be overwritten. Choose another --output.")
+        if (other := taken.setdefault(identity(job.output), job)) is not job:
+            raise BadInputError(f"{other.source} and {job.source} would both be written to {job.output}.")
+    for job in jobs:
+        refuse_to_replace(job.output, force)

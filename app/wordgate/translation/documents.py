@@ -1,0 +1,44 @@
+"""What every format is read into: prose to translate, and what lies between."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Prose, with stand-ins for its markup. Passages are rendered in order, so one may use an earlier one's result."""
+
+    text: str
+    render: Callable[[str], str] | None = None  # from its translation to its part of the output; None for plain text
+
+
+# Joined, its strings and its rendered passages are the translated document.
+Document = list[str | Passage]
+
+
+@dataclass(frozen=True)
+class Notice:
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class File:
+    document: Document
+    write: Callable[[str], bytes] = str.encode  # takes the translated document
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def unless_unchanged(text: str, original: object, render: Callable[[str], str]) -> Passage:
+    """Prose that comes back as it went, such as a name, keeps its wrapping and spelling: str(original)."""
+    return Passage(text, lambda translation: str(original) if translation == text else render(translation))
+
+
+def splice(source: str, changes: Iterable[tuple[int, int, Document]]) -> Document:
+    """The source, with each span replaced. The spans are in order."""
+    document: Document = []
+    position = 0
+    for start, end, parts in changes:
+        document += [source[position:start], *parts]
+        position = end
+    return [*document, source[position:]]

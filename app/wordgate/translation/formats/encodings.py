@@ -1,0 +1,56 @@
+"""Decode a text file. An encoding is never guessed: a wrong guess would garble it silently."""
+
+import codecs
+import json
+from collections.abc import Callable
+
+import charset_normalizer
+
+from wordgate.errors import BadInputError
+
+_LEGACY = ["cp949", "cp932", "gb18030", "cp950", "euc_jp", "cp1252", "cp1250", "cp1251", "cp1253", "cp1256", "cp874"]
+# Windows writes more characters under these names than the standards have, and browsers read them so.
+_SUPERSETS = {"euc_kr": "cp949", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030", "iso8859-1": "cp1252"}
+# Python also has codecs that are not character sets, and some of them take quadratic time.
+_NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined", "utf-7")
+SAMPLE_BYTES = 1 << 16
+
+
+def find_charset(name: str) -> str:
+    """Raises LookupError or ValueError."""
+    found = codecs.lookup(name).name
+    if found in _NOT_CHARSETS:
+        raise LookupError(name)
+    return _SUPERSETS.get(found, found)
+
+
+def decode(data: bytes, given: str | None, declared_in: Callable[[str], str | None] = lambda head: None) -> str:
+    """A byte order mark counts first, then the caller's word, then UTF-8 if it fits, then the file's own word."""
+    encoding: str = json.detect_encoding(data)
+    if encoding == "utf-8" and not given and not _is_utf_8(data):
+        given = declared_in(data[:SAMPLE_BYTES].decode("latin-1"))
+    try:
+        text = data.decode(find_charset(given) if given and encoding == "utf-8" else encoding)
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        name = (given if given and encoding == "utf-8" else encoding).upper()[:40]
+        message = (
+            f"The file is not valid {name} (line {line}).{_guess(data)} Save it as UTF-8, or name its encoding, such "
+            "as CP949, Shift_JIS or Windows-1252."
+        )
+        raise BadInputError(message, "bad_encoding") from None
+    except (LookupError, ValueError):
+        raise BadInputError(f"The encoding {str(given)[:40]!r} is unknown.", "bad_encoding") from None
+    if "\0" in text:
+        raise BadInputError("The file is not text, or is UTF-16 without a byte order mark.", "bad_encoding")
+    return text.removeprefix("\ufeff")
+
+
+def _is_utf_8(data: bytes) -> bool:
+    return len(data.decode(errors="ignore").encode()) == len(data)
+
+
+def _guess(data: bytes) -> str:
+    sample = data[:SAMPLE_BYTES].rpartition(b"\n")[0] if data[SAMPLE_BYTES:] else data
+    best = charset_normalizer.from_bytes(sample, cp_isolation=_LEGACY).best()
+    return f" It may be {best.encoding.upper()}." if best else ""

@@ -1,0 +1,54 @@
+"""A document cut into sentences, and put together again as they are translated."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from wordgate.translation.detection import SAMPLE_CHARACTERS
+from wordgate.translation.documents import Document, Passage
+from wordgate.translation.pacing import Pacer, aside
+from wordgate.translation.protecting import has_choices, protect
+from wordgate.translation.segmenting import Piece, has_letters
+from wordgate.translation.stand_ins import ANY, StandIns
+
+
+@dataclass
+class Part:
+    passage: Passage
+    text: str  # with stand-ins for what is protected
+    stand_ins: StandIns
+    pieces: list[Piece] = field(default_factory=list)
+
+
+class Plan:
+    def __init__(self, document: Document, pace: Pacer) -> None:
+        self._items: list[str | Part] = []
+        for item in document:
+            pace()
+            if isinstance(item, Passage):
+                stand_ins = StandIns(item.text)
+                self._items.append(Part(item, aside(partial(protect, item.text, stand_ins), len(item.text)), stand_ins))
+            elif item:
+                self._items.append(item)
+        self.parts = [item for item in self._items if isinstance(item, Part)]
+
+    @property
+    def has_choices(self) -> bool:
+        return any(has_choices(part.passage.text) for part in self.parts)
+
+    def sample(self) -> str:
+        """Enough of its prose to tell the language by."""
+        sample = ""
+        for part in self.parts:
+            if len(sample) < SAMPLE_CHARACTERS and has_letters(part.text):
+                sample += ANY.sub(" ", part.text) + "\n"
+        return sample.rstrip()
+
+    def output(self, translated: Callable[[Piece], str]) -> Iterator[str]:
+        """Plain text comes piece by piece, and markup passage by passage. `translated` may block."""
+        for item in self._items:
+            if isinstance(item, str):
+                yield item
+                continue
+            texts = (item.stand_ins.reveal(translated(piece)) for piece in item.pieces)
+            yield from [item.passage.render("".join(texts))] if item.passage.render else texts

@@ -1,0 +1,1 @@
+"""Example models, and the script that builds a repository of them."""

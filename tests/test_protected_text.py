@@ -1,0 +1,158 @@
+"""Placeholders, terms, streams and scripts in plain text."""
+
+import json
+
+import pytest
+
+from client import read_events
+from helpers import HAUS, HOUSE
+from wordgate.engine.search import Output
+from wordgate.translation.glossary import Glossary
+from wordgate.translation.protecting import protect
+from wordgate.translation.segmenting import Segmenter, Sentence
+from wordgate.translation.sentences import SentenceTranslator
+from wordgate.translation.stand_ins import ANY, StandIns, keeps_structure
+from wordgate.translation.wrapping import join_lines
+
+# What must be protected is in ⟦ ⟧.
+MARKED = [
+    "Hi ⟦{{user.name}}⟧, you have ⟦%1$d⟧ files.",
+    "Delete ⟦{count}⟧ files?",
+    "⟦%s⟧ sent ⟦%(n)d⟧ letters to ⟦${user.home}⟧ and ⟦%{who}⟧ for ⟦%.2f⟧⟦%%⟧ of ⟦$TOTAL⟧.",
+    "See ⟦https://example.com/red-house?a=1&b=%20⟧. Or write to ⟦jo.doe+x@example.co.uk⟧, please.",
+    "The page (⟦https://example.org/wiki/Door_(band)⟧) is on ⟦www.example.de⟧!",
+    "Run ⟦`make the test`⟧ with ⟦--dry-run⟧ in ⟦/usr/local/bin⟧ and call ⟦read_file()⟧.",
+    "You have ⟦{n, plural, one {# file} other {# files}}⟧ since ⟦{day, date, short}⟧.",
+    "Open the ⟦<b>⟧red⟦</b>⟧ door⟦<br/>⟧ of ⟦<0>⟧your house⟦</0>⟧ ⟦&amp;⟧ go.",
+    "First this:\n⟦```\nprint the house\n```⟧\nThen the door.",
+    "Take a 20%discount, 5% more or a 3%-increase on $5 and/or 3 < 4 > 2, e.g. at 9 a.m.",
+    "He said ⟦{⟧this is just some prose⟦}⟧ to me.",
+]
+
+
+def unmarked(text):
+    return text.replace("⟦", "").replace("⟧", "")
+
+
+@pytest.mark.parametrize(
+    "marked", [*MARKED, "⟦https://example.com/a⟧를 보세요", "詳細は⟦https://example.com/wiki/東京⟧。⟦a@example.jp⟧まで"]
+)
+def test_what_is_protected(marked):
+    hidden = protect(unmarked(marked), stand_ins := StandIns())
+    assert ANY.sub(lambda found: f"⟦{stand_ins.reveal(found[0])}⟧", hidden) == marked
+
+
+@pytest.mark.parametrize("marked", MARKED)
+def test_a_real_model_keeps_each_once_and_translates_the_rest(t5, marked):
+    text, kept = unmarked(marked), [part.partition("⟧")[0] for part in marked.split("⟦")[1:]]
+    translated = t5.translate(text)
+    assert translated != text
+    assert [translated.count(each) for each in kept] == [text.count(each) for each in kept]
+
+
+@pytest.mark.parametrize(
+    "text", [*map(unmarked, MARKED), "{name}님이 <b>환불</b>을 %d건 요청", "a\U00100000b {x}th \U000f0000"]
+)
+def test_protected_text_comes_back_unchanged(echo, text):
+    assert echo.translate(text) == text
+
+
+def test_a_sentence_is_translated_whole_and_untranslated_choices_are_pointed_out(t5):
+    assert t5.post("{name} has opened the door.").json["translated"] == "{name} hat die Tür geöffnet."
+    assert t5.post(unmarked(MARKED[6])).json["warnings"][0]["code"] == "choices_not_translated"
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "is_kept"),
+    [
+        ("<a>x</a> <b>y</b>", "<b>y</b> <a>x</a>", True),
+        ("<a>x</a> <b>y</b>", "<a>x <b>y</a></b>", False),
+        ("<a>x</a> <b>y</b>", "<a>x <b>y</b></a>", False),
+        ("<a>x</a>", "</a>x<a>", False),
+        ("<a>x</a>", "x<a> </a>", False),
+        ("{a} {b}", "{b} {a}", True),
+        ("%s %d", "%d %s", False),
+        ("{a}", "{a} {a}", False),
+    ],
+)
+def test_the_check(source, translation, is_kept):
+    hidden = protect(source, stand_ins := StandIns())
+    for character, original in stand_ins.originals.items():
+        translation = translation.replace(original, character)
+    assert keeps_structure(hidden, translation) == is_kept
+
+
+@pytest.mark.parametrize("damage", [("1", ""), ("2", "1"), ("1", "1 X1 Z1"), ("1", "3")])
+def test_a_model_that_damages_markers_is_worked_around(echo, damage):
+    tokenizer = echo.runtime.translation.model.tokenizer
+
+    def run(task):
+        return Output(tokenizer.encode(tokenizer.decode(task.source[1:-1]).replace(*damage).upper()), True)
+
+    translator = SentenceTranslator(tokenizer, 1024, run, ("en", "de"), 2)
+    hidden = protect("Send %s the <b>red</b> box.", stand_ins := StandIns())
+    assert stand_ins.reveal(translator.translate(hidden)) == "SEND %s THE <b>RED</b> BOX."
+    assert translator.warnings == {"translated_in_parts"}
+
+
+def test_sentences_end_beside_stand_ins():
+    hidden = protect("<b>Stop.</b> Ask {name}. {name} knows. <i>Go</i> now.", stand_ins := StandIns())
+    pieces = Segmenter("en", "de", lambda _: True).split(hidden)
+    found = [stand_ins.reveal(piece.text) for piece in pieces if isinstance(piece, Sentence)]
+    assert found == ["<b>Stop.</b>", "Ask {name}.", "{name} knows.", "<i>Go</i> now."]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("환불을 원해요. 환불해 주세요. 부분환불 환불금", "R을 원해요. R해 주세요. 부분환불 환불금"),
+        ("すぐ返金してください。iPhoneの返金方法", "すぐRしてください。PのM"),
+        ("Cart, CART and carts or a shopping  cart; us US", "C, C and carts or a S; we USA"),
+    ],
+)
+def test_where_terms_match(text, expected):
+    terms = {"환불": "R", "返金": "R", "返金方法": "M", "iphone": "P", "cart": "C", "shopping cart": "S"}
+    hidden = Glossary(terms | {"us": "we", "US": "USA"}).hide(text, stand_ins := StandIns())
+    assert stand_ins.reveal(hidden) == expected
+
+
+def test_a_glossary_on_a_real_model(t5):
+    glossary = {"house": "<Wordgate & Co>"}
+    assert t5.translate("The house is wonderful.", glossary=glossary).count("<Wordgate & Co> ist") == 1
+    assert "&lt;Wordgate &amp; Co&gt;" in t5.translate("<p>The house is red.</p>", glossary=glossary, format="html")
+    assert t5.post("Hello", glossary={" ": "x"}).json["code"] == "invalid_field"
+
+
+def test_joining_lines(t5):
+    text = "# Title\nThe train\r\n  is a well-\nknown one.\n\n- a\n- b\n  c\n\n注文を\nしました"
+    assert join_lines(text) == "# Title\nThe train is a well-known one.\n\n- a\n- b c\n\n注文をしました"
+    assert t5.translate("The house\nis wonderful.\n", join_lines=True) == f"{HAUS}\n"
+
+
+@pytest.mark.parametrize(("layout", "format"), [("{} ", "text"), ("<p>{}</p>", "html")])
+def test_a_stream_sends_sentences_in_order(t5, layout, format):
+    text = "".join(map(layout.format, ["The train to the airport leaves every twenty minutes.", "Yes.", "Call {me}."]))
+    request = {**HOUSE, "src_text": [text, "", "12"], "format": format}
+    with t5.client.post("/translate", json=request | {"stream": True}) as response:
+        *deltas, done = read_events(response.data.splitlines())
+    assert done == ("done", t5.client.post("/translate", json=request).json)
+    assert ["".join(d["text"] for _, d in deltas if d["index"] == i) for i in range(3)] == done[1]["translated"]
+    progress = [delta["progress"] for _, delta in deltas]
+    assert 0 < progress[0] < progress[1] < progress[2] == progress[-1] == 1
+    assert (
+        t5.client.post("/translate", data=json.dumps(request | {"stream": True, "tgt_lang": "ko"})).status_code == 400
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "pair", "expected"),
+    [
+        ("这个软件的头发很长 `汉`", ("en", "zh-TW"), "這個軟件的頭髮很長 `汉`"),
+        ("這個軟件的頭髮很長", ("zh-Hant", "en"), "这个软件的头发很长"),
+        ("這個軟件的頭髮很長", ("auto", "zh-CN"), "这个软件的头发很长"),
+        ("这个软件", ("zh", "zt"), "這個軟件"),
+        ("東京に行く", ("ja", "en"), "東京に行く"),
+    ],
+)
+def test_traditional_chinese(echo, text, pair, expected):
+    assert echo.translate(text, *pair) == expected
