@@ -13,12 +13,14 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-deps --index-url "$TORCH_INDEX" "$(grep '^torch==' requirements.txt)+cpu"
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
-RUN pip install -c requirements.txt .
+ARG EXTRAS=
+RUN pip install -c requirements.txt ".$EXTRAS"
 
 FROM build AS build-cuda
 COPY pyproject.toml README.md LICENSE ./
 COPY app app
-RUN pip install -c requirements.txt .
+ARG EXTRAS=
+RUN pip install -c requirements.txt ".$EXTRAS"
 
 FROM ${BASE} AS runtime
 # The kernels are compiled at the first start, for the processor that the container lands on.

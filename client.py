@@ -142,9 +142,13 @@ def ask_torchserve(server: str, request: dict[str, str]) -> Any:
     return call(f"{server}/predictions/translate", request)
 
 
-def ask_triton(server: str, request: dict[str, str]) -> Any:
+def triton_request(request: dict[str, str]) -> dict[str, Any]:
     inputs = [{"name": name, "datatype": "BYTES", "shape": [1, 1], "data": [text]} for name, text in request.items()]
-    answer = call(f"{server}/v2/models/translate/infer", {"inputs": inputs})
+    return {"inputs": inputs}
+
+
+def ask_triton(server: str, request: dict[str, str]) -> Any:
+    answer = call(f"{server}/v2/models/translate/infer", triton_request(request))
     warnings = json.loads(answer.get("parameters", {}).get("warnings", "[]"))
     return {"translated": answer["outputs"][0]["data"][0], "src_lang": request["src_lang"], "warnings": warnings}
 

@@ -1,4 +1,4 @@
-"""`make bench`: Wordgate beside its peers, for translation and then for generation."""
+"""`make bench`: Wordgate beside its peers, for hosted models, generation and translation."""
 
 import argparse
 import platform
@@ -7,7 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from client import call
-from loadtest import bench_generation, bench_hosting, bench_translation
+from loadtest import bench_generation, bench_hosting, bench_translation, comparison
+from loadtest.limits import describe_limits
 from loadtest.measure import Workload
 from loadtest.servers import ROOT, start_wordgate
 from wordgate.errors import WordgateError
@@ -15,7 +16,8 @@ from wordgate.hardware import processor_name, usable_cores
 from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, ROLES
 from wordgate.text_files import read_lines
 
-PEERS = (*bench_translation.PEERS, *bench_generation.PEERS, "triton")
+PEERS = (*bench_translation.PEERS, *bench_generation.PEERS)
+PARTS = (*ROLES, "hosting")
 
 
 def folder_or_name(model: str) -> str:
@@ -33,14 +35,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--text", type=Path, default=ROOT / "loadtest/sentences.txt", help="one sentence a line")
     parser.add_argument("--src-lang", default="en")
     parser.add_argument("--tgt-lang", default="de")
-    parser.add_argument("--sentences", type=int, default=160, help="how many, spread evenly over the file")
-    parser.add_argument("--single", type=int, default=9, help="how many of them are also sent one at a time")
-    parser.add_argument("--users", type=int, default=32)
+    parser.add_argument("--sentences", type=int, default=192, help="how many, spread evenly over the file")
+    parser.add_argument("--users", type=int, nargs="+", default=[1, 8, 16, 32])
+    parser.add_argument("--plot", type=Path, default=Path("bench.png"))
     parser.add_argument("--generate-model", type=folder_or_name, default=DEFAULT_CPU_GENERATE_MODEL)
     parser.add_argument("--streams", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3, help="prompts for each stream")
     parser.add_argument("--tokens", type=int, default=64, help="in each prompt, and in each answer")
-    parser.add_argument("--only", choices=(*ROLES, "hosting"))
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--runs", type=int, default=3, help="times that each server is measured, in turn")
     parser.add_argument("--seconds", type=float, default=5, help="of each load on a hosted model")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
@@ -54,21 +56,21 @@ def main() -> None:
     if not lines:
         sys.exit(f"{arguments.text} holds no text.")
     sentences = lines[:: max(1, len(lines) // arguments.sentences)][: arguments.sentences]
-    print(describe_machine(cores), end="\n\n")
-    if arguments.only in (None, "hosting"):
+    print(describe_machine(cores), describe_limits(cores), sep="\n", flush=True)
+    if "hosting" in arguments.only:
         bench_hosting.run(arguments.peers, cores, arguments.runs, arguments.seconds)
-    if arguments.only == "hosting":
+    if arguments.only == ["hosting"]:
         return
-    with start_wordgate(arguments.model) as server:  # fills the cache, so that the measured start is a warm one
-        model = call(f"{server.wait_for().url}/health/ready")["models"]["translate"]["model"]
-    work = Workload(model, sentences, arguments.src_lang, arguments.tgt_lang, arguments.users, arguments.single)
-    if arguments.only != "generate":
-        bench_translation.run(work, arguments.peers, cores)
-    if arguments.only != "translate":
+    with start_wordgate(arguments.model) as server:  # also fills the cache of converted models
+        state = call(f"{server.wait_for().url}/health/ready")["models"]["translate"]
+    print(f"\nWordgate in {state['precision']} on {state['kernels']} kernels", flush=True)
+    work = Workload(state["model"], sentences, arguments.src_lang, arguments.tgt_lang, sorted(set(arguments.users)))
+    if "generate" in arguments.only:
         shape = arguments.streams, arguments.rounds, arguments.tokens
-        bench_generation.run(
-            bench_generation.Load(arguments.generate_model, lines, *shape), work, arguments.peers, cores
-        )
+        load = bench_generation.Load(arguments.generate_model, lines, *shape)
+        bench_generation.run(load, work, arguments.peers, cores, arguments.runs)
+    if "translate" in arguments.only:
+        comparison.report(work, bench_translation.run(work, arguments.peers, cores, arguments.runs), arguments.plot)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import random
 import statistics
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +14,7 @@ import transformers
 
 from client import call, connect, read_events
 from loadtest import llama_cpp
-from loadtest.measure import Workload, health_seconds, in_new_process, sampled, translate_on
+from loadtest.measure import Workload, health_seconds, in_new_process, sampled, spread
 from loadtest.servers import Server, free_port, start_wordgate
 from loadtest.swarm import p99
 from wordgate.models import hub
@@ -60,10 +60,6 @@ class Result:
     many: Speed | None = None
     peak_bytes: int | None = None
 
-    def row(self) -> str:
-        cells = [f"{s.tokens_per_s:.1f} | {s.first_token_s:.2f}" if s else " | " for s in (self.many, self.one)]
-        return f"| {self.name} | {' | '.join(cells)} | {f'{self.peak_bytes / 1e9:.2f}' if self.peak_bytes else ''} |"
-
 
 def measure(generate: Generate, prompts: list[list[int]], streams: int) -> Speed:
     with ThreadPoolExecutor(streams) as pool:
@@ -73,7 +69,7 @@ def measure(generate: Generate, prompts: list[list[int]], streams: int) -> Speed
 
 
 def measure_one_stream(generate: Generate, load: Load) -> Speed:
-    warm_up, *prompts = load.prompts(0, 2 * load.rounds + 1)
+    warm_up, *prompts = load.prompts(0, load.rounds + 2)
     generate(warm_up)
     return measure(generate, prompts, 1)
 
@@ -130,37 +126,49 @@ def measure_pipeline(load: Load, cores: int) -> list[Result]:
 
 
 def report_both_models(load: Load, work: Workload) -> None:
-    with start_wordgate(work.model, load.model) as server, ThreadPoolExecutor(work.users) as translators:
+    with start_wordgate(work.model, load.model) as server, ThreadPoolExecutor(max(work.users)) as translators:
         generate = partial(complete, server.wait_for(), {"min_new_tokens": load.tokens})
         idle_bytes = server.worker_bytes()
         with sampled(server.worker_bytes, 1) as memory, sampled(partial(health_seconds, server), 0.2) as health:
-            translations = translators.map(partial(translate_on, server, work), work.sentences)
+            translations = translators.map(partial(call, f"{server.url}/translate"), map(work.request, work.sentences))
             # Twice as many, which at the default sizes fills the KV cache.
             measure(generate, load.prompts(2000, 2 * load.streams * load.rounds), load.streams)
             list(translations)
     print(
-        f"With {work.model} too, {work.users} translating users and {load.streams} streams: the worker has "
+        f"\nWith {work.model} too, {max(work.users)} translating users and {load.streams} streams: the worker has "
         f"{idle_bytes / 1e9:.2f} GB idle and {max(memory) / 1e9:.2f} GB at its peak; health p99 is "
         f"{p99(health) * 1e3:.0f} ms"
     )
 
 
-def run(load: Load, work: Workload, peers: Collection[str], cores: int) -> None:
-    print(f"\n{load.model}, {load.tokens} tokens in and {load.tokens} out, greedy, distinct prompts")
+def measure_wordgate(load: Load, cores: int) -> list[Result]:
     with start_wordgate("none", load.model) as server:
         generate = partial(complete, server.wait_for(), {"min_new_tokens": load.tokens})
-        ours = measure_server("Wordgate", server, generate, load)
-        state = call(f"{server.url}/health/ready")["models"]["generate"]
-    print(f"Wordgate's {state['engine']} engine, in {state['precision']} on {state['kernels']} kernels\n")
-    print(f"| | Tokens/s, {load.streams} streams | First token, median s | Tokens/s, 1 stream ", end="")
-    print("| First token, median s | Peak memory, GB |\n" + "|---" * 6 + "|", ours.row(), sep="\n", flush=True)
-    ratios = []
-    for peer in (peer for peer in PEERS if peer in peers):
-        results = in_new_process(measure_pipeline if peer == "pipeline" else measure_llama_cpp, load, cores)
-        print(*(result.row() for result in results), sep="\n", flush=True)
+        return [measure_server("Wordgate", server, generate, load)]
+
+
+def table_row(results: Sequence[Result], ours: Sequence[Result]) -> str:
+    cells = [results[0].name]
+    for which in ("many", "one"):
         # A pipeline serves one request at a time, however many wait.
-        many = (ours.many or ours.one).tokens_per_s / max((r.many or r.one).tokens_per_s for r in results)
-        one = ours.one.tokens_per_s / max(result.one.tokens_per_s for result in results)
-        ratios.append(f"Against the best {peer}: {many:.2f}× with {load.streams} streams, {one:.2f}× with one")
-    print("", *ratios, sep="\n")
+        speeds, own = ([getattr(result, which) or result.one for result in each] for each in (results, ours))
+        leads = [a.tokens_per_s / b.tokens_per_s for a, b in zip(own, speeds, strict=True)]
+        cells += [spread([speed.tokens_per_s for speed in speeds]), "" if results is ours else spread(leads)]
+        cells += [f"{statistics.median(s.first_token_s for s in speeds):.2f}" if getattr(results[0], which) else ""]
+    peak_bytes = max(result.peak_bytes or 0 for result in results)
+    return f"| {' | '.join(cells)} | {f'{peak_bytes / 1e9:.2f}' if peak_bytes else ''} |"
+
+
+def run(load: Load, work: Workload, peers: Collection[str], cores: int, runs: int) -> None:
+    contenders = {"wordgate": measure_wordgate, "llama.cpp": measure_llama_cpp, "pipeline": measure_pipeline}
+    chosen = [each for name, each in contenders.items() if name in ("wordgate", *peers)]
+    by_run = [[result for each in chosen for result in in_new_process(each, load, cores)] for _ in range(runs)]
+    ours, *others = zip(*by_run, strict=True)
+    print(f"\n{load.model}, {load.tokens} tokens in and {load.tokens} out, greedy, distinct prompts\n")
+    columns = "".join(
+        f" Tokens/s, {n} | Wordgate's lead | First token, s |" for n in (f"{load.streams} streams", "one")
+    )
+    print(
+        f"| |{columns} Memory, GB |", "|---" * 8 + "|", *(table_row(each, ours) for each in (ours, *others)), sep="\n"
+    )
     report_both_models(load, work)

@@ -1,64 +1,95 @@
-"""Translation: Wordgate beside the plain recipe and CTranslate2, one after another, on the same sentences."""
+"""Translation: Wordgate and its peers in turn, on the same sentences, at each load."""
 
+import json
 import sys
+import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from client import call
-from loadtest.measure import Result, Workload, in_new_process, measure_server
-from loadtest.servers import Server, free_port, start_wordgate
+from client import call, triton_request
+from loadtest import ctranslate2_peer
+from loadtest.measure import Result, Workload, in_new_process, sampled
+from loadtest.real_servers import ensure_triton, start_torchserve_translator, start_triton
+from loadtest.servers import ROOT, Server, free_port, start_wordgate
+from loadtest.swarm import Calls, swarm
 
-PEERS = ("plain", "ctranslate2")
-
-
-def measure_plain(work: Workload, cores: int) -> list[Result]:
-    results = []
-    for workers in sorted({1, cores}):
-        port, threads = free_port(), cores // workers
-        # Its workers block while they translate, so Gunicorn must not take them for dead.
-        options = f"-c /dev/null -k gevent -w {workers} -b 127.0.0.1:{port} --timeout 0 --no-control-socket"
-        command = [sys.executable, "-m", "gunicorn", *options.split(), "loadtest.plain_recipe:app"]
-        with Server(command, port, {"PEER_MODEL": work.model, "OMP_NUM_THREADS": str(threads)}) as server:
-            while server.wait_for().log.count("loaded\n") < workers:
-                time.sleep(0.2)
-            results.append(measure_server(f"Plain recipe, {workers} × {threads} threads", server, work))
-    return results
+PEERS = ("plain", "torchserve", "triton", "ctranslate2")
 
 
-def measure_ctranslate2(work: Workload, cores: int) -> list[Result]:
-    from loadtest.ctranslate2_peer import measure_layouts
-
-    return measure_layouts(work, cores)
-
-
-def table_row(result: Result, work: Workload) -> str:
-    def shown(value: float | None, scale: float, digits: int) -> str:
-        return "" if value is None else f"{value * scale:.{digits}f}"
-
-    if not all(answer.strip() for answer in result.answers):
-        print(f"{result.name} gave empty answers.", file=sys.stderr)
-    copied = sum(answer == text for answer, text in zip(result.answers, work.sentences, strict=True))
-    cells = [result.name, f"{result.per_s:.2f}", f"{result.one_user_s:.2f}", shown(result.health_p99_s, 1e3, 0)]
-    cells += [shown(result.idle_bytes, 1e-9, 2), shown(result.peak_bytes, 1e-9, 2), shown(result.start_s, 1, 1)]
-    return f"| {' | '.join(cells)} | {copied} |"
+def run(work: Workload, peers: Collection[str], cores: int, runs: int) -> list[list[Result]]:
+    with tempfile.TemporaryDirectory() as converted:
+        if "ctranslate2" in peers:
+            in_new_process(ctranslate2_peer.convert, work.model, converted)
+        contenders: dict[str, Callable[[], Iterator[Result]]] = {
+            "wordgate": partial(_wordgate, work),
+            "ctranslate2": partial(_ctranslate2, work, cores, converted),
+            "plain": partial(_plain, work, cores),
+            "torchserve": partial(_torchserve, work),
+            "triton": partial(_triton, work),
+        }
+        chosen = [measure for name, measure in contenders.items() if name in ("wordgate", *peers)]
+        return [[_noted(result) for measure in chosen for result in measure()] for _ in range(runs)]
 
 
-def run(work: Workload, peers: Collection[str], cores: int) -> None:
-    print(f"{work.model}, {len(work.sentences)} sentences, {work.source} to {work.target}, beam 2, cache off")
+def _noted(result: Result) -> Result:
+    print(f"{result.name}, {result.users} users: {result.outcome.per_s:.2f} sentences/s", file=sys.stderr, flush=True)
+    return result
+
+
+def _load(name: str, server: Server, calls_for: Callable[[int], Calls], loads: Sequence[int]) -> Iterator[Result]:
+    warm_up = calls_for(loads[0])
+    swarm(replace(warm_up, bodies=warm_up.bodies[:2]), 2)
+    for users in loads:
+        with sampled(server.total_bytes, 1) as memory:
+            outcome = swarm(calls_for(users), users)
+        answers = map(json.loads, outcome.answers)
+        translations = [each["outputs"][0]["data"][0] if "outputs" in each else each["translated"] for each in answers]
+        yield Result(name, users, outcome, translations, int(max(memory)))
+
+
+def _wordgate(work: Workload) -> Iterator[Result]:
     with start_wordgate(work.model) as server:
-        ours = measure_server("Wordgate", server.wait_for(), work)
-        state = call(f"{server.url}/health/ready")["models"]["translate"]
-    print(f"Wordgate in {state['precision']} on {state['kernels']} kernels\n")
-    print(f"| | Sentences/s, {work.users} users | One user, median s | Health p99, ms ", end="")
-    print("| Worker idle, GB | Worker peak, GB | Start, s | Answers equal to the source |\n" + "|---" * 8 + "|")
-    print(table_row(ours, work), flush=True)
-    ratios = []
-    for peer in (peer for peer in PEERS if peer in peers):
-        results = in_new_process(measure_plain if peer == "plain" else measure_ctranslate2, work, cores)
-        print(*(table_row(result, work) for result in results), sep="\n", flush=True)
-        throughput = ours.per_s / max(result.per_s for result in results)
-        speed = min(result.one_user_s for result in results) / ours.one_user_s
-        ratios.append(
-            f"Against the best {peer} layout: {throughput:.2f}× the throughput, {speed:.2f}× as fast for one user"
-        )
-    print("", *ratios, sep="\n")
+        yield from _load("Wordgate", server.wait_for(), partial(work.calls, server.url, "/translate"), work.users)
+
+
+def _plain(work: Workload, cores: int) -> Iterator[Result]:
+    """One worker on every core suits one user, and a worker for each core suits more."""
+    for workers, loads in ((1, [n for n in work.users if n == 1]), (cores, [n for n in work.users if n > 1])):
+        port = free_port()
+        # Its workers block while they translate, so each takes one request, and must not be taken for dead.
+        options = f"-c /dev/null -k gevent -w {workers} -b 127.0.0.1:{port} --timeout 0 --no-control-socket"
+        options += " --worker-connections 1 --keep-alive 0 loadtest.plain_recipe:app"
+        environment = {"PEER_MODEL": work.model, "OMP_NUM_THREADS": str(cores // workers)}
+        if loads:
+            with Server([sys.executable, "-m", "gunicorn", *options.split()], port, environment) as server:
+                while server.wait_for().log.count("loaded\n") < workers:
+                    time.sleep(0.2)
+                yield from _load("Plain recipe", server, partial(work.calls, server.url, "/translate"), loads)
+
+
+def _ctranslate2(work: Workload, cores: int, folder: str) -> Iterator[Result]:
+    for replicas, loads in ((1, [n for n in work.users if n == 1]), (cores, [0, *(n for n in work.users if n > 1)])):
+        if loads:
+            yield from in_new_process(ctranslate2_peer.measure, folder, work, replicas, cores // replicas, loads)
+
+
+def _torchserve(work: Workload) -> Iterator[Result]:
+    with tempfile.TemporaryDirectory() as folder, start_torchserve_translator(Path(folder), _settings(work)) as server:
+        call(f"{server.wait_for('/ping').url}/predictions/translate", work.request("Hello."))  # waits for its worker
+        yield from _load("TorchServe", server, partial(work.calls, server.url, "/predictions/translate"), work.users)
+
+
+def _triton(work: Workload) -> Iterator[Result]:
+    def calls_for(users: int) -> Calls:
+        bodies = [json.dumps(triton_request(work.request(text))).encode() for text in work.sentences_for(users)]
+        return Calls(server.url, "/v2/models/translate/infer", bodies)
+
+    with start_triton(ensure_triton(), ROOT / "deploy/triton", _settings(work)) as server:
+        yield from _load("Triton", server.wait_for("/v2/models/translate/ready"), calls_for, work.users)
+
+
+def _settings(work: Workload) -> dict[str, str]:
+    return {"WORDGATE_TRANSLATE_MODEL": work.model, "WORDGATE_CACHE_MB": "0"}

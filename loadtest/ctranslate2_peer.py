@@ -1,23 +1,29 @@
 """CTranslate2 in int8 as a library, with no server in its way."""
 
-import tempfile
 import time
 
-import ctranslate2
+import psutil
 
-from loadtest.measure import Result, Workload, median_seconds
-from loadtest.reference import Prompter
+from loadtest.measure import Result, Workload, sampled
+from loadtest.swarm import Outcome
 
-
-def measure_layouts(work: Workload, cores: int) -> list[Result]:
-    with tempfile.TemporaryDirectory() as folder:
-        ctranslate2.converters.TransformersConverter(work.model).convert(folder, quantization="int8", force=True)
-        return [_measure(folder, work, replicas, cores // replicas) for replicas in sorted({1, cores})]
+BEST_BATCH = 32
 
 
-def _measure(folder: str, work: Workload, replicas: int, threads: int) -> Result:
-    prompter = Prompter(work.model)
-    tokenizer = prompter.tokenizer
+def convert(model: str, folder: str) -> None:
+    import ctranslate2
+
+    ctranslate2.converters.TransformersConverter(model).convert(folder, quantization="int8", force=True)
+
+
+def measure(folder: str, work: Workload, replicas: int, threads: int, loads: list[int]) -> list[Result]:
+    """A load of so many users is that many sentences a call. A load of 0 is all of them, which it sorts by length."""
+    import ctranslate2
+
+    from loadtest.reference import Prompter
+
+    prompter, process = Prompter(work.model), psutil.Process()
+    tokenizer, before_bytes = prompter.tokenizer, process.memory_info().rss
     translator = ctranslate2.Translator(folder, compute_type="int8", inter_threads=replicas, intra_threads=threads)
 
     def translate(texts: list[str]) -> list[str]:
@@ -26,15 +32,22 @@ def _measure(folder: str, work: Workload, replicas: int, threads: int) -> Result
             [tokenizer.convert_ids_to_tokens(tokenizer.encode(prompt)) for prompt in prompts],
             target_prefix=None if forced is None else [tokenizer.convert_ids_to_tokens([forced])] * len(texts),
             beam_size=2,
-            max_batch_size=max(1, work.users // replicas),
+            max_batch_size=min(BEST_BATCH, max(1, len(texts) // replicas)),
         )
         outputs = [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
         return list(tokenizer.batch_decode(outputs, skip_special_tokens=True))
 
-    translate(work.sentences[-1:])
-    one_user_s = median_seconds(lambda text: translate([text]), work.sentences[: work.single])
-    started_s, answers = time.perf_counter(), []
-    for start in range(0, len(work.sentences), work.users):
-        answers += translate(work.sentences[start : start + work.users])
-    per_s = len(answers) / (time.perf_counter() - started_s)
-    return Result(f"CTranslate2, {replicas} × {threads} threads", answers, per_s, one_user_s)
+    def load(users: int) -> Result:
+        sentences = work.sentences_for(users) if users else work.sentences
+        size, translations, waits_s = users or len(sentences), [], []
+        with sampled(lambda: process.memory_info().rss - before_bytes, 1) as memory:
+            started_s = time.perf_counter()
+            for start in range(0, len(sentences), size):
+                sent_s, texts = time.perf_counter(), sentences[start : start + size]
+                translations += translate(texts)
+                waits_s += [time.perf_counter() - sent_s] * len(texts)
+            outcome = Outcome(time.perf_counter() - started_s, waits_s, [])
+        return Result("CTranslate2", users, outcome, translations, int(max(memory)))
+
+    translate(work.sentences[-replicas:])
+    return list(map(load, loads))

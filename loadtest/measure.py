@@ -1,21 +1,23 @@
-"""Measure one server or library on a list of sentences."""
+"""What the benchmarks share: a workload, its results, and sampling while it runs."""
 
+import json
 import multiprocessing
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 from client import call
 from loadtest.servers import Server
-from loadtest.swarm import p99
+from loadtest.swarm import Calls, Outcome
 
 T = TypeVar("T")
+
+LEAST_SENTENCES = 12
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,29 @@ class Workload:
     sentences: list[str]
     source: str
     target: str
-    users: int
-    single: int  # how many of the sentences are also sent one at a time
+    users: Sequence[int]
+
+    def sentences_for(self, users: int) -> list[str]:
+        """The most users get them all. Fewer get three each, spread over the list."""
+        count = len(self.sentences) if users == max(self.users) else max(LEAST_SENTENCES, 3 * users)
+        return self.sentences[:: max(1, len(self.sentences) // count)][:count]
+
+    def request(self, text: str) -> dict[str, str]:
+        return {"src_text": text, "src_lang": self.source, "tgt_lang": self.target}
+
+    def calls(self, url: str, path: str, users: int) -> Calls:
+        return Calls(url, path, [json.dumps(self.request(text)).encode() for text in self.sentences_for(users)])
 
 
 @dataclass(frozen=True)
 class Result:
+    """One contender, at one load, in one run."""
+
     name: str
-    answers: list[str]
-    per_s: float
-    one_user_s: float
-    health_p99_s: float | None = None
-    idle_bytes: int | None = None
-    peak_bytes: int | None = None
-    start_s: float | None = None
+    users: int  # 0 for the whole list in one call
+    outcome: Outcome
+    translations: list[str]
+    peak_bytes: int
 
 
 def in_new_process(function: Callable[..., T], *arguments: object) -> T:
@@ -46,49 +57,17 @@ def in_new_process(function: Callable[..., T], *arguments: object) -> T:
         return pool.submit(function, *arguments).result()
 
 
-def median_seconds(function: Callable[[str], object], sentences: list[str]) -> float:
-    return statistics.median(_seconds(partial(function, sentence)) for sentence in sentences)
-
-
-def translate_on(server: Server, work: Workload, text: str) -> str:
-    body = {"src_text": text, "src_lang": work.source, "tgt_lang": work.target}
-    return str(call(f"{server.url}/translate", body)["translated"])
-
-
-def measure_server(name: str, server: Server, work: Workload) -> Result:
-    """The server has just become ready."""
-    start_s = time.perf_counter() - server.started_s
-
-    translate = partial(translate_on, server, work)
-    idle_bytes = server.worker_bytes()
-    translate(work.sentences[-1])
-    one_user_s = median_seconds(translate, work.sentences[: work.single])
-    with (
-        sampled(partial(health_seconds, server), 0.2) as health,
-        sampled(server.worker_bytes, 1) as memory,
-        ThreadPoolExecutor(work.users) as pool,
-    ):
-        started_s = time.perf_counter()
-        answers = list(pool.map(translate, work.sentences))
-        per_s = len(answers) / (time.perf_counter() - started_s)
-    return Result(name, answers, per_s, one_user_s, p99(health), idle_bytes, int(max(memory)), start_s)
-
-
 def health_seconds(server: Server) -> float:
-    return _seconds(partial(call, f"{server.url}/health/ready"))
-
-
-def spread(values: list[float]) -> str:
-    """The median of several runs, then the least and the most."""
-    digits = 2 if max(values) < 100 else 0
-    least, median, most = (f"{each(values):.{digits}f}" for each in (min, statistics.median, max))
-    return f"{median} ({least}–{most})" if len(values) > 1 else median
-
-
-def _seconds(function: Callable[[], object]) -> float:
     started_s = time.perf_counter()
-    function()
+    call(f"{server.url}/health/ready")
     return time.perf_counter() - started_s
+
+
+def spread(values: Sequence[float]) -> str:
+    """The median of several runs, then the least and the most."""
+    digits = 2 if max(values) < 10 else 1 if max(values) < 100 else 0
+    least, median, most = (f"{value:.{digits}f}" for value in (min(values), statistics.median(values), max(values)))
+    return f"{median} ({least}–{most})" if len(values) > 1 else median
 
 
 @contextmanager

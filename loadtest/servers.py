@@ -56,6 +56,14 @@ class Server:
         """The resident size of the largest worker, or of a server that has none."""
         return max(int(process.memory_info().rss) for process in self.workers() or [psutil.Process(self.process.pid)])
 
+    def total_bytes(self) -> int:
+        """The resident size of all of its processes."""
+        total, process = 0, psutil.Process(self.process.pid)
+        for each in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                total += each.memory_info().rss
+        return total
+
     def __enter__(self) -> Self:
         return self
 

@@ -1,0 +1,46 @@
+"""The machine's limits, against which the benchmark's figures can be judged: `python -m loadtest.limits`."""
+
+import ctypes
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from wordgate.engine.native import build
+from wordgate.hardware import usable_cores
+
+TRIES = 15
+
+
+def best_rate(work: Callable[[], float]) -> float:
+    rates = []
+    for _ in range(TRIES):
+        started_s = time.perf_counter()
+        rates.append(work() / (time.perf_counter() - started_s))
+    return max(rates)
+
+
+def describe_limits(cores: int) -> str:
+    isa = next(iter(build.supported_instruction_sets()), None)
+    if not isa:
+        return "This processor's limits cannot be measured."
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["gcc", *build.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
+        source = Path(__file__).with_suffix(".c")
+        subprocess.run([*command, f"-I{build.SOURCES}", source, "-o", f"{folder}/limits.so"], check=True)
+        library = ctypes.CDLL(f"{folder}/limits.so")
+    library.multiply.restype = library.read_memory.restype = ctypes.c_double
+    memory = np.ones(1 << 29, np.uint8)
+    address, size = ctypes.c_void_p(memory.ctypes.data), ctypes.c_long(memory.size)
+    operations = best_rate(lambda: library.multiply(ctypes.c_long(10**7), cores))
+    read_bytes = best_rate(lambda: library.read_memory(address, size, cores))
+    return (
+        f"At best {operations / 1e9:.0f} billion int8 operations a second ({isa.name}), and {read_bytes / 1e9:.0f} GB/s"
+    )
+
+
+if __name__ == "__main__":
+    print(describe_limits(usable_cores()))
