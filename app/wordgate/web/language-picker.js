@@ -1,0 +1,152 @@
+// A combobox that finds a language by its English name, its own name or its code.
+
+import { element, isComposing } from "./dom.js";
+import { preferences } from "./storage.js";
+
+const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+
+export class LanguagePicker {
+  #id;
+  #input;
+  #list;
+  #onChoose;
+  #choices = [];
+  #chosen = null;
+  #caption = null;
+  #matches = [];
+  #active = 0;
+
+  constructor(holder, label, onChoose) {
+    this.#id = holder.id;
+    this.#onChoose = onChoose;
+    // Without the tabindex, a list that scrolls would be a stop for the Tab key.
+    this.#list = element("ul", { id: `${this.#id}-list`, role: "listbox", "aria-label": label, tabindex: -1 });
+    this.#input = element("input", {
+      role: "combobox",
+      "aria-label": label,
+      "aria-controls": this.#list.id,
+      "aria-autocomplete": "list",
+      autocomplete: "off",
+      autocapitalize: "off",
+    });
+    holder.classList.add("picker");
+    holder.append(this.#input, this.#list);
+    this.offer([]);
+
+    this.#input.addEventListener("click", () => this.#isOpen || this.#browse());
+    this.#input.addEventListener("focus", () => this.#input.select());
+    this.#input.addEventListener("input", () => this.#search());
+    this.#input.addEventListener("keydown", (event) => this.#onKey(event));
+    this.#input.addEventListener("blur", () => this.#close());
+    this.#list.addEventListener("mousedown", (event) => event.preventDefault()); // a blur would close it first
+  }
+
+  get value() {
+    return this.#chosen?.code ?? "";
+  }
+
+  set value(code) {
+    this.#chosen = this.#find(code) ?? this.#chosen;
+    preferences.set(this.#id, this.value);
+    this.#close();
+  }
+
+  /** Keeps the present or the remembered choice if it is offered, or else takes the first of `defaults` that is. */
+  offer(choices, defaults = []) {
+    this.#choices = choices;
+    const wanted = [this.#chosen?.code, preferences.get(this.#id), ...defaults];
+    this.#chosen = wanted.map((code) => this.#find(code)).find(Boolean) ?? choices[0] ?? null;
+    this.#input.disabled = !choices.length;
+    if (!this.#isOpen) this.#close();
+  }
+
+  /** Words to show in place of the choice's name, or null. */
+  setCaption(caption) {
+    this.#caption = caption;
+    if (!this.#isOpen) this.#close();
+  }
+
+  get #isOpen() {
+    return this.#input.getAttribute("aria-expanded") === "true";
+  }
+
+  #find(code) {
+    return this.#choices.find((choice) => choice.code === code);
+  }
+
+  #browse() {
+    this.#input.value = "";
+    this.#open(this.#choices, this.#choices.indexOf(this.#chosen));
+  }
+
+  #search() {
+    const query = folded(this.#input.value);
+    const rank = ({ code, name, ownName = "" }) => {
+      const names = [name, ownName].map(folded);
+      const tests = [
+        folded(code) === query,
+        names.some((each) => each.startsWith(query)),
+        [...names, folded(code)].some((each) => each.includes(query)),
+      ];
+      return tests.indexOf(true);
+    };
+    this.#open(this.#choices.filter((choice) => rank(choice) >= 0).sort((a, b) => rank(a) - rank(b)), 0);
+  }
+
+  #open(matches, active) {
+    this.#matches = matches;
+    const nothing = element("li", { role: "option", "aria-disabled": true, class: "muted" }, "No language matches");
+    this.#list.replaceChildren(...(matches.length ? matches.map((each, i) => this.#option(each, i)) : [nothing]));
+    this.#list.hidden = false;
+    this.#input.placeholder = "Search languages";
+    this.#input.setAttribute("aria-expanded", true);
+    this.#activate(active);
+  }
+
+  #option(choice, index) {
+    const { name, ownName } = choice;
+    const option = element(
+      "li",
+      { id: `${this.#id}-${index}`, role: "option", class: choice === this.#chosen ? "chosen" : "" },
+      element("span", {}, name),
+      ownName && ownName !== name && element("bdi", { class: "muted", lang: choice.code }, ownName),
+    );
+    option.addEventListener("click", () => this.#choose(choice));
+    return option;
+  }
+
+  #activate(index) {
+    this.#input.removeAttribute("aria-activedescendant");
+    if (!this.#matches.length) return;
+    this.#active = (index + this.#matches.length) % this.#matches.length;
+    const options = [...this.#list.children];
+    options.forEach((option, i) => option.setAttribute("aria-selected", i === this.#active));
+    this.#input.setAttribute("aria-activedescendant", options[this.#active].id);
+    options[this.#active].scrollIntoView({ block: "nearest" });
+  }
+
+  #onKey(event) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (isComposing(event) || !(step || event.key === "Enter" || (event.key === "Escape" && this.#isOpen))) return;
+    event.preventDefault();
+    if (!this.#isOpen) this.#browse();
+    else if (step) this.#activate(this.#active + step);
+    else if (event.key === "Escape") this.#close();
+    else if (this.#matches.length) this.#choose(this.#matches[this.#active]);
+  }
+
+  #choose({ code }) {
+    const previous = this.value;
+    this.value = code;
+    if (code !== previous) this.#onChoose(previous);
+  }
+
+  #close() {
+    this.#list.hidden = true;
+    this.#input.setAttribute("aria-expanded", false);
+    this.#input.removeAttribute("aria-activedescendant");
+    this.#input.placeholder = "Language";
+    this.#input.value = this.#caption ?? this.#chosen?.name ?? "";
+    if (document.activeElement === this.#input) this.#input.select(); // so that typing starts a new search
+  }
+}

@@ -1,0 +1,54 @@
+// The languages to offer, from the answer of /languages.
+
+const RIGHT_TO_LEFT = new Set(["ar", "fa", "he", "ps", "sd", "ur", "yi"]);
+const TRADITIONAL_CHINESE = { code: "zh-Hant", name: "Chinese, Traditional" };
+
+export const baseOf = (code) => code.split("-")[0];
+export const isRightToLeft = (code) => RIGHT_TO_LEFT.has(code);
+
+export class Languages {
+  #listed;
+  #all;
+
+  constructor(listed = []) {
+    this.#listed = new Map(listed.map((language) => [language.code, language]));
+    const variants = this.#listed.has("zh") && !this.#listed.has("zh-Hant") ? [TRADITIONAL_CHINESE] : [];
+    this.#all = [...listed, ...variants]
+      .map(({ code, name }) => ({ code, name, ownName: displayName(code, code) }))
+      .sort((a, b) => a.name.localeCompare(b.name, "en"));
+  }
+
+  sources() {
+    return this.#all.filter(({ code }) => this.#targetCodes(code).length);
+  }
+
+  targets() {
+    const reached = new Set([...this.#listed.values()].flatMap(({ targets }) => targets));
+    return this.#all.filter(({ code }) => reached.has(baseOf(code)));
+  }
+
+  targetsOf(source) {
+    return this.#all.filter(({ code }) => this.translates(source, code));
+  }
+
+  translates(source, target) {
+    return this.#targetCodes(source).includes(baseOf(target));
+  }
+
+  nameOf(code) {
+    return this.#all.find((language) => language.code === code)?.name ?? displayName(code, "en") ?? code;
+  }
+
+  #targetCodes(source) {
+    return this.#listed.get(baseOf(source))?.targets ?? [];
+  }
+}
+
+function displayName(code, inLanguage) {
+  try {
+    if (!Intl.DisplayNames.supportedLocalesOf(inLanguage).length) return undefined;
+    return new Intl.DisplayNames(inLanguage, { type: "language", fallback: "none" }).of(code);
+  } catch {
+    return undefined; // a model's own code need not be a valid tag
+  }
+}

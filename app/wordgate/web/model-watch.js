@@ -1,0 +1,75 @@
+// Whether a model serves. It asks one of the model's own routes rather than /health/ready, because behind a proxy
+// that may be answered by an instance which lacks the model.
+
+import { getJson } from "./client.js";
+import { notice } from "./notices.js";
+
+const SOON_S = 2;
+const LATER_S = 10;
+const LASTING = ["model_failed", "model_not_found"];
+const PASSING = ["loading", "restarting", "overloaded", "rate_limited", "unreachable", "bad_gateway"];
+
+export const mayMend = (error) => [...LASTING, ...PASSING].includes(error.code);
+
+export class ModelWatch {
+  /** The route's last good answer. */
+  answer = null;
+  /** An ApiError while the model does not serve. */
+  trouble = null;
+  #path;
+  #listeners = [];
+  #timer = null;
+
+  constructor(path) {
+    this.#path = path;
+  }
+
+  get serves() {
+    return Boolean(this.answer) && !this.trouble;
+  }
+
+  onChange(listener) {
+    this.#listeners.push(listener);
+  }
+
+  whenServing() {
+    return new Promise((resolve) => (this.serves ? resolve() : this.onChange(() => this.serves && resolve())));
+  }
+
+  async check() {
+    try {
+      this.answer = await getJson(this.#path);
+    } catch (error) {
+      this.report(error);
+      return;
+    }
+    this.#change(null);
+  }
+
+  /** Takes the model to be out of service, and asks after it until it is back. */
+  report(error) {
+    this.#change(error);
+    const waitS = LASTING.includes(error.code) ? LATER_S : (error.retryAfterS ?? SOON_S);
+    this.#timer = setTimeout(() => this.#checkWhenSeen(), waitS * 1000);
+  }
+
+  troubleNotice() {
+    if (!this.trouble) return null;
+    const { code, message } = this.trouble;
+    const kind = { loading: "info", model_not_found: "info", model_failed: "error" }[code] ?? "warning";
+    if (code === "model_not_found") return notice(kind, message);
+    return notice(kind, `${message.replace(/ Try again shortly\.$/, "")} This page keeps trying by itself.`);
+  }
+
+  // A forgotten tab should neither fill the log nor use up its caller's rate.
+  #checkWhenSeen() {
+    if (document.hidden) document.addEventListener("visibilitychange", () => this.check(), { once: true });
+    else this.check();
+  }
+
+  #change(trouble) {
+    clearTimeout(this.#timer);
+    this.trouble = trouble;
+    for (const listener of this.#listeners) listener();
+  }
+}
