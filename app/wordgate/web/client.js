@@ -17,7 +17,10 @@ export async function request(path, { body, signal } = {}) {
     const key = currentKey();
     const response = await fetch(path, {
       method: body ? "POST" : "GET",
-      headers: { ...(isJson && { "Content-Type": "application/json" }), ...(key && { Authorization: `Bearer ${key}` }) },
+      headers: {
+        ...(isJson && { "Content-Type": "application/json" }),
+        ...(key && { Authorization: `Bearer ${key}` }),
+      },
       body: isJson ? JSON.stringify(body) : body,
       cache: "no-store",
       signal,

@@ -84,7 +84,8 @@ class FileRow {
   constructor(name, retry) {
     this.#retry = retry;
     this.#progress = element("progress", { value: 0, "aria-label": `Translating ${name}` });
-    const line = element("div", { class: "file" }, element("bdi", {}, name), this.#progress, this.#state, this.#dismiss);
+    const line = element("div", { class: "file" }, element("bdi", {}, name));
+    line.append(this.#progress, this.#state, this.#dismiss);
     this.#row = element("li", { class: "card" }, line, this.#notices);
     byId("files").append(this.#row);
     this.#row.scrollIntoView({ block: "nearest" });

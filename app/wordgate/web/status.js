@@ -69,7 +69,8 @@ function showTotals(scrape) {
     "Requests refused": formatCount(scrape.sum("wordgate_refusals_total")),
     "Requests failed": formatCount(scrape.sum("wordgate_failures_total")),
   };
-  const entry = ([name, value]) => element("div", {}, element("dt", { class: "muted" }, name), element("dd", {}, value));
+  const entry = ([name, value]) =>
+    element("div", {}, element("dt", { class: "muted" }, name), element("dd", {}, value));
   byId("totals").replaceChildren(...Object.entries(totals).map(entry));
 }
 
@@ -85,7 +86,8 @@ class ModelCard {
   constructor(name) {
     this.#name = name;
     const heading = element("header", {}, element("h2", {}, name), this.#badge, this.#about);
-    this.element = element("article", { class: "card model", "aria-label": name }, heading, this.#notices, this.#holder);
+    this.element = element("article", { class: "card model", "aria-label": name }, heading);
+    this.element.append(this.#notices, this.#holder);
     byId("models").append(this.element);
   }
 
