@@ -232,6 +232,19 @@ def test_the_page_recovers_once_the_model_serves(page, chat_server, status, code
     expect(page.locator("#translator-state")).to_have_text("Serving a stand-in.")
 
 
+def test_a_rate_limit_is_waited_out_with_no_other_request(english):
+    refusal = {"status": 429, "headers": {"Retry-After": "30"}, "json": {"error": "Too fast.", "code": "rate_limited"}}
+    english.route("**/translate", lambda route: route.fulfill(**refusal), times=1)
+    asked = []
+    english.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
+    english.clock.install()
+    english.fill("#source", HOUSE["src_text"])
+    expect(english.locator(".notice.warning")).to_have_text("Too fast. This page keeps trying by itself.")
+    english.clock.run_for(30_000)
+    expect(english.locator("#translation")).to_have_text(HAUS)
+    assert asked == ["translate", "translate"]
+
+
 def test_the_page_recovers_from_a_lost_connection(english):
     english.context.set_offline(True)
     english.fill("#source", HOUSE["src_text"])

@@ -5,8 +5,8 @@ import { copyButton } from "./copy.js";
 import { curlDrawer, jsonCommand } from "./curl.js";
 import { byId, element, fitHeight, isComposing } from "./dom.js";
 import { LanguagePicker } from "./language-picker.js";
-import { isRightToLeft, Languages } from "./languages.js";
-import { mayMend } from "./model-watch.js";
+import { Languages } from "./languages.js";
+import { isOutage } from "./model-watch.js";
 import { notice, showNotices, warningNotices } from "./notices.js";
 
 const UNTRANSLATED = { code: "en", name: "English" };
@@ -32,8 +32,9 @@ export function startChat(generatorWatch, translator) {
     if (!history.length && !answering) showDraft();
   });
   translator.onChange(() => {
-    if (!translator.serves && translator.trouble.code !== "model_not_found") return;
-    language.offer([UNTRANSLATED, ...new Languages(translator.answer ?? []).targetsOf(UNTRANSLATED.code)]);
+    language.setCaption(translator.answer ? null : "English (no translator)");
+    if (!translator.serves) return;
+    language.offer([UNTRANSLATED, ...new Languages(translator.answer).targetsOf(UNTRANSLATED.code)]);
     if (!history.length && !answering) showDraft();
   });
   byId("composer").addEventListener("submit", (event) => {
@@ -115,7 +116,7 @@ async function send() {
     else if (!input.value && turns === history) setDraft(text);
     const words = exchange.text ? `The answer is incomplete. ${error.message}` : error.message;
     exchange.end(signal.aborted ? notice("info", "Stopped.") : notice("error", words));
-    if (!signal.aborted && mayMend(error)) generator.report(error);
+    if (!signal.aborted && isOutage(error)) generator.report(error);
   } finally {
     answering = null;
     showButtons();
@@ -124,7 +125,7 @@ async function send() {
 
 function endingNotice({ finish_reason: reason, generated_text: text, usage }) {
   if (reason !== "length") return !text.trim() && notice("info", "The model gave an empty answer.");
-  const advice = "Allow a longer one under Options or, if the chat is long, start a new one.";
+  const advice = "Allow more under Options, or start a new chat if this one is long.";
   return notice("warning", `The answer was cut off at ${usage.completion_tokens} tokens. ${advice}`);
 }
 
@@ -134,7 +135,7 @@ class Exchange {
   #answer;
 
   constructor(question, lang) {
-    this.#words = element("div", { class: "words", dir: isRightToLeft(lang) ? "rtl" : "auto", ...(lang && { lang }) });
+    this.#words = element("div", { class: "words", dir: "auto", ...(lang && { lang }) });
     this.#answer = element("div", { class: "answer", "aria-busy": true }, this.#words);
     conversation.append(element("div", { class: "question words", dir: "auto" }, question), this.#answer);
     conversation.scrollTop = conversation.scrollHeight;

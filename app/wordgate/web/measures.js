@@ -36,7 +36,11 @@ function hosted(model) {
 
 const total = (name, labels) => (scrape) => scrape.sum(name, labels);
 const histogram = (name, labels) => [total(`${name}_sum`, labels), total(`${name}_count`, labels)];
-const formatIn = (unit) => (unit ? (value) => `${formatCount(value)} ${unit}` : formatSeconds);
+
+function formatIn(unit) {
+  if (!unit) return formatSeconds;
+  return (value) => `${formatCount(value)} ${formatCount(value) === "1" ? unit.replace(/s\b/, "") : unit}`;
+}
 
 const gauge = (title, unit, read) => ({ title, format: formatIn(unit), read });
 

@@ -2,14 +2,14 @@
 // that may be answered by an instance which lacks the model.
 
 import { getJson } from "./client.js";
-import { notice } from "./notices.js";
+import { notice, retryingWords } from "./notices.js";
 
 const SOON_S = 2;
 const LATER_S = 10;
 const LASTING = ["model_failed", "model_not_found"];
-const PASSING = ["loading", "restarting", "overloaded", "rate_limited", "unreachable", "bad_gateway"];
+const PASSING = ["loading", "restarting", "unreachable", "bad_gateway"];
 
-export const mayMend = (error) => [...LASTING, ...PASSING].includes(error.code);
+export const isOutage = (error) => [...LASTING, ...PASSING].includes(error.code);
 
 export class ModelWatch {
   /** The route's last good answer. */
@@ -57,8 +57,7 @@ export class ModelWatch {
     if (!this.trouble) return null;
     const { code, message } = this.trouble;
     const kind = { loading: "info", model_not_found: "info", model_failed: "error" }[code] ?? "warning";
-    if (code === "model_not_found") return notice(kind, message);
-    return notice(kind, `${message.replace(/ Try again shortly\.$/, "")} This page keeps trying by itself.`);
+    return notice(kind, code === "model_not_found" ? message : retryingWords(message));
   }
 
   // A forgotten tab should neither fill the log nor use up its caller's rate.

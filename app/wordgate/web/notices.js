@@ -6,6 +6,9 @@ import { element } from "./dom.js";
 export const notice = (kind, words, action) =>
   element("p", { class: `notice ${kind}` }, element("span", {}, words), action);
 
+export const retryingWords = (message) =>
+  `${message.replace(/ Try again (shortly|in \d+ s)\.$/, "")} This page keeps trying by itself.`;
+
 export function warningNotices(warnings) {
   const counts = new Map();
   for (const { message } of warnings ?? []) counts.set(message, (counts.get(message) ?? 0) + 1);

@@ -7,11 +7,12 @@ import { button, byId, fitHeight } from "./dom.js";
 import { acceptFiles } from "./files.js";
 import { LanguagePair } from "./language-pair.js";
 import { isRightToLeft } from "./languages.js";
-import { mayMend } from "./model-watch.js";
-import { notice, showNotices, warningNotices } from "./notices.js";
+import { isOutage } from "./model-watch.js";
+import { notice, retryingWords, showNotices, warningNotices } from "./notices.js";
 import { chosenFormat, optionFields } from "./translation-options.js";
 
 const TYPING_PAUSE_MS = 300;
+const BUSY = ["overloaded", "rate_limited"];
 const EXAMPLE = "Good morning.";
 
 const [source, output, progress, copy, notices] = [
@@ -131,7 +132,7 @@ function showText(text) {
   output.classList.remove("stale");
   output.lang = pair.target;
   // The language knows better than the first letter, which may be a Latin name's. Markup is laid out line by line.
-  output.dir = isRightToLeft(pair.target) && chosenFormat() !== "html" ? "rtl" : "auto";
+  output.dir = isRightToLeft(pair.target) && chosenFormat() === "text" ? "rtl" : "auto";
 }
 
 function showNothing() {
@@ -152,7 +153,12 @@ function showAnswer({ translated, src_lang: language, model, warnings }) {
 
 function showFailure(error, received) {
   showNothing();
-  if (mayMend(error) && !received) return translator.report(error);
+  if (isOutage(error) && !received) return translator.report(error);
+  // Not through the watch, whose own request would use up the turn that a rate limit has just given back.
+  if (BUSY.includes(error.code) && error.retryAfterS) {
+    timer = setTimeout(translate, error.retryAfterS * 1000);
+    return showNotices(notices, notice("warning", retryingWords(error.message)));
+  }
   showText(received);
   const words = received ? `The translation is incomplete. ${error.message}` : error.message;
   showNotices(notices, notice("error", words, button("Try again", translate)));
