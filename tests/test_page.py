@@ -16,7 +16,7 @@ from helpers import HAUS, HOUSE, eventually, long_document, need, send
 KEY = "a-key-for-the-page-tests"
 AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
 ARABIC = "مرحبا بكم في بيتنا الجميل."
-AWKWARD = """It's "$HOME" and `pwd`, \\n 100%! <img src=x onerror=alert(1)>\n\t@end '\\'' é"""
+AWKWARD = """It's the "$HOME" of all the people who live there, and `pwd`, \\n 100%! <img src=x onerror=alert(1)>\n\t@end '\\'' é"""
 PATIENCE_MS = 60_000
 
 
@@ -29,12 +29,15 @@ def browser():
 
 
 @pytest.fixture(scope="module")
-def locked_server(echo_model, tmp_path_factory):
-    """Needs a key, copies text among 100 languages, has no generator, and hosts a sound model and a broken one."""
+def locked_server(tiny_m2m100, tmp_path_factory):
+    """Needs a key, has 100 languages and no generator, and hosts a sound model and a broken one.
+
+    Its translations are noise, but it copies what is in another script or in the target language already.
+    """
     repository = tmp_path_factory.mktemp("repository")
     hosted.write_model(repository, "copier", f'backend: "python" max_batch_size: 8 {hosted.FLOATS}', hosted.ECHO)
     hosted.write_model(repository, "broken", "this is no config", hosted.ECHO)
-    with hosted.host(repository, model=echo_model, api_keys=KEY) as server:
+    with hosted.host(repository, model=tiny_m2m100, api_keys=KEY) as server:
         yield server.wait_for()
 
 
@@ -286,7 +289,8 @@ def test_a_key_is_asked_for_until_it_is_right(page, locked_server):
         give_key(page, key)
         expect(page.get_by_role("alert")).to_contain_text(words)
     give_key(page, KEY)
-    translate(page, HOUSE["src_text"], HOUSE["src_text"])
+    translate(page, HAUS, HAUS)
+    expect(page.locator(".notice")).to_have_text("The text is already in German.")
     assert KEY not in page.content() + page.evaluate("JSON.stringify(localStorage)")
     page.reload()
     expect(picker(page, "Translate into")).to_have_value("German")
@@ -296,7 +300,7 @@ def test_a_key_is_asked_for_until_it_is_right(page, locked_server):
 
 @pytest.mark.parametrize("text", [AWKWARD, "7" * 140_000], ids=["awkward", "too long for an argument"])
 def test_text_stays_text_on_the_page_and_in_the_shell(unlocked, tmp_path, text):
-    choose(unlocked, "Translate from", "english")
+    choose(unlocked, "Translate into", "english")
     translate(unlocked, text, text)
     expect(unlocked.locator("main img")).to_have_count(0)
     last_line = run_shown_command(unlocked, tmp_path).strip().split("\n")[-1]
@@ -324,13 +328,25 @@ def test_languages_are_searched_by_keyboard(unlocked):
     expect(unlocked.locator("#source")).to_be_focused()
 
 
-def test_swapping_and_right_to_left_text(unlocked):
+def test_swapping_takes_the_translation_as_the_text(unlocked):
+    unlocked.fill("#source", HOUSE["src_text"])
+    expect(button(unlocked, "Copy")).to_be_enabled()
+    translation = unlocked.text_content("#translation")
+    with unlocked.expect_request("**/translate") as sent:
+        button(unlocked, "Swap languages").click()
+    assert translation != HOUSE["src_text"]
+    assert sent.value.post_data_json == {"src_text": translation, "src_lang": "de", "tgt_lang": "en", "stream": True}
+
+
+def test_right_to_left_text(unlocked):
     translate(unlocked, ARABIC, ARABIC)
     expect(unlocked.locator("#source")).to_have_css("direction", "rtl")
     button(unlocked, "Swap languages").click()
     expect(picker(unlocked, "Translate from")).to_have_value("German")
     expect(picker(unlocked, "Translate into")).to_have_value("Arabic")
-    translate(unlocked, f"Linux {ARABIC}", f"Linux {ARABIC}")
+    unlocked.fill("#source", HAUS)
+    expect(button(unlocked, "Copy")).to_be_enabled()
+    expect(unlocked.locator("#source")).to_have_css("direction", "ltr")
     expect(unlocked.locator("#translation")).to_have_css("direction", "rtl")
 
 

@@ -27,7 +27,7 @@ export function startChat(generatorWatch, translator) {
   generator = generatorWatch;
   generator.onChange(() => {
     showNotices(byId("generator-state"), generator.troubleNotice());
-    byId("generator-name").textContent = generator.answer?.data[0]?.id ?? "";
+    byId("generator-name").textContent = generator.answer ?? "";
     showButtons();
     if (!history.length && !answering) showDraft();
   });

@@ -2,14 +2,14 @@
 
 import { startChat } from "./chat.js";
 import { byId } from "./dom.js";
-import { ModelWatch } from "./model-watch.js";
+import { watchGenerator, watchTranslator } from "./model-watch.js";
 import { startStatus } from "./status.js";
 import { startTranslating } from "./translate.js";
 
 const VIEWS = ["translate", "chat", "status"];
 
-const translator = new ModelWatch("languages");
-const generator = new ModelWatch("v1/models");
+const translator = watchTranslator();
+const generator = watchGenerator();
 // A view that is never opened asks the server for nothing.
 const onFirstVisit = new Map([["chat", () => generator.check()], ["status", startStatus]]);
 

@@ -1,7 +1,7 @@
 // Whether a model serves. It asks one of the model's own routes rather than /health/ready, because behind a proxy
 // that may be answered by an instance which lacks the model.
 
-import { getJson } from "./client.js";
+import { ApiError, getJson } from "./client.js";
 import { notice, retryingWords } from "./notices.js";
 
 const SOON_S = 2;
@@ -11,17 +11,28 @@ const PASSING = ["loading", "restarting", "unreachable", "bad_gateway"];
 
 export const isOutage = (error) => [...LASTING, ...PASSING].includes(error.code);
 
-export class ModelWatch {
-  /** The route's last good answer. */
+/** Its answer is the list of /languages. */
+export const watchTranslator = () => new ModelWatch(() => getJson("languages"));
+
+/** Its answer is the model's name. */
+export const watchGenerator = () =>
+  new ModelWatch(async () => {
+    const [model] = (await getJson("v1/models")).data;
+    if (model) return model.id;
+    throw new ApiError("This instance has no generation model: WORDGATE_GENERATE_MODEL is none.", "model_not_found");
+  });
+
+class ModelWatch {
+  /** The last good answer. */
   answer = null;
   /** An ApiError while the model does not serve. */
   trouble = null;
-  #path;
+  #ask;
   #listeners = [];
   #timer = null;
 
-  constructor(path) {
-    this.#path = path;
+  constructor(ask) {
+    this.#ask = ask;
   }
 
   get serves() {
@@ -38,7 +49,7 @@ export class ModelWatch {
 
   async check() {
     try {
-      this.answer = await getJson(this.#path);
+      this.answer = await this.#ask();
     } catch (error) {
       this.report(error);
       return;
