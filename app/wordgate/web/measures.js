@@ -1,7 +1,7 @@
 // What is charted for each model. A measure's `read(now, before)` takes two scrapes, and gives null for no activity.
 
 const ROUTES = {
-  translate: ["/", "/translate", "/translate/file"],
+  translate: ["/", "/translate", "/translate/file", "/v2/translate"],
   generate: ["/generate", "/v1/chat/completions", "/v1/completions"],
 };
 
