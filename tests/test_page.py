@@ -16,7 +16,8 @@ from helpers import HAUS, HOUSE, eventually, long_document, need, send
 KEY = "a-key-for-the-page-tests"
 AUTHORIZED = {"Authorization": f"Bearer {KEY}"}
 ARABIC = "مرحبا بكم في بيتنا الجميل."
-AWKWARD = """It's the "$HOME" of all the people who live there, and `pwd`, \\n 100%! <img src=x onerror=alert(1)>\n\t@end '\\'' é"""
+AWKWARD = """It's the "$HOME" of all the people who live there, and `pwd`, \\n 100%!
+<img src=x onerror=alert(1)>\n\t@end '\\'' é"""
 PATIENCE_MS = 60_000
 
 
