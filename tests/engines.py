@@ -28,7 +28,8 @@ class Ours:
         source_slots, rows = range(len(source)), range(len(target))
         histories = [range(len(source), len(source) + row + 1) for row in rows]
         self.model.encode([source], source_slots)
-        return self.model.decode(DecoderRows(target, histories, [source_slots], [len(target)], rows))
+        hidden = self.model.decode(DecoderRows(target, histories, [source_slots], [len(target)], rows))
+        return self.model.output(hidden, self.model.decoder_norm)
 
     def run(self, tasks):
         """One task joins at each step, so the batch holds sentences at different positions."""

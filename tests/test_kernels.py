@@ -135,13 +135,14 @@ def test_causal_attention_in_pieces_over_scattered_blocks(kernels, heads):
         torch.testing.assert_close(torch.cat(pieces), expected.transpose(0, 1).flatten(1), atol=5e-3, rtol=0)
 
 
-@pytest.mark.parametrize("vocabulary", [17, 512, 32128])
-def test_top_tokens(kernels, vocabulary):
-    logits = torch.randn(5, vocabulary) * 8 + torch.tensor([0, 300, -300, 0, 0])[:, None]
-    logits[3] = logits[3].sort().values
-    (scores, tokens), expected = kernels.top_tokens(logits, 16), logits.log_softmax(1).topk(16)
-    assert tokens.tolist() == expected.indices.tolist()
-    torch.testing.assert_close(scores, expected.values, atol=2e-4, rtol=0)
+@pytest.mark.parametrize("vocabulary", [17, 512, 9001])
+def test_likeliest_tokens(kernels, vocabulary):
+    norm, x = Norm(torch.ones(64), None, 1e-6), torch.randn(14, 64)
+    for bias in (torch.full([vocabulary], 300.0), torch.full([vocabulary], -300.0), torch.arange(vocabulary) / 9):
+        layer, _ = layers(kernels, torch.randn(vocabulary, 64), bias)
+        (scores, tokens), everything = layer.likeliest(x, norm, 16), layer(x, norm).log_softmax(1)
+        for found in (scores, everything.gather(1, tokens.long())):
+            torch.testing.assert_close(found, everything.topk(16).values, atol=5e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", SETS)

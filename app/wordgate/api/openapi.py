@@ -99,7 +99,9 @@ POSTS = {
         _TEXT,
     ),
     "/": Post("The same as /translate", (TranslateRequest,), (Translated,), _TEXT),
-    "/translate/file": Post("Translate a file into the same format", (FileUpload,), (), {}),
+    "/translate/file": Post(
+        "Translate a file into the same format", (FileUpload,), (), {"file": "notes.md", "tgt_lang": "de"}
+    ),
     "/detect": Post("Name a text's language", (libretranslate.DetectRequest,), (), {"q": _MORNING}),
     "/v2/translate": Post("DeepL's translation", (deepl.DeepLRequest,), (), {"text": [_MORNING], "target_lang": "DE"}),
     "/generate": Post("Continue a prompt or a chat", (GenerateRequest,), (Generated,), {"messages": _HELLO}),
@@ -144,8 +146,8 @@ def describe(needs_key: bool) -> dict[str, Any]:
     for path, post in POSTS.items():
         content = {"application/json": {**_schema(*post.asked), "example": post.example}}
         success = {"application/json": _schema(*post.answered), "text/event-stream": {}}
-        if not post.example:
-            content, success = {"multipart/form-data": _schema(*post.asked)}, {"*/*": {}}
+        if FileUpload in post.asked:
+            content, success = {"multipart/form-data": content["application/json"]}, {"*/*": {}}
         body = {"requestBody": {"required": True, "content": content}}
         paths[path] = {"post": _operation(path, post.summary, success) | body}
     for path, summary in GETS.items():

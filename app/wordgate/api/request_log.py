@@ -49,7 +49,7 @@ def _start() -> None:
 def _finish(response: Response) -> Response:
     response.headers["X-Request-ID"] = g.entry.id
     # A label for every path that callers make up would have no end.
-    route = request.url_rule.rule if request.url_rule else "other"
+    route = "page" if request.blueprint == "page" else request.url_rule.rule if request.url_rule else "other"
     record = partial(g.entry.record, route, request.method, request.path, response.status_code)
     if response.is_streamed:
         response.call_on_close(record)

@@ -38,9 +38,11 @@ class Batch:
                 heapq.heappush(self._free_slots, slot)
 
     def step(self) -> dict[Hashable, Output]:
-        logits = self._model.decode(self._next_rows())
+        model = self._model
         count = max(sentence.search.candidates_needed() for sentence in self._sentences.values())
-        best = self._model.kernels.top_tokens(logits, min(count, logits.shape[1]))
+        best = model.output.likeliest(
+            model.decode(self._next_rows()), model.decoder_norm, min(count, model.output.outputs)
+        )
         scores, tokens = best[0].tolist(), best[1].tolist()
         finished, row = {}, 0
         for key, sentence in self._sentences.items():

@@ -65,6 +65,11 @@ class Linear:
         gates, values = x.chunk(2, 1)
         return self(F.silu(gates) * values, add_to=add_to)
 
+    def likeliest(self, x: Tensor, norm: Norm, count: int) -> tuple[Tensor, Tensor]:
+        """For an output layer: the log-probabilities and ids of each row's likeliest tokens, best first."""
+        scores, tokens = self(x, norm).log_softmax(1).topk(count)
+        return scores, tokens
+
 
 class FloatLinear(Linear):
     def __init__(self, weights: Weights) -> None:
@@ -143,11 +148,6 @@ class Kernels:
 
     def causal_attention(self, heads: Heads, blocks: int) -> CausalAttention:
         return CausalAttention(heads, blocks, self.memory_dtype, self.device)
-
-    def top_tokens(self, logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        """The log-probabilities and ids of each row's likeliest tokens, best first."""
-        scores, tokens = logits.log_softmax(1).topk(count)
-        return scores, tokens
 
 
 class FloatKernels(Kernels):

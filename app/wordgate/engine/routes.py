@@ -56,6 +56,7 @@ def check(kernels: Kernels) -> None:
     _compare("a precise product", layer.precisely(x), exact(x))
     _compare("a one-row product", layer(x[:1]), exact(x[:1]))
     _compare("a normalized product", layer(x, norm, relu=True), exact(x, norm, relu=True))
+    _compare("token scores", layer.likeliest(x, norm, 40)[0], exact.likeliest(x, norm, 40)[0])
     gated = random(3, 512)
     _compare("a gated product", layer.gated(gated, torch.zeros(3, 72)), exact.gated(gated, torch.zeros(3, 72)))
 
@@ -65,8 +66,6 @@ def check(kernels: Kernels) -> None:
     step = CausalStep([Chunk(range(19), 0, [2, 0], True), Chunk([0], 0, [1], True)], random(16), 1.0)
     projected, heads = random(20, 256), Heads(4, 2, 32)
     _compare("causal attention", *(k.causal_attention(heads, 3)(projected, step) for k in (kernels, plain)))
-    logits = random(3, 1500)
-    _compare("token scores", kernels.top_tokens(logits, 4)[0], plain.top_tokens(logits, 4)[0])
 
 
 def _compare(what: str, found: Tensor, expected: Tensor) -> None:

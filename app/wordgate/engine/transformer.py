@@ -91,11 +91,11 @@ class Transformer:
         self.kernels = kernels
         loader = _Loader(folder / WEIGHTS_FILE, spec, kernels)
         self._embedding = Embedding(folder / EMBEDDING_FILE, spec.embedding_scale)
-        self._output = loader.linear("output")
+        self.output = loader.linear("output")
         self._positions = loader.optional("positions.weight")
         self._encoder_bias = loader.optional("encoder.distances.weight")
         self._decoder_bias = loader.optional("decoder.distances.weight")
-        self._encoder_norm, self._decoder_norm = loader.norm("encoder.norm"), loader.norm("decoder.norm")
+        self._encoder_norm, self.decoder_norm = loader.norm("encoder.norm"), loader.norm("decoder.norm")
         self._encoder = [_Layer(loader, f"encoder.{i}") for i in range(spec.encoder_layers)]
         self._decoder = [_DecoderLayer(loader, f"decoder.{i}") for i in range(spec.decoder_layers)]
         # Pages become resident only when their slots are first used.
@@ -122,7 +122,7 @@ class Transformer:
             memory.index_copy_(0, targets, stored.to(memory.dtype))
 
     def decode(self, rows: DecoderRows) -> Tensor:
-        """Return the logits of the predicting rows."""
+        """Return the last layer's predicting rows, for `output` with `decoder_norm`."""
         positions = [len(history) - 1 for history in rows.histories]
         own = AttentionPlan(rows.histories, [1] * len(positions), positions)
         cross = AttentionPlan(rows.sources, rows.row_counts, positions)
@@ -135,7 +135,7 @@ class Transformer:
             queries = layer.cross.into(x, layer.cross.norm)
             layer.cross.out(self.kernels.attend(queries, memory, cross, heads, None), add_to=x)
             self._feed_forward(layer.feed_forward, x)
-        return self._output(x[torch.tensor(rows.predicting)], self._decoder_norm)
+        return x[torch.tensor(rows.predicting)]
 
     def _embed(self, tokens: Sequence[int], positions: Tensor) -> Tensor:
         x = self._embedding(tokens)

@@ -18,7 +18,10 @@ RELU, ADD, REMAINDER, GATED = 1, 2, 4, 8  # the options of linear.c
 
 
 class _Layer(ctypes.Structure):
-    _fields_ = (("weights", c_void_p), ("scales", c_void_p), ("bias", c_void_p), ("inputs", c_int), ("outputs", c_int))
+    _fields_ = (
+        *((name, c_void_p) for name in ("weights", "scales", "bias", "signs")),
+        *((name, c_int) for name in ("inputs", "outputs")),
+    )
 
 
 class _Norm(ctypes.Structure):
@@ -37,6 +40,10 @@ def _address(tensor: Tensor | None) -> int | None:
     return None if tensor is None else tensor.data_ptr()
 
 
+def _describe(norm: Norm) -> _Norm:
+    return _Norm(_address(norm.weight), _address(norm.bias), norm.epsilon)
+
+
 class NativeLinear(Linear):
     def __init__(self, weights: Weights, library: ctypes.CDLL) -> None:
         super().__init__(weights)
@@ -52,7 +59,7 @@ class NativeLinear(Linear):
         self._packed.view(torch.uint8).bitwise_xor_(offset)
         self._scales = F.pad(weights.scales, (0, spare))
         self._bias = torch.zeros_like(self._scales) if self.bias is None else F.pad(self.bias, (0, spare))
-        self._layer = _Layer(*map(_address, (self._packed, self._scales, self._bias)), self.inputs, self.outputs)
+        self._layer = _Layer(*map(_address, (self._packed, self._scales, self._bias, SIGNS)), self.inputs, self.outputs)
 
     def __call__(
         self, x: Tensor, norm: Norm | None = None, *, relu: bool = False, add_to: Tensor | None = None
@@ -65,14 +72,21 @@ class NativeLinear(Linear):
     def gated(self, x: Tensor, add_to: Tensor) -> Tensor:
         return self._run(x, None, GATED, add_to)
 
+    def likeliest(self, x: Tensor, norm: Norm, count: int) -> tuple[Tensor, Tensor]:
+        x = x.contiguous()
+        scores, tokens = torch.empty(len(x), count), torch.empty(len(x), count, dtype=torch.int32)
+        layer, outputs = (ctypes.byref(self._layer), ctypes.byref(_describe(norm))), map(_address, (scores, tokens))
+        if self._library.likeliest(*layer, x.data_ptr(), len(x), count, *outputs, torch.get_num_threads()):
+            raise MemoryError("no memory for the output layer")
+        return scores, tokens
+
     def _run(self, x: Tensor, norm: Norm | None, options: int, add_to: Tensor | None) -> Tensor:
         x = x.contiguous()
         rows = x.shape[0]
         out = torch.empty(rows, self.outputs) if add_to is None else add_to
         if self._library.linear(
             ctypes.byref(self._layer),
-            norm and ctypes.byref(_Norm(_address(norm.weight), _address(norm.bias), norm.epsilon)),
-            SIGNS.data_ptr(),
+            norm and ctypes.byref(_describe(norm)),
             x.data_ptr(),
             rows,
             options | (0 if add_to is None else ADD),
@@ -90,9 +104,9 @@ class NativeKernels(Kernels):
         self.name = f"native {library_path.stem}"
         self._library = library = ctypes.CDLL(str(library_path))
         pointer = c_void_p
-        library.linear.argtypes = [pointer, pointer, pointer, pointer, c_int, c_int, pointer, c_int]
+        library.linear.argtypes = [pointer, pointer, pointer, c_int, c_int, pointer, c_int]
         library.attend.argtypes = [pointer, c_int, pointer, pointer, c_int, c_int, pointer, c_int, pointer, c_int]
-        library.top_tokens.argtypes = [pointer, c_int, c_int, c_int, pointer, pointer, c_int]
+        library.likeliest.argtypes = [pointer, pointer, pointer, c_int, c_int, pointer, pointer, c_int]
 
     def linear(self, weights: Weights) -> Linear:
         return NativeLinear(weights, self._library)
@@ -121,11 +135,3 @@ class NativeKernels(Kernels):
         if heads.size % WIDEST_VECTOR:
             return super().causal_attention(heads, blocks)
         return NativeCausalAttention(heads, blocks, self._library)
-
-    def top_tokens(self, logits: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        rows, vocabulary = logits.shape
-        scores, tokens = torch.empty(rows, count), torch.empty(rows, count, dtype=torch.int32)
-        self._library.top_tokens(
-            logits.data_ptr(), rows, vocabulary, count, scores.data_ptr(), tokens.data_ptr(), torch.get_num_threads()
-        )
-        return scores, tokens

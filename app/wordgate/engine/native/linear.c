@@ -1,37 +1,21 @@
 /* A linear layer in one call: normalize, rotate, quantize, multiply, scale, activate, add. */
 #include <math.h>
 
-#include "simd.h"
+#include "linear.h"
 
 #define ROTATION 64               /* quantize.py rotates the weights in the same blocks */
-#define PANEL (2 * LANES)         /* outputs computed together */
 #define BLOCK 32                  /* inputs between two widenings of AVX2's 16-bit sums */
 #define INPUT_GROUP_NORM 156.0f   /* times quantize.py's WEIGHT_GROUP_NORM, stays under 2^15 */
 #define CACHED_INPUT_BYTES 200000 /* of quantized rows, to stay in L2 while the weights stream by */
 
 const int panel_width = PANEL, weight_offset = WEIGHT_OFFSET;
 
-/* REMAINDER multiplies only what rounding took from the input, with no bias.
-   GATED takes rows of gates then values, and multiplies SiLU(gate) * value. */
-enum { RELU = 1, ADD = 2, REMAINDER = 4, GATED = 8 };
-
-typedef struct {
-    const uint8_t *weights; /* [panel][padded inputs / 4][PANEL][4] */
-    const float *scales, *bias;
-    int inputs, outputs;
-} Layer;
-
-typedef struct {
-    const float *weight, *bias; /* no bias means RMS normalization */
-    float epsilon;
-} Norm;
-
-typedef struct {
+typedef struct Block {
     int8_t values[BLOCK];
     int16_t unoffset[2]; /* AVX2: cancels WEIGHT_OFFSET in each 16-bit sum */
 } Block;
 
-typedef struct {
+typedef struct Row {
     float scale;
     int32_t unoffset; /* elsewhere: cancels it in the 32-bit sum */
 } Row;
@@ -171,66 +155,76 @@ static __attribute__((noinline)) void multiply(int rows, const Block *block, int
 INLINE void write_row(const Layer *layer, int column, Row row, const ints totals[2], int options,
                       float *out) {
     const int add = options & ADD;
-    for (int half = 0; half < 2; half++, column += LANES) {
+    for (int half = 0; half < 2; half++, column += LANES, out += LANES) {
         floats y = __builtin_convertvector(totals[half] + row.unoffset, floats) * row.scale;
         y *= *(const floats *)(layer->scales + column);
         if (!(options & REMAINDER)) y += *(const floats *)(layer->bias + column);
         if (options & RELU) y = (floats)((ints)y & (y > 0));
         if (column + LANES <= layer->outputs) {
-            if (add) y += *(floats *)(out + column);
-            *(floats *)(out + column) = y;
+            if (add) y += *(floats *)out;
+            *(floats *)out = y;
         } else
-            for (int i = column; i < layer->outputs; i++) out[i] = y[i - column] + (add ? out[i] : 0);
+            for (int i = 0; i < layer->outputs - column; i++) out[i] = y[i] + (add ? out[i] : 0);
     }
 }
 
-/* Returns 0, or 1 when out of memory. */
-int linear(const Layer *layer, const Norm *norm, const float *signs, const float *x, int rows,
-           int options, float *out, int threads) {
-    const int width = (layer->inputs + ROTATION - 1) / ROTATION * ROTATION, blocks = width / BLOCK;
-    const int tiles = (rows + TILE_ROWS - 1) / TILE_ROWS, panels = (layer->outputs + PANEL - 1) / PANEL;
-    const int passes = 1 + (int)((size_t)rows * width / CACHED_INPUT_BYTES);
-    const int pass_tiles = (tiles + passes - 1) / passes;
-    const size_t tile_blocks = (size_t)blocks * TILE_ROWS, panel_bytes = (size_t)width * PANEL;
-    Block *quantized = malloc(tiles * tile_blocks * sizeof(Block) + rows * sizeof(Row));
-    if (!quantized) return 1;
-    Row *scales = (Row *)(quantized + tiles * tile_blocks);
+int reserve_input(Input *input, const Layer *layer, int rows) {
+    const int width = (layer->inputs + ROTATION - 1) / ROTATION * ROTATION, tiles = (rows + TILE_ROWS - 1) / TILE_ROWS;
+    const size_t blocks = (size_t)tiles * TILE_ROWS * width / BLOCK;
+    Block *memory = malloc(blocks * sizeof(Block) + rows * sizeof(Row));
+    *input = (Input){memory, memory ? (Row *)(memory + blocks) : NULL, rows, width, tiles};
+    return !memory;
+}
 
+void quantize_input(const Input *input, const Layer *layer, const Norm *norm, const float *x, int options) {
+    const int width = input->width;
+#pragma omp for schedule(static)
+    for (int r = 0; r < input->rows; r++) {
+        float row[width];
+        if (options & GATED) gate(x + (size_t)r * 2 * layer->inputs, layer->inputs, row);
+        else memcpy(row, x + (size_t)r * layer->inputs, layer->inputs * sizeof(float));
+        memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
+        if (norm) normalize(row, layer->inputs, norm);
+        rotate(row, width, layer->signs);
+        if (options & REMAINDER) keep_remainder(row, width);
+        Block *tile = input->blocks + (size_t)(r / TILE_ROWS) * TILE_ROWS * width / BLOCK;
+        input->scales[r] = quantize(row, width, tile + r % TILE_ROWS);
+    }
+}
+
+void multiply_panel(const Input *input, const Layer *layer, int panel, int first, int count, int options,
+                    float *out, int stride) {
+    const size_t panel_bytes = (size_t)input->width * PANEL, blocks = input->width / BLOCK;
+    const uint8_t *weights = layer->weights + panel * panel_bytes;
+    for (int tile = first; tile < first + count; tile++) {
+        /* Each tile fetches its share of the next panel, so memory and arithmetic overlap. */
+        const uint8_t *ahead =
+            count == 1 ? weights + 2048 : weights + panel_bytes + panel_bytes * (tile - first) / count;
+        const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, input->rows - top);
+        ints totals[TILE_ROWS][2] __attribute__((aligned(64)));
+        for (int r = 0; r < height; r++) __builtin_prefetch(out + (size_t)(top + r) * stride, 1);
+        multiply(height, input->blocks + top * blocks, blocks, weights, ahead, (4 * PANEL + count - 1) / count, totals);
+        for (int r = 0; r < height; r++)
+            write_row(layer, panel * PANEL, input->scales[top + r], totals[r], options, out + (size_t)(top + r) * stride);
+    }
+}
+
+int linear(const Layer *layer, const Norm *norm, const float *x, int rows, int options, float *out, int threads) {
+    Input input;
+    if (reserve_input(&input, layer, rows)) return 1;
+    const int panels = (layer->outputs + PANEL - 1) / PANEL;
+    const int passes = 1 + (int)((size_t)rows * input.width / CACHED_INPUT_BYTES);
+    const int pass_tiles = (input.tiles + passes - 1) / passes;
 #pragma omp parallel num_threads(threads)
     {
-#pragma omp for schedule(static)
-        for (int r = 0; r < rows; r++) {
-            float row[width];
-            if (options & GATED) gate(x + (size_t)r * 2 * layer->inputs, layer->inputs, row);
-            else memcpy(row, x + (size_t)r * layer->inputs, layer->inputs * sizeof(float));
-            memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
-            if (norm) normalize(row, layer->inputs, norm);
-            rotate(row, width, signs);
-            if (options & REMAINDER) keep_remainder(row, width);
-            scales[r] = quantize(row, width, quantized + r / TILE_ROWS * tile_blocks + r % TILE_ROWS);
-        }
-        for (int first = 0; first < tiles; first += pass_tiles) {
-            const int count = MIN(pass_tiles, tiles - first);
+        quantize_input(&input, layer, norm, x, options);
+        for (int first = 0; first < input.tiles; first += pass_tiles) {
 #pragma omp for schedule(guided) nowait
-            for (int panel = 0; panel < panels; panel++) {
-                const uint8_t *weights = layer->weights + panel * panel_bytes;
-                for (int tile = first; tile < first + count; tile++) {
-                    /* Each tile fetches its share of the next panel, so memory and arithmetic overlap. */
-                    const uint8_t *ahead = count == 1 ? weights + 2048
-                                                      : weights + panel_bytes + panel_bytes * (tile - first) / count;
-                    const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, rows - top);
-                    ints totals[TILE_ROWS][2] __attribute__((aligned(64)));
-                    for (int r = 0; r < height; r++)
-                        __builtin_prefetch(out + (size_t)(top + r) * layer->outputs + panel * PANEL, 1);
-                    multiply(height, quantized + tile * tile_blocks, blocks, weights, ahead,
-                             (4 * PANEL + count - 1) / count, totals);
-                    for (int r = 0; r < height; r++)
-                        write_row(layer, panel * PANEL, scales[top + r], totals[r], options,
-                                  out + (size_t)(top + r) * layer->outputs);
-                }
-            }
+            for (int panel = 0; panel < panels; panel++)
+                multiply_panel(&input, layer, panel, first, MIN(pass_tiles, input.tiles - first), options,
+                               out + panel * PANEL, layer->outputs);
         }
     }
-    free(quantized);
+    free(input.blocks);
     return 0;
 }
