@@ -110,6 +110,13 @@ MARKED = [
         "a.json",
         '{\n\t"open": "⟦Open⟧ \\"{name}\\"",  "n": [1.50, null, "⟦Two⟧"], "@open": {"note": "a note"}, "z": "⟦Z z⟧"}',
     ),
+    ("a.vtt", f"WEBVTT\n\n{VTT_TIMES}\n \n⟦the train is late⟧\n \nid\n{VTT_TIMES}\n⟦Yes⟧"),
+    ("a.md", "--- \n# a note\ntitle: Home\n...\n⟦Term⟧\n: ⟦meaning⟧\n\n[^1]: ⟦Short⟧\n[^2]: ⟦The house.⟧\n"),
+    (
+        "a.md",
+        '!!! note\n\n    ⟦The house⟧ [[Wiki]]\n\n> <p>⟦Hello⟧</p>\n\n<div translate="no">\n\nAcme\n\n</div>\n\n⟦Yes⟧',
+    ),
+    ("a.html", '<p>⟦Hello⟧ <?php echo $a->b; ?> &own; &#123;</p><textarea placeholder="⟦Write⟧">mine</textarea>'),
     ("a.txt", "⟦One⟧\r\n\r\n  ⟦two⟧ %s\n"),
 ]
 
@@ -130,6 +137,7 @@ def test_only_prose_changes(name, marked):
         ("a.html", "<p>The <b>train</b>\n  is <a href=x>late</a>.</p>", ["The train is late."]),
         ("a.html", "<nav><a>Home</a> <a>About us</a></nav>", ["Home", "About us"]),
         ("a.md", "> The *train\n> is* late.", ["The train is late."]),
+        ("a.html", "<p><b>H</b>ouse</p>", ["House"]),
         ("a.srt", f"1\n{TIMES}\nThe train\nis late.\n", ["The train is late."]),
     ],
 )
@@ -148,6 +156,8 @@ def test_what_makes_one_passage(name, content, expected):
         ("a.md", "[Go]\n\n[go]: /x", "Los", "[Los][Go]\n\n[go]: /x"),
         ("a.md", "| Go |\n|-|", "a|b", "| a\\|b |\n|-|"),
         ("a.vtt", f"WEBVTT\n\n{VTT_TIMES}\nGo\nGo", "a<b c", f"WEBVTT\n\n{VTT_TIMES}\na&lt;b c\na&lt;b c"),
+        ("a.md", "# Go\n[x](#go)", "Los", '# <a id="go"></a>Los\n[x](#go)'),
+        ("a.arb", '{"@@locale": "en"}', "", '{"@@locale": "de"}'),
         ("a.json", '["Go"]', '"ü\\', '["\\"ü\\\\"]'),
     ],
 )
@@ -164,6 +174,25 @@ def test_a_catalogue_compiles_with_the_targets_plurals(tmp_path):
     assert list(catalogue[2].msgstr_plural.values()) == ['%d files are "5%% d".\n'] * 3
     german = polib.pofile(rewrite("a.po", PO))
     assert german[2].msgstr_plural == {0: "ONE FILE IS OPEN.\n", 1: '%d FILES ARE "OPEN".\n'}
+
+
+@pytest.mark.parametrize(
+    ("flag", "message", "expected"),
+    [
+        ("java-format", "Go {0}, it''s", "l''an {0}, it''s"),
+        ("c-format", "%<PRIu32> errors \\033[1mGo\\\\a", "%<PRIu32> Errors \\033[1ml'an\\\\a"),
+    ],
+)
+def test_a_catalogues_own_syntax_is_kept(flag, message, expected):
+    catalogue = f'#, {flag}\nmsgid "{message}"\nmsgstr ""'
+    assert rewrite("a.po", catalogue, lambda text: text.replace("Go", "l'an").replace("err", "Err")).endswith(
+        f'"{expected}"'
+    )
+
+
+def test_formatting_does_not_split_a_word_or_a_placeholder():
+    written = rewrite("a.docx", word_document(["Dear {{", "*name*", "}}, the tr", "*ain is*", " late"]))
+    assert [text for text, _ in runs_of(written)[0]] == ["DEAR {{name}}", ", THE TRAIN", " IS", " LATE"]
 
 
 def word_document(*paragraphs):

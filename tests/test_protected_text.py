@@ -25,7 +25,8 @@ MARKED = [
     "You have ⟦{n, plural, one {# file} other {# files}}⟧ since ⟦{day, date, short}⟧.",
     "Open the ⟦<b>⟧red⟦</b>⟧ door⟦<br/>⟧ of ⟦<0>⟧your house⟦</0>⟧ ⟦&amp;⟧ go.",
     "First this:\n⟦```\nprint the house\n```⟧\nThen the door.",
-    "Take a 20%discount, 5% more or a 3%-increase on $5 and/or 3 < 4 > 2, e.g. at 9 a.m.",
+    "Take a 20%discount, 5% more or a 3%-increase on $50 and/or 3 < 4 > 2, e.g. at 9 a.m.",
+    "Hello ⟦$1⟧, the house of ⟦%name%⟧ is at ⟦example.de/red-house⟧ until ⟦%H⟧:⟦%M⟧.",
     "He said ⟦{⟧this is just some prose⟦}⟧ to me.",
 ]
 
@@ -108,11 +109,12 @@ def test_sentences_end_beside_stand_ins():
         ("환불을 원해요. 환불해 주세요. 부분환불 환불금", "R을 원해요. R해 주세요. 부분환불 환불금"),
         ("すぐ返金してください。iPhoneの返金方法", "すぐRしてください。PのM"),
         ("Cart, CART and carts or a shopping  cart; us US", "C, C and carts or a S; we USA"),
+        ("It is IT’s job", "It is E’s job"),
     ],
 )
 def test_where_terms_match(text, expected):
     terms = {"환불": "R", "返金": "R", "返金方法": "M", "iphone": "P", "cart": "C", "shopping cart": "S"}
-    hidden = Glossary(terms | {"us": "we", "US": "USA"}).hide(text, stand_ins := StandIns())
+    hidden = Glossary(terms | {"us": "we", "US": "USA", "IT": "E"}).hide(text, stand_ins := StandIns())
     assert stand_ins.reveal(hidden) == expected
 
 

@@ -49,7 +49,10 @@ def _read_fields(settings: Settings) -> dict[str, Any]:
         return Form(_parse_form(query) if query else {})
     if request.mimetype == "multipart/form-data" and body.startswith(b"--"):
         return form_of(read_parts(body, MAX_FORM_FIELDS))
-    return parse_fields(body, settings)
+    fields = parse_fields(body, settings)
+    if query and isinstance(fields, Form) and "src_text" not in fields:
+        return Form(_parse_form(query) | fields)
+    return fields
 
 
 def parse_fields(body: bytes, settings: Settings) -> dict[str, Any]:
@@ -142,7 +145,7 @@ def _too_deep(max_nesting: int) -> BadInputError:
 def _parse_form(text: str) -> dict[str, Any]:
     charset = request.mimetype_params.get("charset", "utf-8")
     try:
-        return _form_fields(parse_qsl(text, True, True, charset, "strict", MAX_FORM_FIELDS))
+        return _form_fields(parse_qsl(text.rstrip("&"), True, True, charset, "strict", MAX_FORM_FIELDS))
     except (UnicodeError, LookupError):
         raise BadInputError("The form's values are not valid UTF-8. Send them as UTF-8.", "bad_encoding") from None
     except ValueError:

@@ -37,7 +37,7 @@ class DeepLRequest(BaseModel):
     text: Annotated[list[str], Field(fail_fast=True)] = Field(description="a list of strings")
     target_lang: str = Field(description='a language code such as "DE"')
     source_lang: str | None = Field(None, description='a language code such as "EN"')
-    tag_handling: Literal["html", "xml"] | None = Field(None, description='"html" or "xml"')
+    tag_handling: Literal["html", "xml", ""] | None = Field(None, description='"html" or "xml"')
     tag_handling_version: Literal["v1", "v2"] | None = Field(None, description='"v1" or "v2"')
     ignore_tags: str | list[str] = Field("", description=_TAGS)
     splitting_tags: str | list[str] = Field("", description=_TAGS)

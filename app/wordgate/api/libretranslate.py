@@ -5,8 +5,9 @@ from typing import Any, Literal
 from flask import Blueprint, Response, g, jsonify
 from pydantic import BaseModel, ConfigDict, Field
 
-from wordgate.api.body import read_body, validate_fields
+from wordgate.api.body import read_body
 from wordgate.api.translation_fields import Texts, as_list, source_or_none, translate_for_other_tool
+from wordgate.api.validation import validate
 from wordgate.runtime import Runtime
 from wordgate.translation.formats.files import READERS
 from wordgate.translation.translating import Options
@@ -37,7 +38,7 @@ class LibreTranslated(BaseModel):
 
 
 def answer_translation(runtime: Runtime, fields: dict[str, Any]) -> Response:
-    asked = validate_fields(LibreRequest, fields)
+    asked = validate(LibreRequest, fields, strict=False)
     options = Options(source_or_none(asked.source), asked.target, field_names=("source", "target"))
     results = translate_for_other_tool(runtime, as_list(asked.q), READERS[asked.format or "text"], options)
     columns: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}

@@ -40,6 +40,8 @@ def plan_jobs(inputs: Sequence[Path], languages: Sequence[str], output: Path | N
             if not is_single or format_of(path.name) != format_of(output.name):
                 raise BadInputError(f"{output} can hold only one translation, of a file of its own format.")
             jobs.append(Job(path, languages[0], output))
+        elif output and output.suffix and is_single and not output.is_dir():
+            raise BadInputError(f"{output} must end in {path.suffix}, or be a folder that exists.")
         else:
             format_of(path.name)
             jobs += [Job(path, each, (output or path.parent) / translated_name(path.name, each)) for each in languages]
@@ -52,12 +54,12 @@ def refuse_to_replace(path: Path, force: bool) -> None:
         raise BadInputError(f"{path} exists. Add --force to replace it.")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with partial.open("xb") as file:
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -87,7 +87,7 @@ def _translate_file(connection: Connection, job: Job, fields: dict[str, Any], pl
         upload = {"file": (f"file{job.source.suffix}", job.source.read_bytes())}
         events = connection.events("/translate/file", data=fields | {"tgt_lang": job.language}, files=upload)
         answer = _follow(events, place)
-        _write(job.output, base64.b64decode(answer["content"]))
+        _write(job.output, base64.b64decode(answer["content"]), job.source.stat().st_mode & 0o666 | 0o200)
     except (OSError, WordgateError) as error:
         if getattr(error, "code", None) in _FATAL:
             raise
@@ -113,9 +113,9 @@ def _follow(events: Iterator[tuple[str, Any]], label: str, quietly: bool = False
     return data
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes, mode: int = 0o666) -> None:
     try:
-        write_atomically(path, content)
+        write_atomically(path, content, mode)
     except OSError as error:
         raise WordgateError(f"{path} cannot be written: {error.strerror}.") from None
 
@@ -137,6 +137,8 @@ def _read_glossary(path: Path) -> Any:
         raise BadInputError(f"{path} cannot be read as a glossary: {error}.") from None
     terms: dict[str, str] = {}
     for number, row in enumerate(rows, 1):
+        if number == 1 and [cell.lower() for cell in row[:2]] in (["term", "translation"], ["source", "target"]):
+            continue
         if any(row) and (len(row) < 2 or any(row[2:]) or terms.setdefault(row[0], row[1]) != row[1]):
             raise BadInputError(f"Row {number} of {path} must be a new term and its translation.")
     return terms

@@ -61,6 +61,12 @@ def require_known_tokens(field: str, tokens: Iterable[int], spec: GeneratorSpec)
             raise BadInputError(message, "invalid_field", field)
 
 
+def asked_length(options: Options) -> int | None:
+    """The most new tokens, before any limit. None where the protocol has no default."""
+    default = options.default_new_tokens and max(options.default_new_tokens, options.min_new_tokens or 0)
+    return options.max_new_tokens or default or None
+
+
 def choose_length(options: Options, prompt_tokens: int, context: int, settings: Settings) -> int:
     """The most new tokens. A number that was asked for is either given in full or refused."""
     if settings.max_prompt_tokens and prompt_tokens > settings.max_prompt_tokens:
@@ -77,8 +83,8 @@ def choose_length(options: Options, prompt_tokens: int, context: int, settings: 
             )
             raise BadInputError(message, "invalid_field", "max_length")
         limits.append(options.max_length - prompt_tokens)
-    elif options.max_new_tokens is None and options.default_new_tokens:
-        limits.append(max(options.default_new_tokens, options.min_new_tokens or 0))
+    else:
+        limits.append(asked_length(options))
     most = min(limit for limit in limits if limit is not None)
     if (options.min_new_tokens or 0) > most:
         message = f"min_new_tokens is {options.min_new_tokens}, but there is room for only {most}. Lower it."

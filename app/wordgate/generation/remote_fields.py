@@ -3,6 +3,7 @@
 from typing import Any
 
 from wordgate.errors import BadInputError
+from wordgate.generation.options import asked_length
 from wordgate.generation.request import Chat, Options, Prompt
 
 STANDARD = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "seed")
@@ -24,8 +25,7 @@ def remote_request(prompt: Prompt, options: Options, engine: str, most_new_token
         body[EXTRAS[engine][name]] = value
     if options.do_sample is False:
         body["temperature"] = 0
-    default = options.default_new_tokens and max(options.default_new_tokens, options.min_new_tokens or 0)
-    if limits := list(filter(None, (options.max_new_tokens or default, most_new_tokens))):
+    if limits := list(filter(None, (asked_length(options), most_new_tokens))):
         body["max_tokens"] = min(limits)
     if options.stops:
         body["stop"] = options.stops

@@ -25,24 +25,26 @@ _SPACES = regex.compile(r"[^\S\r\n]+")
 
 
 class Glossary:
-    """Letter case is ignored, unless two terms differ only in it. The longest term wins."""
+    """Letter case is ignored, unless a term is in capitals or two differ only in it. The longest term wins."""
 
     def __init__(self, terms: Mapping[str, str]) -> None:
         """Raises BadInputError."""
-        self._exact = {" ".join(normalize_letters(term).split()): given for term, given in terms.items()}
+        self._exact = {_plain(" ".join(normalize_letters(term).split())): given for term, given in terms.items()}
         for term, given in self._exact.items():
             if not term or not given.strip() or max(len(term), len(given)) > MAX_TERM_CHARACTERS or ANY.search(given):
                 message = (
                     f"In the glossary, {term[:40]!r} and its translation must each be text of 1 to 200 characters."
                 )
                 raise BadInputError(message, "invalid_field", "glossary")
-        self._folded = {term.casefold(): given for term, given in reversed(self._exact.items())}
+        self._folded = {term.casefold(): given for term, given in reversed(self._exact.items()) if not term.isupper()}
         # Every term's first token, first two, and so on, so that a search stops as soon as no term can follow.
         self._beginnings = {term[: token.end()].casefold() for term in self._exact for token in _TOKEN.finditer(term)}
 
     def hide(self, text: str, stand_ins: StandIns) -> str:
         if not self._exact:
             return text
+        for character, original in stand_ins.originals.items():  # a term such as user_name was taken for code
+            stand_ins.originals[character] = self._exact.get(str(original), original)
         text, parts, position = normalize_letters(text), [], 0
         for token in _TOKEN.finditer(text):
             start = token.start()
@@ -56,10 +58,14 @@ class Glossary:
             return None
         longest = None
         for token in _TOKEN.finditer(text, start):
-            term = _SPACES.sub(" ", text[start : token.end()])
+            term = _plain(text[start : token.end()])
             if term.casefold() not in self._beginnings:
                 break
             given = self._exact.get(term) or self._folded.get(term.casefold())
             if given and (not _HANGUL.match(term[-1]) or _PARTICLES.match(text, token.end())):
                 longest = token.end(), given
         return longest
+
+
+def _plain(term: str) -> str:
+    return _SPACES.sub(" ", term).replace("’", "'")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import gevent
 
-from wordgate.errors import WordgateError
+from wordgate.engine.bridge import in_pool
 
 YIELD_AFTER_S = 0.005
 WORTH_A_THREAD_CHARACTERS = 4000
@@ -28,16 +28,4 @@ class Pacer:
 
 def aside(work: Callable[[], T], characters: int) -> T:
     """For work that cannot pause, such as a library's parser."""
-
-    def attempt() -> T | WordgateError:
-        try:
-            return work()
-        except WordgateError as error:
-            return error  # raised, gevent would print it as well
-
-    result: T | WordgateError = (
-        attempt() if characters < WORTH_A_THREAD_CHARACTERS else gevent.get_hub().threadpool.apply(attempt)
-    )
-    if isinstance(result, WordgateError):
-        raise result
-    return result
+    return work() if characters < WORTH_A_THREAD_CHARACTERS else in_pool(gevent.get_hub().threadpool, work)

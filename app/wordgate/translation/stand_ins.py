@@ -18,6 +18,7 @@ ORDERED = regex.compile("[\U000f8000-\U000fffff]")
 TAG = regex.compile("[\U00100000-\U0010ffff]")
 OPENING = regex.compile("[\U00100000-\U00107fff]")
 CLOSING = regex.compile("[\U00108000-\U0010ffff]")
+_SPLIT_WORD = regex.compile(rf"(?<!\p{{LC}})\p{{LC}}++(?:{TAG.pattern}++\p{{Ll}}++)++")
 _CONTENT = regex.compile(rf"[\p{{L}}\p{{N}}]|{WORD.pattern}")
 
 
@@ -63,6 +64,17 @@ class StandIns:
 
 def partner(tag: str) -> str:
     return chr(ord(tag) ^ _TO_CLOSING)
+
+
+def clear_of_words(text: str) -> str:
+    """Move tags out of the middle of a word, as after a bold initial: it cannot be translated in halves."""
+
+    def widened(word: "regex.Match[str]") -> str:
+        tags = "".join(TAG.findall(word[0]))
+        cut = first.start() if (first := CLOSING.search(tags)) else len(tags)
+        return tags[:cut] + TAG.sub("", word[0]) + tags[cut:]
+
+    return _SPLIT_WORD.sub(widened, text)
 
 
 def keeps_structure(source: str, translation: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import importlib
+import importlib.util
 import inspect
 import json
 import sys
@@ -22,11 +22,16 @@ from wordgate.repository.runner.pb_utils import inference
 class PythonBackend(Backend):
     def complete(self, config: dict[str, Any]) -> dict[str, Any]:
         inference.connect(self.session, self.placement)
-        sys.modules["triton_python_backend_utils"] = pb_utils
+        sys.modules["triton_python_backend_utils"] = sys.modules["c_python_backend_utils"] = pb_utils
         path = self.model_file(config)
         sys.path += [str(path.parent), self.placement.folder]
         # As part of its version's folder, so that relative imports work.
-        module = importlib.import_module(f"{self.placement.version}.{path.stem}")
+        name = f"{importlib.import_module(self.placement.version).__name__}.{path.stem.replace('.', '_')}"
+        spec = importlib.util.spec_from_file_location(name, path)
+        if not spec or not spec.loader:
+            raise Refusal(f"{path.name} is not a Python file")
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
         if not hasattr(getattr(module, "TritonPythonModel", None), "execute"):
             raise Refusal(f"{path.name} has no class TritonPythonModel with an execute method")
         self._class = module.TritonPythonModel

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import docx
@@ -17,8 +18,8 @@ from lxml import etree
 
 from wordgate.errors import BadInputError, TooLargeError
 from wordgate.translation.documents import Document, File, Passage, unless_unchanged
-from wordgate.translation.protecting import protect
-from wordgate.translation.stand_ins import StandIns
+from wordgate.translation.protecting import find_protected, protect
+from wordgate.translation.stand_ins import StandIns, clear_of_words
 
 MAX_ENTRIES = 5000
 # Parsed, XML takes about ten times its size.
@@ -82,7 +83,7 @@ def _lines(paragraph: Any) -> Iterator[list[list[Any]]]:
     for run in paragraph.iter(qn("w:r")):
         if next(run.iterancestors(qn("w:p"))) is not paragraph:  # in a text box
             continue
-        style = [(each.tag, each.items()) for each in run.iterfind(f"{qn('w:rPr')}/*") if each.tag not in _UNSEEN]
+        style = [(each.tag, each.items()) for each in run.iterfind(f"{qn('w:rPr')}/*") if _is_seen(each)]
         for child in run:
             if child.tag == qn("w:t") and child.text:
                 if previous != (previous := (run.getparent(), style)):
@@ -97,15 +98,22 @@ def _lines(paragraph: Any) -> Iterator[list[list[Any]]]:
         yield stretches
 
 
+def _is_seen(setting: Any) -> bool:
+    return bool(setting.tag not in _UNSEEN and setting.keys() != [qn("w:hint")])
+
+
 def _passage(stretches: list[list[Any]]) -> Passage:
     texts = ["".join(element.text for element in stretch) for stretch in stretches]
-    stand_ins, prose = StandIns("".join(texts)), []
+    whole, stand_ins, prose = "".join(texts), StandIns("".join(texts)), []
+    # Word may change formatting in the middle of a placeholder, which then takes that of its beginning.
+    ends = {i: end for start, end, _ in find_protected(whole) for i in range(start + 1, end)}
+    texts = [whole[a:b] for a, b in pairwise([0, *(ends.get(i, i) for i in accumulate(map(len, texts)))])]
     for i, text in enumerate(texts):
         if i:  # tags without partners keep their order
-            begins_word = texts[i - 1][-1].isspace() and not text[0].isspace()
+            begins_word = texts[i - 1][-1:].isspace() and not text[:1].isspace()
             prose.append((stand_ins.opening if begins_word else stand_ins.closing)(str(i), "\0"))
         prose.append(protect(text, stand_ins))
-    return unless_unchanged("".join(prose), "", partial(_fill, stretches, stand_ins))
+    return unless_unchanged(clear_of_words("".join(prose)), "", partial(_fill, stretches, stand_ins))
 
 
 def _fill(stretches: list[list[Any]], stand_ins: StandIns, translation: str) -> str:

@@ -20,7 +20,6 @@ READERS: dict[str, Callable[[str], Document]] = {
     "markdown": read_markdown,
     "srt": read_srt,
     "vtt": read_vtt,
-    "json": read_json,
 }
 _DECLARATIONS = {"html": html.declared_charset, "po": po.declared_charset}
 
@@ -33,8 +32,13 @@ def read_file(name: str, data: bytes, encoding: str | None, target: str, setting
     source = decode(data, encoding, _DECLARATIONS.get(kind, lambda head: None))
     if len(source) > settings.max_body_bytes:  # only pictures need more, and parsing takes time
         raise TooLargeError.over(len(source), "characters, markup included", settings.max_body_bytes, "MAX_BODY_BYTES")
-    if kind == "html":
-        return html.read_page(source, languages.tag_of(target))
-    if kind == "po":
-        return po.read_po(source, languages.tag_of(target).replace("-", "_"))
+    language = languages.tag_of(target)
+    locale = language.replace("-", "_")
+    match kind:
+        case "html":
+            return html.read_page(source, language)
+        case "po":
+            return po.read_po(source, locale)
+        case "json":
+            return File(read_json(source, locale))
     return File(READERS[kind](source))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import regex
 
-from wordgate.translation.documents import Document, File, unless_unchanged
+from wordgate.translation.documents import Document, File, Passage, unless_unchanged
 from wordgate.translation.formats.html_text import Joined, Text, read_tag
 from wordgate.translation.formats.html_tokens import Token, tokenize
+from wordgate.translation.stand_ins import clear_of_words
 
 _INLINE = frozenset(
     "abbr acronym b bdi bdo big cite code data del dfn em font i img ins kbd mark math nobr q ruby s samp small span "
@@ -22,6 +23,7 @@ _BLOCKS = frozenset(
 _LEFT = frozenset("script style code pre kbd samp var textarea svg math".split())
 _CHARSET = regex.compile(r"""(?i)(?<=<meta\s[^<>]{0,200}charset\s?=\s?["']?|<\?xml\s[^<>]{0,200}encoding=["'])[\w-]+""")
 _LANGUAGE = regex.compile(r"""(?i)(?<=<html(?:\s[^<>]{0,500})?\s(?:xml:)?lang=["']?)[\w-]+""")
+_CHARACTER_DATA = regex.compile(r"<!\[CDATA\[(.*)\]\]>", regex.S)
 HEAD_CHARACTERS = 4096
 
 
@@ -62,9 +64,15 @@ def read_html(source: str, rules: Rules = Rules()) -> Document:
         is_inline = rules.is_inline(token)
         if rules.leaves(token):
             stop = max(i, token.stop)
-            token, i = Token("void", token.start, raw="".join(each.raw for each in tokens[i - 1 : stop])), stop
+            raw = "".join(each.raw for each in tokens[i - 1 : stop])
+            read = token.attributes if token.name == "textarea" and "translate" not in token.attributes else {}
+            token, i = Token("void", token.start, attributes=read, raw=raw), stop
         if is_inline:
             run.append(token)
+        elif rules.is_xml and (data := _CHARACTER_DATA.fullmatch(token.raw)):
+            _add_run(document, run, rules)
+            run = []
+            document += ["<![CDATA[", Passage(data[1], lambda text: text.replace("]]>", "]] >")), "]]>"]
         else:
             _add_run(document, run, rules)
             run, tag = [], read_tag(token, document)
@@ -92,7 +100,7 @@ def _add_run(document: Document, run: list[Token], rules: Rules) -> None:
             prose.append(text.stand_ins.opening(token.name, tag))
         else:
             prose.append(text.stand_ins.closing(token.name, tag) if token.kind == "end" else text.stand_ins.word(tag))
-    document += [unless_unchanged("".join(prose), original, text.write), after]
+    document += [unless_unchanged(clear_of_words("".join(prose)), original, text.write), after]
 
 
 def declared_charset(head: str) -> str | None:

@@ -32,13 +32,18 @@ class Text:
         self._spelled = {ord(plain): entity for plain, entity in spelled.items() if len(plain) == 1 and plain > "~"}
 
     def read(self, raw: str, keep_lines: bool = False) -> str:
-        text = _unescape(protect(raw, self.stand_ins, entities=False))
+        text = _unescape(_ENTITY.sub(self._keep_if_special, protect(raw, self.stand_ins, entities=False)))
 
         def collapsed(found: "regex.Match[str]") -> str:
             before, after = text[max(0, found.start() - 1) : found.start()], text[found.end() : found.end() + 1]
             return joint(before, after) if "\n" in found[0] else " "
 
         return text if keep_lines else _WHITE_SPACE.sub(collapsed, text)
+
+    def _keep_if_special(self, entity: "regex.Match[str]") -> str:
+        """A document's own entity is unknown here, and a brace may be escaped to hide it from a template."""
+        plain = _unescape(entity[0])
+        return self.stand_ins.word(entity[0]) if plain in "{}%$" or plain.endswith(";") else entity[0]
 
     def write(self, translation: str, quote: str = "") -> str:
         escaped = html.escape(translation, quote=False).translate(self._spelled)
@@ -72,7 +77,9 @@ def _is_read(token: Token, name: str) -> bool:
     given = {attribute: value.lower() for attribute, value in token.attributes.items()}
     if name == "content":
         return token.name == "meta" and (given.get("name") or given.get("property")) in _READ_METADATA
-    return name in _READ or (name == "value" and given.get("type") in ("button", "reset"))
+    # A named button's value is also sent to the server, which may depend on it.
+    is_label = given.get("type") in ("button", "reset") or (given.get("type") == "submit" and "name" not in given)
+    return name in _READ or (name == "value" and is_label)
 
 
 def _attribute(tag: Joined, index: int, raw: str, quote: str) -> Passage:

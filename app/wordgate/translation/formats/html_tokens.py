@@ -20,6 +20,7 @@ _ENDED_BY = {
     **{name: (name,) for name in ("li", "tr", "option")},
 }
 
+LONGEST_INSTRUCTION = 20_000
 Kind = Literal["text", "start", "end", "void", "other"]
 
 
@@ -106,7 +107,13 @@ class _Scanner(HTMLParser):
     def handle_comment(self, data: str) -> None:
         self.add("void", "!")
 
-    handle_pi = handle_comment
+    def parse_pi(self, i: int) -> int:
+        """PHP's and XML's run to `?>`, past any other `>`."""
+        end = self.rawdata.find("?>", i, i + LONGEST_INSTRUCTION)
+        end = end + 2 if end >= 0 else self.rawdata.find(">", i) + 1
+        if end:
+            self.add("void", "?")
+        return end or -1
 
     def handle_decl(self, decl: str) -> None:
         self.add("other")

@@ -17,7 +17,7 @@ from wordgate.translation.wrapping import joint
 _SPECIAL = regex.compile(r"[\\`*_\[\]<~$]|&(?=#?\w+;)|!(?=[\U00100000-\U00107fff])")
 # German writes "1. Mai", which would begin a list.
 _BLOCK_START = regex.compile(r"(?m)^ *(?:\d{1,9}\K[.)](?= |$)|\K(?:[-+*](?= |$)|#(?=#* )|>|[-=](?=[-= ]*$)))")
-_DIRECTIVE = regex.compile(r"(?:::+|!!!|\?\?\?)")
+_DIRECTIVE = regex.compile(":::")
 
 
 class Inline:
@@ -47,9 +47,12 @@ class Inline:
 
     def _join(self, lines: list[str]) -> str:
         """A soft break between lines of prose is only wrapping. One beside a badge or a directive is layout."""
-        lines = [self._stand_ins.word(line) if _DIRECTIVE.match(line) else line for line in lines]
+        reveal = self._stand_ins.reveal
+        lines = [self._stand_ins.word(reveal(line)) if _DIRECTIVE.match(line) else line for line in lines]
         parts, typed, self._breaks = lines[:1], self._breaks, []
         for before, after, raw in zip(lines, lines[1:], typed, strict=False):
+            if after.startswith(": ") or reveal(after[:1]).endswith("]:"):  # a definition, or a footnote
+                raw, after = raw + reveal(after[:1]), after[1:]
             is_wrapping = raw == "\n" and has_letters(before) and (has_letters(after) or after[-1:] in (".", "!", "?"))
             self._breaks += [] if is_wrapping else [raw]
             parts += [joint(before, after) if is_wrapping else "\n", after]

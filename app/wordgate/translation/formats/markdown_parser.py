@@ -4,16 +4,17 @@ from collections.abc import Callable
 from functools import partial
 
 import regex
-from markdown_it import MarkdownIt, rules_inline
+from markdown_it import MarkdownIt, rules_block, rules_inline
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 from wordgate.translation.formats.html import Rules
 from wordgate.translation.formats.html_tokens import tokenize
 
-# Maths, footnotes, alerts, emoji's names and templates. CommonMark has none of them, and would find emphasis in some.
+# Maths, footnotes, alerts, emoji's names, templates and wiki links, none of which CommonMark has.
 _KEPT = regex.compile(
     r"\$\$[^$]{1,5000}+\$\$|\$(?![\s{])[^$\n]{1,200}+(?<!\s)\$(?!\d)|\[\^[^\s\]]{1,80}+\]:?|\[![A-Za-z]{1,20}\]"
-    r"|(?<!\w):[a-z][a-z0-9_+-]{1,40}:|\{\{.{1,300}?\}\}|\{%.{1,300}?%\}"
+    r"|(?<!\w):[a-z][a-z0-9_+-]{1,40}:|\{\{.{1,300}?\}\}|\{%.{1,300}?%\}|!?\[\[[^\[\]\n]{1,200}+\]\](?![(\[])"
 )
 LONGEST_ELEMENT = 2000
 
@@ -48,10 +49,17 @@ def _noting(rule: Callable[[StateInline, bool], bool], state: StateInline, silen
     return True
 
 
+def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A footnote of one word looks like a link's definition."""
+    is_footnote = state.src.startswith("[^", state.bMarks[start] + state.tShift[start])
+    return not is_footnote and rules_block.reference(state, start, end, silent)
+
+
 def make_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("text_join")
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # nothing is rendered
     parser.inline.ruler.before("escape", "kept", _kept)
+    parser.block.ruler.at("reference", _definition)
     for name in ("backticks", "link", "image", "autolink", "html_inline", "escape"):
         parser.inline.ruler.at(name, partial(_noting, getattr(rules_inline, name.replace("ticks", "tick"))))
     return parser

@@ -25,8 +25,8 @@ _LINE = regex.compile(rf"[ \t]*+(?:#.*|(?:msg(?:ctxt|id|id_plural|str|str\[\d\d?
 _HEADER = regex.compile(r'(?:\s*+#.*+)*+\s*+msgid\s*+""\s*+(?=msgstr)')
 _PLURAL_FORMS = regex.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
 _PRINTF_FLAGS = {f"{name}-format" for name in "c python php objc perl ruby awk lua tcl javascript java-printf".split()}
-# polib breaks lines at these, and gettext does not.
-_NOT_LINE_ENDS = regex.compile(r"[\v\f\x1c-\x1e\x85\u2028\u2029]")
+# polib lacks these escapes, and breaks lines at these characters.
+_MISREAD = regex.compile(r"(\\\\)|\\(?:a|[0-7]{1,3}|x[0-9A-Fa-f]+)|[\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 
 def declared_charset(head: str) -> str | None:
@@ -36,7 +36,7 @@ def declared_charset(head: str) -> str | None:
 
 def read_po(source: str, locale: str) -> File:
     hidden = StandIns(source)
-    catalogue = _parse(_NOT_LINE_ENDS.sub(lambda found: hidden.word(found[0]), source))
+    catalogue = _parse(_MISREAD.sub(lambda found: found[1] or hidden.word(found[0]), source))
     entries, answers = [entry for entry in catalogue if not entry.obsolete], list(_ANSWERS.finditer(source))
     header = answers.pop(0) if _HEADER.match(source) and answers else None
     if len(entries) != len(answers):
@@ -97,7 +97,7 @@ def _singular_forms(plural_forms: str) -> list[tuple[bool, bool]] | None:
 def _fill(
     entry: Any, raw: str, singular: list[tuple[bool, bool]], new_line: str, hidden: StandIns
 ) -> Iterator[str | Passage]:
-    message = partial(_message, is_printf=bool(_PRINTF_FLAGS.intersection(entry.flags)), hidden=hidden)
+    message = partial(_message, flags=entry.flags, hidden=hidden)
     if not entry.msgid_plural:
         yield from (raw,) if entry.msgstr else ("msgstr ", message(entry.msgid))
         return
@@ -115,13 +115,19 @@ def _fill(
             yield message(entry.msgid if is_singular else entry.msgid_plural)
 
 
-def _message(text: str, is_printf: bool, hidden: StandIns) -> Passage:
-    stand_ins = StandIns(text := hidden.reveal(text))
-    if not is_printf:
-        return Passage(text, _quoted)
-    prose = regex.sub(f"{PRINTF}|%", lambda found: hide_placeholder(found[0], stand_ins), text)
-    # The model may write "percent" as a sign, which printf would take for a directive.
-    return Passage(prose, lambda translation: _quoted(stand_ins.reveal(translation.replace("%", "%%"))))
+def _message(text: str, flags: list[str], hidden: StandIns) -> Passage:
+    """The model may write a percent sign or an apostrophe, which some formats would take for syntax."""
+    stand_ins, doubled = StandIns(text), ""
+    if _PRINTF_FLAGS.intersection(flags):
+        text, doubled = regex.sub(f"{PRINTF}|%", lambda found: hide_placeholder(found[0], stand_ins), text), "%"
+    elif "java-format" in flags:
+        text = regex.sub("'[^']*'", lambda found: "'" if found[0] == "''" else stand_ins.word(found[0]), text)
+        doubled = "'"
+
+    def render(translation: str) -> str:
+        return hidden.reveal(_quoted(stand_ins.reveal(translation.replace(doubled, 2 * doubled))))
+
+    return Passage(text, render)
 
 
 def _arguments(text: str) -> list[str]:

@@ -59,19 +59,20 @@ def _cues(
         )
         if is_timed and not is_timing(text):
             raise BadInputError(f"The times at line {i + 1} are malformed: {text[:60]!r}.", "bad_file")
-        is_prose = in_cue and text and not is_timed and not (text.isdecimal() and _LOOKS_TIMED.search(texts[i + 1]))
+        is_label = (text.isdecimal() or not texts[i - 1]) and _LOOKS_TIMED.search(texts[i + 1])
+        is_prose = in_cue and text and not is_timed and not is_label
         if group and (not is_prose or _SPEAKER.match(text) or len(group) == MOST_LINES):
             start = _LEAD.match(source, group[0].start(), group[0].end()).end()  # type: ignore[union-attr]
             end = max(start, group[-1].start() + len(group[-1][0].rstrip()))
             yield start, end, [_passage(source[start:end], escape)]
             group = []
         group += [line] if is_prose else []
-        # Players show an SRT cue's text even after a blank line.
-        in_cue = bool(is_timed or (in_cue and (text or is_srt)))
+        # Players show an SRT cue's text even after an empty line, and a WebVTT cue's after a line of spaces.
+        in_cue = bool(is_timed or (in_cue and (is_srt or line[0].rstrip("\r\n"))))
 
 
 def _passage(raw: str, escape: Callable[[str], str]) -> Passage:
-    stand_ins, (prose, *rest) = StandIns(raw), regex.split(r"[ \t]*(?:\r\n|\r|\n)[ \t]*", raw)
+    stand_ins, (prose, *rest) = StandIns(raw), (line.strip(" \t") for line in regex.split(r"\r\n?|\n", raw))
     for line in rest:
         prose += joint(prose, line) + line
     new_line = found[0] if (found := regex.search(r"\r\n?", raw)) else "\n"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from wordgate.repository.runner.messages import Failure, Placement, Request, Response
@@ -93,8 +94,13 @@ class InferenceRequest:
     def parameters(self) -> str:
         return json.dumps(self._parameters)
 
-    def trace(self) -> None:
-        return None
+    def trace(self) -> SimpleNamespace:
+        """As in a Triton whose tracing is off."""
+        return SimpleNamespace(get_context=lambda mode="opentelemetry": None)
+
+    def set_release_flags(self, flags: int) -> None:
+        if flags != values.TRITONSERVER_REQUEST_RELEASE_ALL:
+            raise NotImplementedError("Wordgate does not support rescheduling a request")
 
     def exec(self, decoupled: bool = False) -> Any:
         parameters = {"timeout": self._timeout, **self._parameters} if self._timeout else self._parameters

@@ -11,6 +11,7 @@ from wordgate.repository.runner.messages import Failure, split_elements
 from wordgate.repository.runner.pb_utils.configs import numpy_to_triton_type
 
 TRITONSERVER_RESPONSE_COMPLETE_FINAL = 1
+TRITONSERVER_REQUEST_RELEASE_ALL, TRITONSERVER_REQUEST_RELEASE_RESCHEDULE = 1, 2
 TRITONSERVER_MEMORY_CPU, TRITONSERVER_MEMORY_GPU = 0, 1
 
 
