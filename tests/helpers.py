@@ -49,7 +49,7 @@ class App:
 
     def __enter__(self):
         self.runtime.load()
-        assert not self.runtime.failures
+        assert not self.runtime.failures, self.runtime.failures
         return self
 
     def __exit__(self, *_):
