@@ -19,7 +19,9 @@ from wordgate.engine.int8 import PortableKernels
 from wordgate.engine.kernels import AttentionPlan, Kernels, Norm, Weights
 from wordgate.engine.native import build
 from wordgate.engine.native.kernels import NativeKernels
+from wordgate.engine.native.stack import fused
 from wordgate.engine.quantize import dequantize, quantize
+from wordgate.engine.stack import Branch, Layer, Stack
 from wordgate.errors import ModelError
 
 PLAIN = Kernels()
@@ -105,6 +107,25 @@ def test_attention(kernels, heads, size):
         scores = torch.einsum("hd,khd->hk", queries[row].view(heads, size), keys)
         weights = (scores + bias[:, 50 - position : 50 - position + len(group)]).softmax(1)
         torch.testing.assert_close(found[row], torch.einsum("hk,khd->hd", weights, values).flatten(), atol=1e-4, rtol=0)
+
+
+def test_a_fused_stack_equals_its_operations_one_by_one(kernels):
+    def branch(outputs, inputs):
+        into, out = (layers(kernels, torch.randn(shape) / 16)[0] for shape in ((outputs, 96), (96, inputs)))
+        return Branch(Norm(torch.randn(96), torch.randn(96), 1e-5), into, out)
+
+    own, cross = (
+        AttentionPlan([[5, 6], [5, 7], [8]], [1] * 3, [1, 1, 0]),
+        AttentionPlan([[0, 1, 2], [3]], [2, 1], [1, 1, 0]),
+    )
+    both = [Layer(branch(384, 128), branch(200, 200), branch(128, 128), torch.randn(9, 256).half()) for _ in range(2)]
+    stack, x = Stack(both, kernels, 2, torch.randn(2, 9), "relu", gated=False), torch.randn(3, 96)
+    assert (fused(stack) is not stack) == isinstance(kernels, NativeKernels)
+    results = [x.clone(), x.clone()]
+    for run, result in zip((stack, fused(stack)), results, strict=True):
+        run(result, own, cross, torch.tensor([6, 7, 8], dtype=torch.int32))
+    assert results[0].equal(results[1])
+    assert not results[0].equal(x)
 
 
 def test_gated_products(kernels):

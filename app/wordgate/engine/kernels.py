@@ -128,6 +128,10 @@ class Kernels:
     def linear(self, weights: Weights) -> Linear:
         return FloatLinear(weights)
 
+    def store(self, rows: Tensor, memory: Tensor, slots: Tensor) -> None:
+        """`slots` are int32."""
+        memory[slots] = rows.to(memory.dtype)
+
     def attend(self, queries: Tensor, memory: Tensor, plan: AttentionPlan, heads: int, bias: Tensor | None) -> Tensor:
         """Attend from already scaled `queries` [row, width] to `memory` [slot, keys then values].
 

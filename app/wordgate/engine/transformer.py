@@ -1,28 +1,20 @@
 """A pre-norm encoder-decoder Transformer over unpadded rows. M2M100 and T5 are both converted to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import torch
-import torch.nn.functional as F
 from safetensors import safe_open
 from torch import Tensor
 
 from wordgate.engine.embedding import Embedding
 from wordgate.engine.kernels import AttentionPlan, Kernels, Linear, Norm, Weights
+from wordgate.engine.native.stack import fused
 from wordgate.engine.spec import EMBEDDING_FILE, WEIGHTS_FILE, ModelSpec
+from wordgate.engine.stack import ACTIVATIONS, Branch, Layer, Stack
 from wordgate.errors import ModelError
-
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": F.relu,
-    "gelu": F.gelu,
-    "gelu_new": partial(F.gelu, approximate="tanh"),
-    "gelu_pytorch_tanh": partial(F.gelu, approximate="tanh"),
-    "silu": F.silu,
-}
 
 
 class _Loader:
@@ -47,27 +39,16 @@ class _Loader:
         scales, bias = self.optional(f"{name}.scales"), self.optional(f"{name}.bias")
         return self._kernels.linear(Weights(self.tensor(f"{name}.weight"), int(self._inputs[name]), scales, bias))
 
+    def branch(self, name: str) -> Branch:
+        return Branch(self.norm(f"{name}.norm"), self.linear(f"{name}.into"), self.linear(f"{name}.out"))
 
-class _Block:
-    """A residual branch: normalize, project in, (attend or activate), project out."""
+    def layer(self, name: str, memory: Tensor | None = None) -> Layer:
+        cross = None if memory is None else self.branch(f"{name}.cross")
+        return Layer(self.branch(f"{name}.attention"), self.branch(f"{name}.feed_forward"), cross, memory)
 
-    def __init__(self, loader: _Loader, name: str) -> None:
-        self.norm = loader.norm(f"{name}.norm")
-        self.into, self.out = loader.linear(f"{name}.into"), loader.linear(f"{name}.out")
-
-
-class _Layer:
-    def __init__(self, loader: _Loader, name: str) -> None:
-        self.attention = _Block(loader, f"{name}.attention")
-        self.feed_forward = _Block(loader, f"{name}.feed_forward")
-
-
-class _DecoderLayer(_Layer):
-    def __init__(self, loader: _Loader, name: str) -> None:
-        super().__init__(loader, name)
-        self.cross = _Block(loader, f"{name}.cross")
-        self.source_keys = loader.linear(f"{name}.source_keys")
-        self.source_values = loader.linear(f"{name}.source_values")
+    def stack(self, side: str, layers: list[Layer], heads: int) -> Stack:
+        bias = self.optional(f"{side}.distances.weight")
+        return Stack(layers, self._kernels, heads, bias, self._spec.activation, self._spec.gated)
 
 
 @dataclass(frozen=True)
@@ -88,20 +69,21 @@ class Transformer:
         self.spec = spec = ModelSpec.read(folder)
         if spec.activation not in ACTIVATIONS:
             raise ModelError(f"The activation {spec.activation!r} is not supported. Choose another model.")
-        self.kernels = kernels
+        self._kernels = kernels
         loader = _Loader(folder / WEIGHTS_FILE, spec, kernels)
         self._embedding = Embedding(folder / EMBEDDING_FILE, spec.embedding_scale)
         self.output = loader.linear("output")
         self._positions = loader.optional("positions.weight")
-        self._encoder_bias = loader.optional("encoder.distances.weight")
-        self._decoder_bias = loader.optional("decoder.distances.weight")
         self._encoder_norm, self.decoder_norm = loader.norm("encoder.norm"), loader.norm("decoder.norm")
-        self._encoder = [_Layer(loader, f"encoder.{i}") for i in range(spec.encoder_layers)]
-        self._decoder = [_DecoderLayer(loader, f"decoder.{i}") for i in range(spec.decoder_layers)]
-        # Pages become resident only when their slots are first used.
-        self._memory = [
-            torch.empty(slots, 2 * layer.source_keys.outputs, dtype=kernels.memory_dtype) for layer in self._decoder
+        names = [f"decoder.{i}" for i in range(spec.decoder_layers)]
+        self._sources = [
+            (loader.linear(f"{name}.source_keys"), loader.linear(f"{name}.source_values")) for name in names
         ]
+        # Pages become resident only when their slots are first used.
+        self._memory = [torch.empty(slots, 2 * keys.outputs, dtype=kernels.memory_dtype) for keys, _ in self._sources]
+        encoder = [loader.layer(f"encoder.{i}") for i in range(spec.encoder_layers)]
+        self._encoder = fused(loader.stack("encoder", encoder, spec.encoder_heads))
+        self._decoder = fused(loader.stack("decoder", list(map(loader.layer, names, self._memory)), spec.decoder_heads))
 
     def encode(self, sources: Sequence[Sequence[int]], slots: Sequence[int]) -> None:
         """Encode sentences, and store what the decoder needs of each token in its slot."""
@@ -110,31 +92,20 @@ class Transformer:
         rows = [range(start, start + len(source)) for start, source in zip(starts, sources, strict=True)]
         plan = AttentionPlan(rows, [len(source) for source in sources], positions)
         x = self._embed(list(chain(*sources)), plan.row_positions)
-        for layer in self._encoder:
-            queries, stored = self._project(layer.attention, x)
-            attended = self.kernels.attend(queries, stored, plan, self.spec.encoder_heads, self._encoder_bias)
-            layer.attention.out(attended, add_to=x)
-            self._feed_forward(layer.feed_forward, x)
-        x, targets = self._encoder_norm(x), torch.tensor(slots)
-        for decoder_layer, memory in zip(self._decoder, self._memory, strict=True):
+        self._encoder(x, plan, None, torch.arange(len(x), dtype=torch.int32))
+        x, targets = self._encoder_norm(x), torch.tensor(slots, dtype=torch.int32)
+        for (keys, values), memory in zip(self._sources, self._memory, strict=True):
             # Rounding noise in these keys can move attention to a neighbouring word, which drops or doubles one.
-            stored = torch.cat([decoder_layer.source_keys.precisely(x), decoder_layer.source_values(x)], 1)
-            memory.index_copy_(0, targets, stored.to(memory.dtype))
+            self._kernels.store(keys.precisely(x), memory[:, : keys.outputs], targets)
+            self._kernels.store(values(x), memory[:, keys.outputs :], targets)
 
     def decode(self, rows: DecoderRows) -> Tensor:
         """Return the last layer's predicting rows, for `output` with `decoder_norm`."""
         positions = [len(history) - 1 for history in rows.histories]
         own = AttentionPlan(rows.histories, [1] * len(positions), positions)
         cross = AttentionPlan(rows.sources, rows.row_counts, positions)
-        targets, heads = torch.tensor([history[-1] for history in rows.histories]), self.spec.decoder_heads
         x = self._embed(rows.tokens, own.row_positions)
-        for layer, memory in zip(self._decoder, self._memory, strict=True):
-            queries, stored = self._project(layer.attention, x)
-            memory.index_copy_(0, targets, stored)
-            layer.attention.out(self.kernels.attend(queries, memory, own, heads, self._decoder_bias), add_to=x)
-            queries = layer.cross.into(x, layer.cross.norm)
-            layer.cross.out(self.kernels.attend(queries, memory, cross, heads, None), add_to=x)
-            self._feed_forward(layer.feed_forward, x)
+        self._decoder(x, own, cross, torch.tensor([history[-1] for history in rows.histories], dtype=torch.int32))
         return x[torch.tensor(rows.predicting)]
 
     def _embed(self, tokens: Sequence[int], positions: Tensor) -> Tensor:
@@ -142,18 +113,3 @@ class Transformer:
         if self._positions is not None:
             x += self._positions[positions] * (torch.tensor(tokens) != self.spec.pad_token)[:, None]
         return x
-
-    def _project(self, block: _Block, x: Tensor) -> tuple[Tensor, Tensor]:
-        queries, stored = block.into(x, block.norm).tensor_split([block.out.inputs], 1)
-        return queries, stored.to(self.kernels.memory_dtype).contiguous()
-
-    def _feed_forward(self, block: _Block, x: Tensor) -> None:
-        activate = ACTIVATIONS[self.spec.activation]
-        if self.spec.gated:
-            gate, value = block.into(x, block.norm).chunk(2, 1)
-            hidden = activate(gate) * value
-        elif activate is F.relu:
-            hidden = block.into(x, block.norm, relu=True)
-        else:
-            hidden = activate(block.into(x, block.norm))
-        block.out(hidden, add_to=x)

@@ -1,62 +1,88 @@
 /* Attention that reads half-precision keys and values where they lie, with no padding or copy. */
-#include "simd.h"
+#include "attention.h"
 
 #define HEADS_TOGETHER 8 /* long runs of memory for each slot, yet work for several threads */
+#define LONG_RUN 64      /* values whose sums stay in registers */
+#define LINE 32          /* halves in a cache line */
 
-/* The arrays of kernels.AttentionPlan. */
+/* One row's slots, from the first of some heads' keys on. */
 typedef struct {
-    const int32_t *slots, *key_counts, *row_groups, *row_positions;
-    int rows, max_keys;
-} Plan;
+    const uint16_t *memory;
+    const int32_t *slots;
+    int keys, width;
+} Slots;
 
-INLINE void attend_heads(const float *query, const uint16_t *memory, const int32_t *slots, int keys,
-                         int heads, const int head_size, int width, const float *bias,
-                         int bias_stride, float *out) {
-    float scores[HEADS_TOGETHER][keys];
-    for (int key = 0; key < keys; key++) {
-        const uint16_t *stored = memory + (size_t)slots[key] * 2 * width;
-        const uint16_t *next = memory + (size_t)slots[MIN(key + 2, keys - 1)] * 2 * width;
+INLINE const uint16_t *slot_at(Slots row, int key) {
+    return row.memory + (size_t)row.slots[MIN(key, row.keys - 1)] * 2 * row.width;
+}
+
+/* Lines of `later` are fetched at an even pace, half with the scores and half with the values. */
+INLINE void attend_heads(const float *query, Slots row, Slots later, int heads, const int head_size, const int run,
+                         const float *bias, int bias_stride, float *out) {
+    float scores[HEADS_TOGETHER][row.keys];
+    for (int key = 0; key < row.keys; key++) {
+        const uint16_t *stored = slot_at(row, key), *next = slot_at(row, key + 2), *ahead = slot_at(later, key);
         for (int head = 0; head < heads; head++) {
             floats sum = {0};
-            for (int i = head * head_size; i < (head + 1) * head_size; i += LANES) {
-                if (i % 32 == 0) __builtin_prefetch(next + i), __builtin_prefetch(stored + width + i, 0, 2);
+            UNROLL for (int j = 0; j < head_size; j += LANES) {
+                const int i = head * head_size + j;
+                if (j % LINE == 0) __builtin_prefetch(next + i);
+                if (j % (2 * LINE) == 0) __builtin_prefetch(ahead + (i >> 1), 0, 2);
                 sum += *(const floats *)(query + i) * load_halves(stored + i);
             }
             scores[head][key] = sum_lanes(sum) + (bias ? bias[head * bias_stride + key] : 0);
         }
     }
+    float shares[HEADS_TOGETHER];
     for (int head = 0; head < heads; head++) {
-        float *weights = scores[head], most = largest(weights, keys), total = 0;
+        float *weights = scores[head], most = largest(weights, row.keys), total = 0;
 #pragma omp simd reduction(+ : total)
-        for (int key = 0; key < keys; key++) total += weights[key] = exp_negative(weights[key] - most);
-        floats sums[head_size / LANES];
-        UNROLL for (int i = 0; i < head_size / LANES; i++) sums[i] = (floats){0};
-        for (int key = 0; key < keys; key++) {
-            const uint16_t *stored = memory + ((size_t)slots[key] * 2 + 1) * width + head * head_size;
-            UNROLL for (int i = 0; i < head_size / LANES; i++)
-                sums[i] += weights[key] * load_halves(stored + i * LANES);
+        for (int key = 0; key < row.keys; key++) total += weights[key] = exp_negative(weights[key] - most);
+        shares[head] = 1 / total;
+    }
+    for (int start = 0; start < heads * head_size; start += run) {
+        const float *weights = scores[start / head_size];
+        floats sums[LONG_RUN / LANES] = {{0}};
+        for (int key = 0; key < row.keys; key++) {
+            const uint16_t *stored = slot_at(row, key) + row.width + start;
+            __builtin_prefetch(slot_at(later, key) + (heads * head_size + start) / 2, 0, 2);
+            UNROLL for (int i = 0; i < run / LANES; i++) sums[i] += weights[key] * load_halves(stored + i * LANES);
         }
-        UNROLL for (int i = 0; i < head_size / LANES; i++)
-            ((floats *)(out + head * head_size))[i] = sums[i] * (1 / total);
+        UNROLL for (int i = 0; i < run / LANES; i++) ((floats *)(out + start))[i] = sums[i] * shares[start / head_size];
     }
 }
 
-/* `memory` is [slot][keys, values]. `bias` is [head][distance], with distance 0 in the middle. */
-void attend(const float *queries, int query_stride, const uint16_t *memory, const Plan *plan,
-            int heads, int head_size, const float *bias, int bias_stride, float *out, int threads) {
+INLINE Slots slots_of(const Plan *plan, int row, const uint16_t *memory, int width) {
+    const int group = plan->row_groups[MIN(row, plan->rows - 1)];
+    return (Slots){memory, plan->slots + (size_t)group * plan->max_keys, plan->key_counts[group], width};
+}
+
+void attend(const float *queries, int query_stride, const uint16_t *memory, const Plan *plan, int heads,
+            int head_size, const float *bias, int bias_stride, float *out, int threads) {
     const int width = heads * head_size;
 #pragma omp parallel for collapse(2) schedule(guided) num_threads(threads)
     for (int head = 0; head < heads; head += HEADS_TOGETHER)
         for (int row = 0; row < plan->rows; row++) {
-            const int group = plan->row_groups[row], column = head * head_size;
+            const int column = head * head_size;
             const float *row_bias =
                 bias ? bias + head * bias_stride + bias_stride / 2 - plan->row_positions[row] : NULL;
-#define ATTEND(size) \
-    attend_heads(queries + (size_t)row * query_stride + column, memory + column, \
-                 plan->slots + (size_t)group * plan->max_keys, plan->key_counts[group], \
-                 MIN(HEADS_TOGETHER, heads - head), size, width, row_bias, bias_stride, \
+            /* A sentence's two beams share most slots. One fetches the next sentence's keys, the other its values. */
+            const Slots later = slots_of(plan, row + 2, memory + column + row % 2 * width, width);
+#define ATTEND(size, run) \
+    attend_heads(queries + (size_t)row * query_stride + column, slots_of(plan, row, memory + column, width), later, \
+                 MIN(HEADS_TOGETHER, heads - head), size, run, row_bias, bias_stride, \
                  out + (size_t)row * width + column)
-            if (head_size == 64) ATTEND(64); /* the usual size, unrolled */
-            else ATTEND(head_size);
+            if (head_size == 64) ATTEND(64, LONG_RUN); /* the usual size, unrolled */
+            else if (head_size % LONG_RUN == 0) ATTEND(head_size, LONG_RUN);
+            else ATTEND(head_size, LANES);
         }
+}
+
+void store_rows(const float *from, int stride, int rows, int width, uint16_t *memory, int memory_stride,
+                const int32_t *slots, int threads) {
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (int row = 0; row < rows; row++) {
+        uint16_t *restrict to = memory + (size_t)slots[row] * memory_stride;
+        for (int i = 0; i < width; i++) to[i] = to_half(from[(size_t)row * stride + i]);
+    }
 }

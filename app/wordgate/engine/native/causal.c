@@ -1,6 +1,4 @@
 /* A decoder's self-attention in one call: turn by position, store keys and values, attend. */
-#include <math.h>
-
 #include "simd.h"
 
 #define BLOCK 16 /* tokens; blocks.py has the same number */
@@ -22,13 +20,6 @@ typedef struct {
     const float *cos, *sin;
     int rows, max_blocks, tile_count;
 } Step;
-
-INLINE uint16_t to_half(float value) {
-    union { float real; uint32_t bits; } size = {MIN(fabsf(value), 65504.0f)};
-    uint32_t normal = ((size.bits + 0xfff + (size.bits >> 13 & 1)) >> 13) - (112 << 10);
-    uint32_t tiny = nearest(size.real * 0x1p24f);
-    return (size.real < 0x1p-14f ? tiny : normal) | (value < 0 ? 0x8000 : 0);
-}
 
 INLINE void turn(const float *restrict from, const Step *step, int row, int size, float scale, float *restrict to) {
     const int half = size / 2;
@@ -133,7 +124,8 @@ int attend_causally(const Cache *cache, const Step *step, const float *projected
         for (int head = 0; head < cache->key_heads; head++)
             for (int tile = 0; tile < step->tile_count; tile++) {
 #define CASE(n) \
-    if (step->tiles[2 * tile + 1] == n) attend_tile(n, cache, step, head, step->tiles[2 * tile], projected, scores, out);
+    if (step->tiles[2 * tile + 1] == n) \
+        attend_tile(n, cache, step, head, step->tiles[2 * tile], projected, scores, out);
                 CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
             }
     }

@@ -1,7 +1,7 @@
 """The Kernels interface on the compiled library. Each call releases the GIL."""
 
 import ctypes
-from ctypes import c_float, c_int, c_void_p
+from ctypes import c_int, c_void_p
 from pathlib import Path
 
 import torch
@@ -10,38 +10,13 @@ from torch import Tensor
 
 from wordgate.engine.causal import CausalAttention, Heads
 from wordgate.engine.kernels import AttentionPlan, Kernels, Linear, Norm, Weights
+from wordgate.engine.native import structures
 from wordgate.engine.native.causal import NativeCausalAttention
+from wordgate.engine.native.structures import address
 from wordgate.engine.quantize import SIGNS
 
 WIDEST_VECTOR = 16
 RELU, ADD, REMAINDER, GATED = 1, 2, 4, 8  # the options of linear.c
-
-
-class _Layer(ctypes.Structure):
-    _fields_ = (
-        *((name, c_void_p) for name in ("weights", "scales", "bias", "signs")),
-        *((name, c_int) for name in ("inputs", "outputs")),
-    )
-
-
-class _Norm(ctypes.Structure):
-    _fields_ = (("weight", c_void_p), ("bias", c_void_p), ("epsilon", c_float))
-
-
-class _Plan(ctypes.Structure):
-    _fields_ = (
-        *((name, c_void_p) for name in ("slots", "key_counts", "row_groups", "row_positions")),
-        ("rows", c_int),
-        ("max_keys", c_int),
-    )
-
-
-def _address(tensor: Tensor | None) -> int | None:
-    return None if tensor is None else tensor.data_ptr()
-
-
-def _describe(norm: Norm) -> _Norm:
-    return _Norm(_address(norm.weight), _address(norm.bias), norm.epsilon)
 
 
 class NativeLinear(Linear):
@@ -59,7 +34,9 @@ class NativeLinear(Linear):
         self._packed.view(torch.uint8).bitwise_xor_(offset)
         self._scales = F.pad(weights.scales, (0, spare))
         self._bias = torch.zeros_like(self._scales) if self.bias is None else F.pad(self.bias, (0, spare))
-        self._layer = _Layer(*map(_address, (self._packed, self._scales, self._bias, SIGNS)), self.inputs, self.outputs)
+        self.layer = structures.Layer(
+            *map(address, (self._packed, self._scales, self._bias, SIGNS)), self.inputs, self.outputs
+        )
 
     def __call__(
         self, x: Tensor, norm: Norm | None = None, *, relu: bool = False, add_to: Tensor | None = None
@@ -75,7 +52,10 @@ class NativeLinear(Linear):
     def likeliest(self, x: Tensor, norm: Norm, count: int) -> tuple[Tensor, Tensor]:
         x = x.contiguous()
         scores, tokens = torch.empty(len(x), count), torch.empty(len(x), count, dtype=torch.int32)
-        layer, outputs = (ctypes.byref(self._layer), ctypes.byref(_describe(norm))), map(_address, (scores, tokens))
+        layer, outputs = (
+            (ctypes.byref(self.layer), ctypes.byref(structures.Norm.of(norm))),
+            map(address, (scores, tokens)),
+        )
         if self._library.likeliest(*layer, x.data_ptr(), len(x), count, *outputs, torch.get_num_threads()):
             raise MemoryError("no memory for the output layer")
         return scores, tokens
@@ -85,8 +65,8 @@ class NativeLinear(Linear):
         rows = x.shape[0]
         out = torch.empty(rows, self.outputs) if add_to is None else add_to
         if self._library.linear(
-            ctypes.byref(self._layer),
-            norm and ctypes.byref(_describe(norm)),
+            ctypes.byref(self.layer),
+            norm and ctypes.byref(structures.Norm.of(norm)),
             x.data_ptr(),
             rows,
             options | (0 if add_to is None else ADD),
@@ -102,29 +82,41 @@ class NativeKernels(Kernels):
 
     def __init__(self, library_path: Path) -> None:
         self.name = f"native {library_path.stem}"
-        self._library = library = ctypes.CDLL(str(library_path))
+        self.library = library = ctypes.CDLL(str(library_path))
         pointer = c_void_p
         library.linear.argtypes = [pointer, pointer, pointer, c_int, c_int, pointer, c_int]
         library.attend.argtypes = [pointer, c_int, pointer, pointer, c_int, c_int, pointer, c_int, pointer, c_int]
         library.likeliest.argtypes = [pointer, pointer, pointer, c_int, c_int, pointer, pointer, c_int]
+        library.store_rows.argtypes = [pointer, c_int, c_int, c_int, pointer, c_int, pointer, c_int]
+        library.run_layers.argtypes = [*[pointer] * 6, c_int]
+        self._scratch = torch.empty(0)
+
+    def scratch(self, size: int) -> Tensor:
+        """Kept between calls, since fresh pages must first be cleared."""
+        if len(self._scratch) < size:
+            self._scratch = torch.empty(size)
+        return self._scratch
+
+    def store(self, rows: Tensor, memory: Tensor, slots: Tensor) -> None:
+        target = address(memory), memory.stride(0), address(slots)
+        self.library.store_rows(address(rows), rows.stride(0), *rows.shape, *target, torch.get_num_threads())
 
     def linear(self, weights: Weights) -> Linear:
-        return NativeLinear(weights, self._library)
+        return NativeLinear(weights, self.library)
 
     def attend(self, queries: Tensor, memory: Tensor, plan: AttentionPlan, heads: int, bias: Tensor | None) -> Tensor:
         rows, width = queries.shape
         if width // heads % WIDEST_VECTOR:
             return super().attend(queries, memory, plan, heads, bias)
         out = torch.empty(rows, width)
-        arrays = (plan.slots, plan.key_counts, plan.row_groups, plan.row_positions)
-        self._library.attend(
+        self.library.attend(
             queries.data_ptr(),
             queries.stride(0),
             memory.data_ptr(),
-            ctypes.byref(_Plan(*map(_address, arrays), rows, plan.slots.shape[1])),
+            ctypes.byref(structures.Plan.of(plan)),
             heads,
             width // heads,
-            _address(bias),
+            address(bias),
             0 if bias is None else bias.shape[1],
             out.data_ptr(),
             torch.get_num_threads(),
@@ -134,4 +126,4 @@ class NativeKernels(Kernels):
     def causal_attention(self, heads: Heads, blocks: int) -> CausalAttention:
         if heads.size % WIDEST_VECTOR:
             return super().causal_attention(heads, blocks)
-        return NativeCausalAttention(heads, blocks, self._library)
+        return NativeCausalAttention(heads, blocks, self.library)

@@ -1,6 +1,5 @@
 /* The output layer and each row's likeliest tokens in one pass, so that the logits never leave the cache. */
 #include <float.h>
-#include <math.h>
 
 #include "linear.h"
 
@@ -77,7 +76,8 @@ int likeliest(const Layer *layer, const Norm *norm, const float *x, int rows, in
             const float before = best.scores[0];
             if (*part.total == 0) continue; /* a small vocabulary leaves some segments empty */
             for (int i = 0; i < count; i++) offer(best, part.scores[i], part.tokens[i]);
-            total = total * exp_negative(before - best.scores[0]) + *part.total * exp_negative(part.scores[0] - best.scores[0]);
+            total *= exp_negative(before - best.scores[0]);
+            total += *part.total * exp_negative(part.scores[0] - best.scores[0]);
         }
         const float normalizer = best.scores[0] + logf(total);
         for (int i = 0; i < count; i++) best.scores[i] -= normalizer;

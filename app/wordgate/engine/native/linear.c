@@ -1,6 +1,4 @@
 /* A linear layer in one call: normalize, rotate, quantize, multiply, scale, activate, add. */
-#include <math.h>
-
 #include "linear.h"
 
 #define ROTATION 64               /* quantize.py rotates the weights in the same blocks */
@@ -152,19 +150,20 @@ static __attribute__((noinline)) void multiply(int rows, const Block *block, int
     CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
 }
 
-INLINE void write_row(const Layer *layer, int column, Row row, const ints totals[2], int options,
-                      float *out) {
-    const int add = options & ADD;
-    for (int half = 0; half < 2; half++, column += LANES, out += LANES) {
-        floats y = __builtin_convertvector(totals[half] + row.unoffset, floats) * row.scale;
-        y *= *(const floats *)(layer->scales + column);
-        if (!(options & REMAINDER)) y += *(const floats *)(layer->bias + column);
-        if (options & RELU) y = (floats)((ints)y & (y > 0));
-        if (column + LANES <= layer->outputs) {
-            if (add) y += *(floats *)out;
-            *(floats *)out = y;
-        } else
-            for (int i = 0; i < layer->outputs - column; i++) out[i] = y[i] + (add ? out[i] : 0);
+/* The options are constants wherever this is inlined. `width` is less than a panel only at a layer's end. */
+INLINE void write_rows(int rows, const Row *row, const ints totals[][2], const floats scales[2], const floats bias[2],
+                       const int options, const int width, float *out, int stride) {
+    for (int r = 0; r < rows; r++, out += stride) {
+        floats y[2];
+        UNROLL for (int half = 0; half < 2; half++) {
+            y[half] = __builtin_convertvector(totals[r][half] + row[r].unoffset, floats) * row[r].scale;
+            y[half] = y[half] * scales[half] + bias[half];
+            if (options & RELU) y[half] = (floats)((ints)y[half] & (y[half] > 0));
+            if (width == PANEL && options & ADD) y[half] += ((floats *)out)[half];
+            if (width == PANEL) ((floats *)out)[half] = y[half];
+        }
+        for (int i = 0; width < PANEL && i < width; i++)
+            out[i] = y[i / LANES][i % LANES] + (options & ADD ? out[i] : 0);
     }
 }
 
@@ -196,16 +195,29 @@ void multiply_panel(const Input *input, const Layer *layer, int panel, int first
                     float *out, int stride) {
     const size_t panel_bytes = (size_t)input->width * PANEL, blocks = input->width / BLOCK;
     const uint8_t *weights = layer->weights + panel * panel_bytes;
+    const int column = panel * PANEL, width = MIN(PANEL, layer->outputs - column);
+    floats scales[2], bias[2];
+    UNROLL for (int half = 0; half < 2; half++) {
+        __builtin_prefetch(layer->scales + column + PANEL + half * LANES);
+        __builtin_prefetch(layer->bias + column + PANEL + half * LANES);
+        scales[half] = ((const floats *)(layer->scales + column))[half];
+        bias[half] = options & REMAINDER ? (floats){0} : ((const floats *)(layer->bias + column))[half];
+    }
     for (int tile = first; tile < first + count; tile++) {
         /* Each tile fetches its share of the next panel, so memory and arithmetic overlap. */
         const uint8_t *ahead =
             count == 1 ? weights + 2048 : weights + panel_bytes + panel_bytes * (tile - first) / count;
         const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, input->rows - top);
         ints totals[TILE_ROWS][2] __attribute__((aligned(64)));
-        for (int r = 0; r < height; r++) __builtin_prefetch(out + (size_t)(top + r) * stride, 1);
-        multiply(height, input->blocks + top * blocks, blocks, weights, ahead, (4 * PANEL + count - 1) / count, totals);
+        float *to = out + (size_t)top * stride;
         for (int r = 0; r < height; r++)
-            write_row(layer, panel * PANEL, input->scales[top + r], totals[r], options, out + (size_t)(top + r) * stride);
+            UNROLL for (int i = 0; i < PANEL; i += 16) __builtin_prefetch(to + (size_t)r * stride + i, 1, 2);
+        multiply(height, input->blocks + top * blocks, blocks, weights, ahead, (4 * PANEL + count - 1) / count, totals);
+#define WRITE(options, width) write_rows(height, input->scales + top, totals, scales, bias, options, width, to, stride)
+        if (width < PANEL || (options & RELU && options & ADD)) WRITE(options, width);
+        else if (options & ADD) WRITE(ADD, PANEL);
+        else if (options & RELU) WRITE(RELU, PANEL);
+        else WRITE(0, PANEL);
     }
 }
 

@@ -1,4 +1,6 @@
 /* The few operations that differ between instruction sets. build.py defines one ISA_ name. */
+#pragma once
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -81,6 +83,13 @@ INLINE float sum_lanes(floats vector) {
 INLINE int32_t nearest(float value) {
     union { float real; int32_t bits; } sum = {value + ROUNDER};
     return sum.bits - 0x4b400000;
+}
+
+INLINE uint16_t to_half(float value) {
+    union { float real; uint32_t bits; } size = {MIN(fabsf(value), 65504.0f)};
+    uint32_t normal = ((size.bits + 0xfff + (size.bits >> 13 & 1)) >> 13) - (112 << 10);
+    uint32_t tiny = nearest(size.real * 0x1p24f);
+    return (size.real < 0x1p-14f ? tiny : normal) | (value < 0 ? 0x8000 : 0);
 }
 
 /* e^x for x <= 0 to six digits, in a form that compilers vectorize. */

@@ -1,0 +1,48 @@
+/* Every layer of an encoder or a decoder in one call, so that no core waits for Python between them. */
+#include "attention.h"
+#include "linear.h"
+
+typedef struct {
+    const Norm *norm;
+    const Layer *into, *out;
+} Branch;
+
+typedef struct {
+    Branch own, cross, feed_forward; /* an encoder's `cross` is all null */
+    uint16_t *memory;                /* and so is its memory, since it keeps nothing */
+} StackLayer;
+
+typedef struct {
+    const StackLayer *layers;
+    const float *bias;
+    int count, heads, bias_stride;
+} Stack;
+
+static int attend_and_add(const Stack *stack, const Branch *branch, const float *queries, const uint16_t *memory,
+                          const Plan *plan, const float *bias, float *attended, float *x, int threads) {
+    attend(queries, branch->into->outputs, memory, plan, stack->heads, branch->out->inputs / stack->heads, bias,
+           stack->bias_stride, attended, threads);
+    return linear(branch->out, NULL, attended, plan->rows, ADD, x, threads);
+}
+
+/* `targets` are the slots for the rows' own keys and values. `scratch` has, for each row, room for the widest
+   layer's output and for two times the attention's width. */
+int run_layers(const Stack *stack, float *x, const Plan *own, const Plan *cross, const int32_t *targets,
+               float *scratch, int threads) {
+    const int rows = own->rows, width = stack->layers->own.out->inputs;
+    float *attended = scratch, *projected = scratch + (size_t)rows * 2 * width;
+    int failed = 0;
+    for (const StackLayer *layer = stack->layers; layer < stack->layers + stack->count && !failed; layer++) {
+        uint16_t *memory = layer->memory ? layer->memory : (uint16_t *)(scratch + (size_t)rows * width);
+        failed |= linear(layer->own.into, layer->own.norm, x, rows, 0, projected, threads);
+        store_rows(projected + width, 3 * width, rows, 2 * width, memory, 2 * width, targets, threads);
+        failed |= attend_and_add(stack, &layer->own, projected, memory, own, stack->bias, attended, x, threads);
+        if (cross) {
+            failed |= linear(layer->cross.into, layer->cross.norm, x, rows, 0, projected, threads);
+            failed |= attend_and_add(stack, &layer->cross, projected, memory, cross, NULL, attended, x, threads);
+        }
+        failed |= linear(layer->feed_forward.into, layer->feed_forward.norm, x, rows, RELU, projected, threads);
+        failed |= linear(layer->feed_forward.out, NULL, projected, rows, ADD, x, threads);
+    }
+    return failed;
+}
