@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import torch
+from filelock import FileLock
 
 import tiny_llamas
 import tiny_models
@@ -79,11 +80,12 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def echo_model(shared, tmp_path_factory):
+def echo_model(shared, cache_dir):
     """A one-layer M2M100, with the real tokenizer, that copies its input."""
-    folder = tmp_path_factory.mktemp("echo")
-    tool = shared / "tools/make_echo_model.py"
-    subprocess.run([sys.executable, tool, folder, "--layers", "1", "--bin"], check=True, capture_output=True)
+    folder, tool = cache_dir.with_name("echo"), shared / "tools/make_echo_model.py"
+    with FileLock(f"{folder}.lock"):  # made once for all test processes
+        if not folder.exists():
+            subprocess.run([sys.executable, tool, folder, "--layers", "1", "--bin"], check=True, capture_output=True)
     return folder
 
 

@@ -126,7 +126,7 @@ def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, mon
         torch.kl_div(torch.from_numpy(logits).log_softmax(1), exact.softmax(1)).sum()
         for logits in (together[1:], model([lone]))
     )
-    assert precise < rounded / 2
+    assert precise < 0.75 * rounded  # the gain is smaller with VNNI, which rounds less to begin with
 
 
 @pytest.mark.parametrize("keeps_table", [True, False])

@@ -66,8 +66,8 @@ def test_completions(client):
     def texts(prompt, **options):
         return [choice.text for choice in client.completions.create(model="a", prompt=prompt, **options).choices]
 
-    prompts = ["The capital of France is", "The capital of Italy is"]
-    assert texts(prompts, max_tokens=1) == [" Paris", " Rome"]
+    prompts = ["The capital of France is", "Once upon a"]
+    assert texts(prompts, max_tokens=1) == [" Paris", " time"]
     assert texts([504, 3575, 282, 4649, 314], max_tokens=1) == [" Paris"]
     assert texts(prompts[0], echo=True, stop=".") == ["The capital of France is Paris"]
     assert texts("a", logit_bias={"504": 100}) == ["The" * 16]
@@ -75,7 +75,7 @@ def test_completions(client):
         chunk.choices[0] for chunk in client.completions.create(model="a", prompt=prompts, max_tokens=1, stream=True)
     ]
     found = [(chunk.index, chunk.text, chunk.finish_reason) for chunk in chunks]
-    assert found == [(0, " Paris", None), (0, "", "length"), (1, " Rome", None), (1, "", "length")]
+    assert found == [(0, " Paris", None), (0, "", "length"), (1, " time", None), (1, "", "length")]
 
 
 def test_response_formats(client):
@@ -93,10 +93,8 @@ def test_response_formats(client):
 
 
 def test_lang_as_an_extra_field(client):
-    answer = client.completions.create(
-        model="a", prompt="The capital of Italy is", max_tokens=1, extra_body={"lang": "de"}
-    )
-    assert (answer.choices[0].text, answer.choices[0].original_text) == (" Rom", " Rome")
+    answer = client.completions.create(model="a", prompt="Once upon a", max_tokens=1, extra_body={"lang": "de"})
+    assert (answer.choices[0].text, answer.choices[0].original_text) == (" Zeit", " time")
 
 
 @pytest.mark.parametrize(

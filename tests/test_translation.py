@@ -9,6 +9,7 @@ from helpers import HAUS, HOUSE, SENTENCES, App
 from wordgate.engine.search import Output
 from wordgate.translation.sentences import SentenceTranslator
 from wordgate.translation.service import TranslationService
+from wordgate.translation.translating import Options
 
 
 def codes(response):
@@ -84,7 +85,7 @@ def test_a_setting_narrows_detection(tiny):
     service = TranslationService(
         tiny.runtime.translation.model, replace(tiny.runtime.settings, detect_languages=("JPN", "en"))
     )
-    assert service.translate(["注文番号"], None, "en")[0].source == "ja"
+    assert service.translate(["注文番号"], Options(None, "en"))[0].source == "ja"
 
 
 class TestWhenTheFirstAttemptFails:

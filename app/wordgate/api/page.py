@@ -33,5 +33,6 @@ def _send(name: str) -> Response:
     response = send_from_directory(FOLDER, name)
     response.direct_passthrough = False
     response.make_sequence()  # or Gunicorn's sendfile would pass the headers, which wait for the first bytes
+    response.close()
     response.headers.update({"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff"})
     return response

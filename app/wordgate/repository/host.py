@@ -12,8 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import uvloop
-
 from wordgate.callers import Callers
 from wordgate.logs import TEXT_FORMAT, TIME_FORMAT, JsonFormatter
 from wordgate.repository.channel import Channel
@@ -106,4 +104,4 @@ def main() -> None:
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("wordgate").setLevel(int(level))
     keep_freed_memory()
-    uvloop.run(serve(settings, Path(folder), socket.socket(fileno=int(descriptor))))
+    asyncio.run(serve(settings, Path(folder), socket.socket(fileno=int(descriptor))))

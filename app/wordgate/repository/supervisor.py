@@ -29,7 +29,7 @@ def check(settings: Settings) -> None:
         raise SettingsError("WORDGATE_MODEL_REPOSITORY is one model's folder. Give the folder that holds it.")
     if settings.model_python and not shutil.which(settings.model_python):
         raise SettingsError(f"WORDGATE_MODEL_PYTHON is {settings.model_python}, which is not a program.")
-    if missing := [name for name in ("tritonclient", "grpc", "orjson", "uvloop", "yaml") if not find_spec(name)]:
+    if missing := [name for name in ("tritonclient", "grpc", "orjson", "yaml") if not find_spec(name)]:
         raise SettingsError(f"Hosting models needs {missing[0]}. In the checkout, run: pip install '.[repository]'")
     if settings.serves_grpc and not settings.grpc_bind.startswith("unix:"):
         _require_free(settings.grpc_bind)
