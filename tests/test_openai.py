@@ -69,7 +69,7 @@ def test_completions(client):
     prompts = ["The capital of France is", "Once upon a"]
     assert texts(prompts, max_tokens=1) == [" Paris", " time"]
     assert texts([504, 3575, 282, 4649, 314], max_tokens=1) == [" Paris"]
-    assert texts(prompts[0], echo=True, stop=".") == ["The capital of France is Paris"]
+    assert texts(prompts[0], echo=True, stop=[".", ","]) == ["The capital of France is Paris"]
     assert texts("a", logit_bias={"504": 100}) == ["The" * 16]
     chunks = [
         chunk.choices[0] for chunk in client.completions.create(model="a", prompt=prompts, max_tokens=1, stream=True)
