@@ -15,6 +15,9 @@ log = logging.getLogger(__name__)
 
 # Encoding stalls the sentences that are running, so each step takes in only about this much.
 MAX_ENCODED_TOKENS = 256
+# One sentence is too few rows to hide the reading of the encoder's weights. So a batch takes in new ones less often
+# as it grows: at every step while it is small, and one step later for each so many sentences that it has.
+SENTENCES_PER_SKIPPED_STEP = 6
 # Short sentences need little memory, but every row makes the step longer for all.
 BUDGET_TOKENS_PER_ROW = 128
 
@@ -49,6 +52,8 @@ class Scheduler:
         self._running: dict[Hashable, Job] = {}
         # Were in a step that failed. Each runs again alone, so that only the one at fault fails.
         self._suspects: deque[Job] = deque()
+        self._steps_since_admission = 0
+        self._is_filling = False  # the last step took in all that it may
 
     @property
     def busy(self) -> bool:
@@ -93,6 +98,9 @@ class Scheduler:
         return {job: job.task}
 
     def _admit(self) -> dict[Hashable, Task]:
+        self._steps_since_admission += 1
+        if self._steps_since_admission <= len(self._running) // SENTENCES_PER_SKIPPED_STEP and not self._is_filling:
+            return {}
         # A sentence reserves the most it could use, so nothing that runs ever has to be evicted.
         tokens = sum(job.task.max_slots for job in self._running.values())
         rows = sum(job.task.num_beams for job in self._running.values())
@@ -108,6 +116,9 @@ class Scheduler:
                 self._running[job], admitted[job] = job, job.task
                 metrics.QUEUE_WAIT.labels("translate").observe(time.monotonic() - job.queued_s)
             self._waiting.pop()
+        self._is_filling = encoded >= MAX_ENCODED_TOKENS
+        if admitted:
+            self._steps_since_admission = 0
         return admitted
 
     def _release(self, key: Hashable) -> Job:
