@@ -66,6 +66,18 @@ def test_a_short_sentence_joins_and_leaves_while_a_long_one_runs(rig):
     assert [output.tokens[0] for output in rig.done] == [2, 1]
 
 
+def test_a_large_batch_takes_in_new_sentences_together_and_soon(rig):
+    for i in range(12):
+        rig.submit(task(i, length=20))
+    rig.scheduler.step()
+    started = []
+    for i in range(6):
+        rig.submit(task(100 + i, length=20))
+        rig.scheduler.step()
+        started.append(len(rig.engine.started))
+    assert started == [12, 12, 15, 15, 15, 18]
+
+
 def test_a_document_takes_turns_with_a_later_caller(rig):
     for i in range(200):
         rig.submit(task(i), "document")
