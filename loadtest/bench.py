@@ -44,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--tokens", type=int, default=64, help="in each prompt, and in each answer")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--runs", type=int, default=2, help="times that each server is measured, in turn")
-    parser.add_argument("--seconds", type=float, default=5, help="of each load on a hosted model")
+    parser.add_argument("--seconds", type=float, default=4, help="of each load on a hosted model")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     return parser.parse_args()
 
