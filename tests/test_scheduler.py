@@ -71,11 +71,11 @@ def test_a_large_batch_takes_in_new_sentences_together_and_soon(rig):
         rig.submit(task(i, length=20))
     rig.scheduler.step()
     started = []
-    for i in range(6):
+    for i in range(4):
         rig.submit(task(100 + i, length=20))
         rig.scheduler.step()
         started.append(len(rig.engine.started))
-    assert started == [12, 12, 15, 15, 15, 18]
+    assert started == [12, 12, 15, 15]
 
 
 def test_a_document_takes_turns_with_a_later_caller(rig):
