@@ -4,7 +4,7 @@ from typing import Literal
 
 Dialect = Literal["wordgate", "openai", "torchserve", "kserve", "deepl", "libretranslate"]
 
-TORCHSERVE_PATHS = ("/predictions/", "/explanations/", "/models", "/ping")
+TORCHSERVE_PATHS = ("/predictions/", "/explanations/", "/invocations", "/models", "/ping")
 DEEPL_PATHS = ("/v2/translate", "/v2/languages", "/v2/usage", "/v2/document", "/v2/glossar", "/v2/write", "/v3/")
 # LibreTranslate shares these with Wordgate, and is told by its fields.
 SHARED_PATHS = ("/translate", "/languages")
@@ -12,7 +12,7 @@ SHARED_PATHS = ("/translate", "/languages")
 
 def dialect_of(path: str) -> Dialect:
     if path.startswith("/v1/"):
-        return "openai"
+        return "torchserve" if path.endswith((":predict", ":explain")) else "openai"
     if path.startswith(TORCHSERVE_PATHS):
         return "torchserve"
     if path.startswith(DEEPL_PATHS):

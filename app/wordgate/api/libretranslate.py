@@ -10,6 +10,7 @@ from wordgate.api.translation_fields import Texts, as_list, source_or_none, tran
 from wordgate.api.validation import validate
 from wordgate.runtime import Runtime
 from wordgate.translation.formats.files import READERS
+from wordgate.translation.languages import name_of
 from wordgate.translation.translating import Options
 
 
@@ -59,6 +60,18 @@ def routes(runtime: Runtime) -> Blueprint:
         found = runtime.translation.detect(read_body(DetectRequest, runtime.settings).q)
         g.entry.fields["src"] = found.language
         return jsonify([_detected(found.language, found.confidence)])
+
+    @blueprint.get("/languages")
+    def languages() -> Response:
+        model = runtime.translation.model
+        about = {"model": model.name} | ({"fallback": model.fallback_notice} if model.fallback_notice else {})
+        targets = model.tokenizer.targets
+        return jsonify(
+            [
+                {"code": code, "name": name_of(code), "targets": sorted(set(targets.get(code, ())) - {code}), **about}
+                for code in sorted(model.languages)
+            ]
+        )
 
     return blueprint
 

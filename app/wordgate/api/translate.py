@@ -14,7 +14,6 @@ from wordgate.api.translation_fields import Texts, TranslationFields, as_list, l
 from wordgate.api.waiting import waiting
 from wordgate.runtime import Runtime
 from wordgate.translation.formats.files import READERS
-from wordgate.translation.languages import name_of
 from wordgate.translation.translating import Translating, Translation
 
 
@@ -63,17 +62,5 @@ def routes(runtime: Runtime) -> Blueprint:
     def translate() -> Response:
         answer = libretranslate.answer_translation if g.dialect == "libretranslate" else answer_translation
         return answer(runtime, read_fields(runtime.settings))
-
-    @blueprint.get("/languages")
-    def languages() -> Response:
-        model = runtime.translation.model
-        about = {"model": model.name} | ({"fallback": model.fallback_notice} if model.fallback_notice else {})
-        targets = model.tokenizer.targets
-        return jsonify(
-            [
-                {"code": code, "name": name_of(code), "targets": sorted(set(targets.get(code, ())) - {code}), **about}
-                for code in sorted(model.languages)
-            ]
-        )
 
     return blueprint
