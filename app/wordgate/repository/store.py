@@ -80,7 +80,8 @@ class Store:
         }
         for model in self.models():
             versions = [each.archive.version for each in self.models(model.name)]
-            states[model.name] = model.pool.state() | {"model": model.archive.file, "versions": versions}
+            about = {"model": model.archive.file, "archive": model.name, "versions": versions}
+            states[model.name] = model.pool.state() | about
         return states | {name: {"state": "loading"} for name in self._awaited.values()}
 
     def _files(self) -> list[str]:
