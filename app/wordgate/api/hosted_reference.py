@@ -163,7 +163,7 @@ def _operation(server: str, route: Route, example: Example | None) -> dict[str, 
 def _examples(runtime: Runtime) -> dict[str, Example]:
     states = runtime.states()
     ready = {name: state for name, state in states.items() if state["state"] == "ready"}
-    examples = {}
+    examples: dict[str, Example] = {}
     # The first of each kind wins, and users' own models come before the built-in ones.
     for name in sorted(ready, key=lambda name: name in runtime.settings.models):
         state = ready[name]
