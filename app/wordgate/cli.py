@@ -44,6 +44,8 @@ def _parser() -> argparse.ArgumentParser:
     option("--force", action="store_true", help="replace outputs that exist; an input is never replaced")
     option("--format", choices=("text", "html", "markdown"), help="of text or standard input (default: text)")
     option("--glossary", type=Path, metavar="FILE", help="a JSON object, or CSV or TSV rows of term and translation")
+    option("--glossary-encoding", metavar="ENCODING", help="of a glossary that is not UTF-8 or UTF-16, such as cp1252")
+    option("--keep", action="append", metavar="PATTERN", help="a regular expression for text to keep; may be repeated")
     option("--join-lines", action="store_true", help="join hard-wrapped lines of plain text")
     option("--encoding", help="of input that is not UTF-8 or UTF-16, such as cp949")
     translate.set_defaults(run=_translate)

@@ -12,6 +12,7 @@ from wordgate.api import (
     errors,
     files,
     generate,
+    glossary,
     health,
     libretranslate,
     openai,
@@ -43,7 +44,7 @@ def create_app(runtime: Runtime) -> Flask:
         CORS(app, origins=patterns, expose_headers=EXPOSED_HEADERS, max_age=600, always_send=False)
     gate = access.Gate(runtime)
     gate.register(app)
-    for protocol in (health, translate, files, libretranslate, deepl, generate, openai, openapi, page):
+    for protocol in (health, translate, files, glossary, libretranslate, deepl, generate, openai, openapi, page):
         app.register_blueprint(protocol.routes(runtime))
     if runtime.repository:
         from wordgate.api import kserve, short_cut, torchserve

@@ -2,9 +2,9 @@
 
 import argparse
 import base64
-import csv
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,20 +16,22 @@ from wordgate.commands.connection import Connection, connect
 from wordgate.commands.outputs import Job, plan_jobs, refuse_to_replace, write_atomically
 from wordgate.commands.terminal import show, tell
 from wordgate.errors import BadInputError, WordgateError
-from wordgate.text_files import read_lines
 from wordgate.translation.formats.encodings import decode
 from wordgate.translation.formats.suffixes import FORMATS
+from wordgate.translation.glossary_files import read_glossary
 from wordgate.translation.languages import tag_of
 
 # Every other file would fail in the same way.
 _FATAL = ("unauthorized", "unavailable", "model_failed", "model_not_found")
+_OTHER_SUFFIXES = ".csv .doc .epub .odt .pdf .pptx .rst .rtf .xlf .xliff .xlsx .xml .yaml .yml".split()
+# From the root, the home folder or a drive; or a file with an ending, in a folder.
+_PATH_SHAPE = re.compile(r"~?/[\w.]|[A-Za-z]:[/\\]|[\w-]+[/\\].*\w\.[A-Za-z]\w{1,4}$")
 
 
 def translate(arguments: argparse.Namespace) -> bool:
     """Whether everything was translated. One file's failure does not stop the rest."""
     languages = list(dict.fromkeys(tag_of(each) for given in arguments.to for each in given.split(",")))
-    glossary = json.dumps(_read_glossary(arguments.glossary) if arguments.glossary else {})
-    fields = {"src_lang": arguments.source, "glossary": glossary, "join_lines": arguments.join_lines, "stream": True}
+    fields = {language: _fields(arguments, language) for language in languages}
     paths = _paths(arguments.inputs)
     if not paths:
         _translate_text(arguments, languages, fields)
@@ -37,12 +39,25 @@ def translate(arguments: argparse.Namespace) -> bool:
     if arguments.format:
         raise BadInputError("--format is for text and standard input; a file's name gives its format.")
     jobs = plan_jobs(paths, languages, arguments.output, arguments.force)
-    fields |= {"encoding": arguments.encoding} if arguments.encoding else {}
+    encoding = {"encoding": arguments.encoding} if arguments.encoding else {}
     with connect(arguments, ("translate",)) as connection:
-        done = sum(_translate_file(connection, job, fields, f"[{i}/{len(jobs)}]") for i, job in enumerate(jobs, 1))
+        done = sum(
+            _translate_file(connection, job, fields[job.language] | encoding, f"[{i}/{len(jobs)}]")
+            for i, job in enumerate(jobs, 1)
+        )
     if done < len(jobs):
         tell(f"{len(jobs) - done} of {len(jobs)} failed.")
     return done == len(jobs)
+
+
+def _fields(arguments: argparse.Namespace, language: str) -> dict[str, Any]:
+    """What text and files share."""
+    fields = {"src_lang": arguments.source, "tgt_lang": language, "join_lines": arguments.join_lines, "stream": True}
+    if arguments.glossary:
+        fields["glossary"] = _read_glossary(arguments, language)
+    if arguments.keep:
+        fields["keep"] = arguments.keep
+    return fields
 
 
 def _paths(inputs: list[str]) -> list[Path]:
@@ -51,15 +66,28 @@ def _paths(inputs: list[str]) -> list[Path]:
     if inputs[1:] and not any(os.path.isfile(each) or "/" in each for each in found) and len(found) < len(inputs):
         found = []  # words without quotes, one of which happens to name a folder
     for each in inputs:
-        is_like_path = (
-            " " not in each and "://" not in each and (Path(each).suffix.lower() in FORMATS or each[-1:] == "/")
-        )
-        if each not in found and (found or is_like_path):
+        if each not in found and (found or _is_like_path(each, is_alone=len(inputs) == 1)):
             raise BadInputError(f"There is no file or folder {each}. To translate it as text, use standard input.")
     return list(map(Path, dict.fromkeys(found)))
 
 
-def _translate_text(arguments: argparse.Namespace, languages: list[str], fields: dict[str, Any]) -> None:
+def _is_like_path(argument: str, is_alone: bool) -> bool:
+    """`and/or`, `km/h` and `Hello.` are text, unless there is a folder `and` or `km`."""
+    folder = re.split(r"[/\\]", argument)[0]
+    if "://" in argument:
+        return False
+    if folder not in ("", argument) and os.path.isdir(folder):
+        return True
+    if " " in argument:
+        return False
+    suffix = Path(argument).suffix.lower()
+    if suffix in FORMATS or (argument.endswith("/") and argument.strip("/")):
+        return True
+    # Among words without quotes, a sentence may well mention a path.
+    return is_alone and (suffix in _OTHER_SUFFIXES or bool(_PATH_SHAPE.match(argument)))
+
+
+def _translate_text(arguments: argparse.Namespace, languages: list[str], fields: dict[str, dict[str, Any]]) -> None:
     if arguments.output and (languages[1:] or arguments.output.is_dir()):
         raise BadInputError("For text, --output must be a file, and there must be one target language.")
     if arguments.output:
@@ -68,10 +96,10 @@ def _translate_text(arguments: argparse.Namespace, languages: list[str], fields:
         refuse_to_replace(arguments.output, arguments.force)
     is_typed = arguments.inputs not in ([], ["-"])
     data = os.fsencode(" ".join(arguments.inputs)) + b"\n" if is_typed else sys.stdin.buffer.read()
-    fields = fields | {"src_text": decode(data, arguments.encoding), "format": arguments.format}
+    text = {"src_text": decode(data, arguments.encoding), "format": arguments.format}
     with connect(arguments, ("translate",)) as connection:
         for language in languages:
-            events = connection.events("/translate", json=fields | {"tgt_lang": language})
+            events = connection.events("/translate", json=fields[language] | text)
             if arguments.output:
                 answer = _follow(events, str(arguments.output))
                 _write(arguments.output, answer["translated"].encode())
@@ -85,7 +113,8 @@ def _translate_text(arguments: argparse.Namespace, languages: list[str], fields:
 def _translate_file(connection: Connection, job: Job, fields: dict[str, Any], place: str) -> bool:
     try:
         upload = {"file": (f"file{job.source.suffix}", job.source.read_bytes())}
-        events = connection.events("/translate/file", data=fields | {"tgt_lang": job.language}, files=upload)
+        form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in fields.items()}
+        events = connection.events("/translate/file", data=form, files=upload)
         answer = _follow(events, place)
         _write(job.output, base64.b64decode(answer["content"]), job.source.stat().st_mode & 0o666 | 0o200)
     except (OSError, WordgateError) as error:
@@ -125,20 +154,16 @@ def _warn(answer: dict[str, Any]) -> None:
         tell(f"warning: {warning['message']}")
 
 
-def _read_glossary(path: Path) -> Any:
-    lines = read_lines(path)
+def _read_glossary(arguments: argparse.Namespace, language: str) -> dict[str, str]:
+    """For each language by itself, since a table may have a column for each."""
+    path, source = arguments.glossary, None if arguments.source.lower() == "auto" else arguments.source
     try:
-        if path.suffix.lower() == ".json":
-            return json.loads("\n".join(lines))
-        first = next(filter(str.strip, lines), "")
-        delimiter = next((each for each in "\t,;" if each in first), ",")
-        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, strict=True)]
-    except (ValueError, RecursionError, csv.Error) as error:
-        raise BadInputError(f"{path} cannot be read as a glossary: {error}.") from None
-    terms: dict[str, str] = {}
-    for number, row in enumerate(rows, 1):
-        if number == 1 and [cell.lower() for cell in row[:2]] in (["term", "translation"], ["source", "target"]):
-            continue
-        if any(row) and (len(row) < 2 or any(row[2:]) or terms.setdefault(row[0], row[1]) != row[1]):
-            raise BadInputError(f"Row {number} of {path} must be a new term and its translation.")
-    return terms
+        glossary = read_glossary(path.name, path.read_bytes(), source, language, arguments.glossary_encoding)
+    except OSError as error:
+        raise BadInputError(f"{path} cannot be read: {error.strerror}.") from None
+    except WordgateError as error:
+        advice = " Here, name it with --glossary-encoding." if error.code == "bad_encoding" else ""
+        raise BadInputError(f"{path}: {error}{advice}") from None
+    for warning in glossary.warnings:
+        tell(f"warning: {path}: {warning.message}")
+    return glossary.terms
