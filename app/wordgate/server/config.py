@@ -13,6 +13,7 @@ from wordgate.hardware import worker_count
 from wordgate.logs import JsonFormatter
 from wordgate.server import runtime_folder
 from wordgate.server.arbiter import clean_up, forget_worker, take_over
+from wordgate.server.connection import allow_long_urls
 from wordgate.settings import Settings
 
 MAX_CONNECTIONS = 10_000
@@ -59,6 +60,7 @@ def gunicorn_options() -> dict[str, Any]:
         "graceful_timeout": settings.deadline_s + 10,
         # Idle and slow callers each hold one, and Gunicorn's default of 1,000 would let them lock out the rest.
         "worker_connections": min(MAX_CONNECTIONS, raise_open_files_limit() // 2),
+        "limit_request_line": allow_long_urls(),
         # api/access.py reads X-Forwarded-For. Gunicorn by default also believes other headers from loopback.
         "forwarded_allow_ips": ",".join(proxy for proxy in settings.trusted_proxies if proxy != "unix"),
         "forwarder_headers": "",

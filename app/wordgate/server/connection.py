@@ -5,6 +5,18 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
+
+from gunicorn.http import message
+
+# Some clients put the whole text in the URL, at nine bytes for each Chinese character.
+MAX_URL_BYTES = 1 << 20
+
+
+def allow_long_urls() -> int:
+    """Returns Gunicorn's limit_request_line. Left alone, it lowers any value to 8,190 but 0, which is no limit."""
+    message.MAX_REQUEST_LINE = MAX_URL_BYTES
+    return MAX_URL_BYTES
 
 
 class _Connection:
@@ -48,6 +60,8 @@ def serving(real: socket.socket, idle_timeout_s: float) -> Iterator[Any]:
     try:
         yield connection
     finally:
+        # Or it would keep the last 128 URLs that Gunicorn parsed, text and all.
+        urlsplit.cache_clear()  # type: ignore[attr-defined]
         with suppress(OSError):
             connection.flush()
             real.settimeout(None)
