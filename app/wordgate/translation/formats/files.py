@@ -11,6 +11,7 @@ from wordgate.translation.formats.docx import read_docx
 from wordgate.translation.formats.encodings import decode
 from wordgate.translation.formats.json_locale import read_json
 from wordgate.translation.formats.markdown import read_markdown
+from wordgate.translation.formats.packages import Package
 from wordgate.translation.formats.subtitles import read_srt, read_vtt
 from wordgate.translation.formats.suffixes import format_of
 
@@ -22,6 +23,19 @@ READERS: dict[str, Callable[[str], Document]] = {
     "vtt": read_vtt,
 }
 _DECLARATIONS = {"html": html.declared_charset, "po": po.declared_charset}
+
+MOST_BYTES_PER_CHARACTER = 4
+
+
+def unpacked_size(name: str, data: bytes, settings: Settings) -> int:
+    """The bytes that reading will have to parse. It is cheap, and raises a WordgateError as `read_file` would."""
+    if format_of(name) == "docx":
+        return Package(data, settings.max_unpacked_bytes).xml_bytes
+    if (fewest := len(data) // MOST_BYTES_PER_CHARACTER - 1) > settings.max_body_bytes:
+        raise TooLargeError.over(
+            fewest, "characters or more, markup included", settings.max_body_bytes, "MAX_BODY_BYTES"
+        )
+    return len(data)
 
 
 def read_file(name: str, data: bytes, encoding: str | None, target: str, settings: Settings) -> File:
