@@ -37,6 +37,12 @@ INSTRUCTION_SETS = (
     InstructionSet("avx2", "avx2 fma f16c", "-mavx2 -mfma -mf16c"),
     InstructionSet("neon_dot", "asimddp", "-march=armv8.2-a+dotprod"),
 )
+# oneDNN's cap on instructions holds for these kernels too, so that one variable stands in for an older processor.
+FEATURES_ABOVE_CAP = {
+    "AVX2": {"avx512_vnni", "avx_vnni"},
+    "AVX2_VNNI": {"avx512_vnni"},
+    "AVX512_CORE": {"avx512_vnni", "avx_vnni"},
+}
 
 
 class KernelBuildError(Exception):
@@ -48,6 +54,7 @@ def supported_instruction_sets(cpuinfo: Path = Path("/proc/cpuinfo")) -> list[In
         features = set(cpuinfo.read_text().split())
     except OSError:
         return []
+    features -= FEATURES_ABOVE_CAP.get(os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper(), set())
     return [isa for isa in INSTRUCTION_SETS if features.issuperset(isa.features.split())]
 
 
