@@ -68,6 +68,12 @@ def smollm():
 
 
 @pytest.fixture(scope="session")
+def reciter(smollm, tmp_path_factory):
+    """For tests of a protocol, which must not hang on a real model's choice of words."""
+    return tiny_llamas.write_reciter(tmp_path_factory.mktemp("reciter"), smollm)
+
+
+@pytest.fixture(scope="session")
 def distilgpt2():
     return download("distilbert/distilgpt2", hub.GENERATOR)
 
@@ -110,6 +116,12 @@ def echo(echo_model):
 @pytest.fixture(scope="session")
 def smol(smollm):
     with App(translate_model="none", generate_model=str(smollm)) as app:
+        yield app
+
+
+@pytest.fixture(scope="session")
+def reciting(reciter):
+    with App(translate_model="none", generate_model=str(reciter)) as app:
         yield app
 
 

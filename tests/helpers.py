@@ -81,6 +81,8 @@ class App:
             *deltas, (last, answer) = read_events(response.data.splitlines())
         pieces = [data["text"] for name, data in deltas if name == "delta"]
         assert (last, len(pieces), "".join(pieces)) == ("done", len(deltas), answer.get("generated_text")), answer
+        assert all(("original_text" in data) == ("lang" in fields) for _, data in deltas)
+        assert answer.get("original_text", "").startswith("".join(data.get("original_text", "") for _, data in deltas))
         return pieces, answer
 
 

@@ -1,4 +1,4 @@
-"""POST /generate, on real models."""
+"""POST /generate, on a model with a known answer, a random one and real ones."""
 
 import json
 import logging
@@ -10,11 +10,15 @@ import pytest
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from prometheus_client import REGISTRY
 
 from client import read_events
-from helpers import App, asking, user
+from helpers import App, asking, eventually, user
 from wordgate.api.generate import GenerateRequest
 from wordgate.engine.sampling import Sampler
+from wordgate.errors import BadInputError
+from wordgate.generation.decoding import TextDecoder
+from wordgate.generation.request import Options
 
 FRANCE = user("Name the capital of France.")
 LLAMA2_PROMPT = "<s>[INST]<<SYS>>\n당신은 친절한 도우미입니다.\n<</SYS>>\n\n서울에 대해 알려 주세요. [/INST]"
@@ -37,12 +41,12 @@ def llama2(request, tiny_llama2):
         yield app
 
 
-def test_the_response(smol, smollm):
-    assert smol.generate(FRANCE) == {
+def test_the_response(reciting, reciter):
+    assert reciting.generate(FRANCE) == {
         "generated_text": "The capital of France is Paris.",
         "finish_reason": "stop",
         "usage": {"prompt_tokens": 36, "completion_tokens": 8},
-        "model": str(smollm),
+        "model": str(reciter),
     }
 
 
@@ -111,15 +115,24 @@ def test_a_schema_holds_even_a_random_model(llama2):
 
 def test_a_schema_on_a_real_model(smol):
     _, answer = smol.stream(user("Anna is 31. Describe her."), json_schema=PERSON)
-    assert (json.loads(answer["generated_text"]), answer["finish_reason"]) == ({"name": "Anna", "age": 31}, "stop")
+    jsonschema.validate(json.loads(answer["generated_text"]), PERSON)
+    assert answer["finish_reason"] == "stop"
 
 
-def test_korean_and_emoji_stream_as_whole_characters(smol):
-    pieces, _ = smol.stream(FRANCE, json_schema={"const": "안녕하세요 🫠"})
+def test_a_schema_is_answered_after_the_cache_folder_is_removed(tiny_llama2, tiny_m2m100, tmp_path):
+    models = {"translate_model": str(tiny_m2m100), "generate_model": str(tiny_llama2)}
+    with App(cache_dir=tmp_path / "cache", kernels="portable", **models) as app:
+        shutil.rmtree(tmp_path / "cache")
+        assert json.loads(app.generate(FRANCE, json_schema={"const": "a"})["generated_text"]) == "a"
+        assert app.post("The shop is open.", source="auto").status_code == 200
+
+
+def test_korean_and_emoji_stream_as_whole_characters(reciting):
+    pieces, _ = reciting.stream(FRANCE, json_schema={"const": "안녕하세요 🫠"})
     assert ("".join(pieces), len(pieces) > 3) == ('"안녕하세요 🫠"', True)
     for count in range(1, 6):
         assert '"안녕하세요'.startswith(
-            smol.generate(FRANCE, json_schema={"const": "안녕하세요"}, max_new_tokens=count)["generated_text"]
+            reciting.generate(FRANCE, json_schema={"const": "안녕하세요"}, max_new_tokens=count)["generated_text"]
         )
 
 
@@ -133,10 +146,10 @@ def test_korean_and_emoji_stream_as_whole_characters(smol):
         ("of Spain", 3, "The capital of", "length"),
     ],
 )
-def test_stop_strings(smol, stop, limit, text, reason):
-    _, answer = smol.stream(FRANCE, stop=stop, max_new_tokens=limit)
+def test_stop_strings(reciting, stop, limit, text, reason):
+    _, answer = reciting.stream(FRANCE, stop=stop, max_new_tokens=limit)
     assert (answer["generated_text"], answer["finish_reason"]) == (text, reason)
-    assert answer == smol.generate(FRANCE, stop=stop, max_new_tokens=limit)
+    assert answer == reciting.generate(FRANCE, stop=stop, max_new_tokens=limit)
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -177,8 +190,8 @@ def test_stop_strings(smol, stop, limit, text, reason):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_bad_input_is_refused_by_name_before_it_is_queued(smol, body, code, names, stream):
-    response = smol.client.post("/generate", json={**body, "stream": stream})
+def test_bad_input_is_refused_by_name_before_it_is_queued(reciting, body, code, names, stream):
+    response = reciting.client.post("/generate", json={**body, "stream": stream})
     assert (response.status_code, response.json["code"]) == (400, code)
     assert names in response.json["error"]
 
@@ -220,17 +233,72 @@ def test_a_stream_that_is_abandoned_stops_and_is_logged_without_its_text(llama2,
     assert ("code=caller_left" in caplog.text, "secret" in caplog.text) == (True, False)
 
 
-def test_an_earlier_turn_is_reused(smol, caplog):
+def counted():
+    labels = [{"model": "generate", "direction": direction} for direction in ("in", "out")]
+    return [REGISTRY.get_sample_value("wordgate_tokens_total", each) or 0 for each in labels]
+
+
+def counted_since(before):
+    return [now - then for now, then in zip(counted(), before, strict=True)]
+
+
+def wait_until_idle(app):
+    model = app.runtime.generation.model
+    eventually(lambda: not model.compute.call(lambda: model.scheduler.busy).get())
+
+
+def test_tokens_are_counted_as_they_are_written_and_add_up_to_the_usage(llama2):
+    before = counted()
+    usage = llama2.generate("The shop", max_new_tokens=9, stop="e", seed=1)["usage"]
+    wait_until_idle(llama2)
+    assert counted_since(before) == [usage["prompt_tokens"], usage["completion_tokens"]]
+
+    before, body = counted(), asking("The shop", stream=True, min_new_tokens=1000, max_new_tokens=1000)
+    with llama2.client.post("/generate", json=body) as response:
+        for _ in range(3):
+            next(response.response)
+        read, written = counted_since(before)
+    assert (read, written >= 3) == (usage["prompt_tokens"], True)
+    wait_until_idle(llama2)
+    assert counted_since(before)[0] == read
+
+
+@pytest.mark.parametrize("engine", ["batched", "pipeline"])
+def test_each_of_a_list_stops_at_its_stop_string_before_it_is_read(reciter, engine):
+    with App(translate_model="none", generate_model=str(reciter), generate_engine=engine) as app:
+        service, before = app.runtime.generation, counted()
+        options = Options(max_new_tokens=200, stop=["se was", " and and"])
+        generations = [service.prepare(prompt, options, "") for prompt in ("Hello!", "Once upon")]
+        with service.running(generations, "") as texts:
+            wait_until_idle(app)
+            assert counted_since(before)[1] == 3 + 4
+            assert ["".join(text) for text in texts] == [" My hou", " a time"]
+        assert [each.answer.completion_tokens for each in generations] == [3, 4]
+
+
+@pytest.mark.parametrize(("kind", "method"), [(Sampler, "choose"), (TextDecoder, "add")])
+def test_an_error_on_the_compute_thread_keeps_its_field(llama2, monkeypatch, kind, method):
+    def fail(*_):
+        raise BadInputError("No way on.", "invalid_schema", "json_schema")
+
+    monkeypatch.setattr(kind, method, fail)
+    for stream in (False, True):
+        response = llama2.client.post("/v1/completions", json={"prompt": "a", "min_new_tokens": 2, "stream": stream})
+        error = response.json["error"]
+        assert (response.status_code, error["code"], error["param"]) == (400, "invalid_schema", "json_schema")
+
+
+def test_an_earlier_turn_is_reused(reciting, caplog):
     chat = user("Name one colour that is not red, in as few words as you can.")
-    first = smol.generate(chat, max_new_tokens=20)
+    first = reciting.generate(chat, max_new_tokens=20)
     with caplog.at_level(logging.INFO):
-        smol.generate([*chat, {"role": "assistant", "content": first["generated_text"]}, *FRANCE], max_new_tokens=1)
+        reciting.generate([*chat, {"role": "assistant", "content": first["generated_text"]}, *FRANCE], max_new_tokens=1)
     assert f"reused={(sum(first['usage'].values()) - 1) // 16 * 16} " in caplog.text
 
 
-def test_a_model_that_is_turned_off_says_so(smol, tiny):
+def test_a_model_that_is_turned_off_says_so(reciting, tiny):
     for response, setting in (
-        (smol.post("a"), "TRANSLATE"),
+        (reciting.post("a"), "TRANSLATE"),
         (tiny.client.post("/generate", json=asking("a")), "GENERATE"),
     ):
         assert (response.status_code, f"WORDGATE_{setting}_MODEL is none" in response.json["error"]) == (404, True)

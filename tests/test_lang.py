@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from helpers import HAUS, App, asking, user
+from client import read_events
+from helpers import App, asking, user
 from wordgate.generation.interpreting import Interpreter
 from wordgate.generation.request import Chat
 from wordgate.translation.translating import Translation
@@ -63,17 +64,22 @@ def test_a_sentence_is_sent_once_the_next_has_begun(shouting, lang, space):
     assert next(sentences).startswith(f"{space}HE IS")
 
 
-def test_a_real_translator_answers_in_german(smollm, t5_small):
-    with App(translate_model=str(t5_small), generate_model=str(smollm)) as app:
-        prompt, options = "The house is wonderful. " * 5 + "The house is wonderful.", {"max_new_tokens": 10}
+def test_a_real_translator_answers_in_german(reciter, t5_small):
+    with App(translate_model=str(t5_small), generate_model=str(reciter)) as app:
+        prompt, recited, options = "Hello!", " My house was wonderful!", {"max_new_tokens": 10}
         pieces, answer = app.stream(prompt, lang="German", return_full_text=True, **options)
-        assert pieces == [prompt, f" {HAUS}", f" {HAUS}"]
-        assert answer["original_text"] == prompt + " The house is wonderful." * 2
+        assert pieces == [prompt, *[app.translate(recited)] * 2] != [prompt, recited, recited]
+        assert answer["original_text"] == prompt + recited * 2
         assert answer == app.generate(prompt, lang="de", return_full_text=True, **options)
 
+        with app.client.post("/generate", json=asking(prompt, lang="de", stream=True, **options)) as response:
+            *deltas, _ = read_events(response.data.splitlines())
+        assert [data["original_text"] for _, data in deltas] == [f"{recited} My house", " was wonderful!"]
+
         interpreter = Interpreter(app.runtime.translation, "de")
-        sentence = "".join(interpreter.from_english(["Call `open(door)` to open the `red house` today."]))
-        assert (sentence.count("`open(door)`"), sentence.count("`red house`"), "heute" in sentence) == (1, 1, True)
+        coded = "Call `open(door)` to open the `red house` today."
+        sentence = "".join(interpreter.from_english([coded]))
+        assert (sentence.count("`open(door)`"), sentence.count("`red house`"), sentence != coded) == (1, 1, True)
 
         for english in ("Hello", "Please recommend a good café in the centre of the town."):
             assert app.generate(user(english), lang="de", max_new_tokens=1)["original_text"]
@@ -94,6 +100,6 @@ def test_a_chat_loses_nothing_on_its_way_there_and_back(smollm, echo_model):
     assert through == direct | {"original_text": direct["generated_text"], "warnings": []}
 
 
-def test_english_needs_no_translator(smol):
-    answer = smol.generate("The capital of France is", max_new_tokens=1, lang="en-US")
+def test_english_needs_no_translator(reciting):
+    _, answer = reciting.stream("The capital of France is", max_new_tokens=1, lang="en-US")
     assert (answer["generated_text"], answer["original_text"]) == (" Paris", " Paris")

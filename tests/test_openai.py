@@ -1,4 +1,4 @@
-"""The `openai` package against a real Gunicorn."""
+"""The `openai` package against a real Gunicorn, whose generator has a known answer."""
 
 import json
 from typing import Literal
@@ -7,7 +7,7 @@ import openai
 import pydantic
 import pytest
 
-from helpers import user
+from helpers import gunicorn, send, user
 
 # The package marks /v1/completions so.
 pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
@@ -16,30 +16,35 @@ FRANCE, PARIS = user("Name the capital of France."), "The capital of France is P
 
 
 @pytest.fixture(scope="module")
-def client(chat_server):
-    with openai.OpenAI(base_url=f"{chat_server.url}/v1", api_key="unused", max_retries=0) as client:
+def server(reciter, t5_small):
+    with gunicorn(t5_small, generate_model=reciter) as server:
+        yield server.wait_for()
+
+
+@pytest.fixture(scope="module")
+def client(server):
+    with openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0) as client:
         yield client
 
 
-def test_models(client, smollm):
+def test_models(client, reciter):
     (model,) = client.models.list()
-    assert model.id == str(smollm)
+    assert model.id == str(reciter)
     assert client.models.retrieve(model.id) == model
     with pytest.raises(openai.NotFoundError, match="no such model"):
         client.models.retrieve("other")
 
 
-def test_a_chat_whose_answer_is_sent_back_as_it_came(client, smollm):
+def test_a_chat_whose_answer_is_sent_back_as_it_came(client, reciter):
     harmless = {"n": 1, "user": "a", "store": False, "logprobs": False, "tools": [], "frequency_penalty": 0}
     first = client.chat.completions.create(model="any", messages=FRANCE, **harmless)
-    assert (first.object, first.model, first.choices[0].finish_reason) == ("chat.completion", str(smollm), "stop")
+    assert (first.object, first.model, first.choices[0].finish_reason) == ("chat.completion", str(reciter), "stop")
     assert (first.choices[0].message.content, first.usage.total_tokens) == (PARIS, 36 + 8)
     for answer in (first.choices[0].message, first.choices[0].message.model_dump()):
         messages = [*FRANCE, answer, *user("And of Italy?")]
-        assert (
-            "Rome"
-            in client.chat.completions.create(model="a", messages=messages, max_tokens=9).choices[0].message.content
-        )
+        second = client.chat.completions.create(model="a", messages=messages)
+        # The first turn, then a line break, the new message and the assistant's heading.
+        assert (second.choices[0].message.content, second.usage.prompt_tokens) == (PARIS, 36 + 8 + 14)
 
 
 def test_content_parts_and_the_developer_role(client):
@@ -84,17 +89,20 @@ def test_response_formats(client):
         is_large: bool
 
     message = client.chat.completions.parse(model="a", messages=FRANCE, response_format=Capital).choices[0].message
-    assert message.parsed.city == "Paris"
-    asked = user("Give a JSON object with the key a and the value 1.")
+    assert isinstance(message.parsed, Capital)
+    closing_brace = {"109": 100}
     answer = client.chat.completions.create(
-        model="a", messages=asked, response_format={"type": "json_object"}, max_tokens=99
+        model="a", messages=FRANCE, response_format={"type": "json_object"}, logit_bias=closing_brace, max_tokens=99
     )
-    assert isinstance(json.loads(answer.choices[0].message.content), dict)
+    assert json.loads(answer.choices[0].message.content) == {}
 
 
-def test_lang_as_an_extra_field(client):
-    answer = client.completions.create(model="a", prompt="Once upon a", max_tokens=1, extra_body={"lang": "de"})
-    assert (answer.choices[0].text, answer.choices[0].original_text) == (" Zeit", " time")
+def test_lang_as_an_extra_field(client, server):
+    answer = client.completions.create(model="a", prompt="Hello!", max_tokens=5, extra_body={"lang": "de"})
+    english = " My house was wonderful!"
+    german = send(server.port, {"src_text": english, "src_lang": "en", "tgt_lang": "de"})[1]["translated"]
+    assert (answer.choices[0].text, answer.choices[0].original_text) == (german, english)
+    assert german != english
 
 
 @pytest.mark.parametrize(

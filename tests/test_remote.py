@@ -1,4 +1,4 @@
-"""A remote engine: llama.cpp's real server."""
+"""A remote engine: llama.cpp's real server, on a model with a known answer."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from client import read_events
-from helpers import ENDLESS, HAUS, asking, eventually, gunicorn, need, send, start_request, user
+from helpers import ENDLESS, asking, eventually, gunicorn, need, scrape, send, start_request, user
 from loadtest.servers import Server, free_port
 from wordgate.errors import SettingsError
 from wordgate.generation.remote_fields import remote_request
@@ -29,10 +29,10 @@ class Engine:
 
 
 @pytest.fixture(scope="module")
-def engine(shared, smollm, tmp_path_factory):
+def engine(shared, reciter, tmp_path_factory):
     gguf = tmp_path_factory.mktemp("gguf") / "smol.gguf"
     engine = Engine(gguf)
-    subprocess.run([sys.executable, shared / "tools/make_gguf.py", smollm, gguf], check=True, capture_output=True)
+    subprocess.run([sys.executable, shared / "tools/make_gguf.py", reciter, gguf], check=True, capture_output=True)
     return engine
 
 
@@ -54,10 +54,18 @@ def generate(server, prompt, **fields):
     return send(server.port, asking(prompt, **fields), "/generate")[:2]
 
 
+def in_german(server, english):
+    return send(server.port, {"src_text": english, "src_lang": "en", "tgt_lang": "de"})[1]["translated"]
+
+
+def counted(server):
+    return [scrape(server.port)[f"wordgate_tokens_total {direction} generate"] for direction in ("in", "out")]
+
+
 def test_until_the_engine_is_up_translation_serves_and_generation_says_why(server):
     status, answer = generate(server, FRANCE)
     assert (status, "cannot be reached" in answer["error"]) == (503, True)
-    assert send(server.port, {"src_text": "The house is wonderful.", "tgt_lang": "de"})[1]["translated"] == HAUS
+    assert in_german(server, "The house is wonderful.") != "The house is wonderful."
 
 
 @pytest.mark.usefixtures("running")
@@ -74,13 +82,12 @@ def test_generation_through_it(server):
     chat = send(server.port, {"messages": FRANCE, "max_tokens": 2, "temperature": 0}, "/v1/chat/completions")[1]
     assert (chat["choices"][0]["message"]["content"], chat["choices"][0]["finish_reason"]) == ("The capital", "length")
 
-    body = asking(
-        "The house is wonderful. " * 5 + "The house is wonderful.", lang="de", max_new_tokens=10, temperature=0
-    )
+    body = asking("Hello!", lang="de", max_new_tokens=10, temperature=0)
     with start_request(server.port, {**body, "stream": True}, "/generate") as connection:
         *deltas, (_, answer) = read_events(connection.getresponse())
-    assert [data["text"] for _, data in deltas] == [f" {HAUS}"] * 2
-    assert answer["original_text"] == " The house is wonderful." * 2
+    assert [data["text"] for _, data in deltas] == [in_german(server, " My house was wonderful!")] * 2
+    assert answer["original_text"] == " My house was wonderful!" * 2
+    assert "".join(data["original_text"] for _, data in deltas) == answer["original_text"]
 
     for fields, reason in (
         ({"min_new_tokens": 3}, "does not support min_new_tokens"),
@@ -88,6 +95,19 @@ def test_generation_through_it(server):
     ):
         status, answer, _ = send(server.port, {"prompt": "a", "stream": True, **fields}, "/generate")
         assert (status, reason in answer["error"]) == (400, True)
+
+
+@pytest.mark.usefixtures("running")
+def test_tokens_are_counted_as_they_come_and_add_up_to_the_usage(server):
+    read, written = counted(server)
+    for prompt in (FRANCE, FRANCE, "Hello!"):  # the second is in the engine's cache
+        usage = generate(server, prompt, max_new_tokens=20, stop="wonder")[1]["usage"]
+        read, written = read + usage["prompt_tokens"], written + usage["completion_tokens"]
+        assert counted(server) == [read, written]
+    with start_request(server.port, asking("Hello!", max_new_tokens=4000, stream=True), "/generate") as connection:
+        next(read_events(connection.getresponse()))
+        read_now, written_now = counted(server)
+    assert (read_now, written_now > written) == (read + 2, True)
 
 
 def test_a_caller_who_leaves_frees_the_engine_and_an_engine_that_dies_ends_the_stream_with_an_error(server, running):
@@ -107,6 +127,7 @@ def test_a_caller_who_leaves_frees_the_engine_and_an_engine_that_dies_ends_the_s
 def test_vllm_gets_its_own_names():
     body = remote_request("a", Options(min_new_tokens=2, repetition_penalty=1.1, json_schema={}), "vllm", 99)
     assert (body["min_tokens"], body["repetition_penalty"], body["max_tokens"]) == (2, 1.1, 99)
+    assert body["stream_options"]["continuous_usage_stats"]
     assert body["response_format"]["json_schema"]["schema"] == {}
 
 

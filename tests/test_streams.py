@@ -71,6 +71,15 @@ def test_a_long_prompt_stalls_neither_running_streams_nor_short_prompts():
     assert all(map(rig.is_right, (running, long, short)))
 
 
+def test_a_long_prompt_is_counted_as_it_is_read():
+    rig = Rig()
+    stream = rig.add([2] * 100, 5)
+    rig.run(2)
+    assert stream.read == 64
+    rig.run()
+    assert stream.read == 100
+
+
 def test_short_prompts_do_not_starve_a_long_one():
     rig = Rig()
     long = rig.add([2] * 160, 1)
@@ -134,6 +143,14 @@ def test_a_failed_step_or_choice_fails_only_the_stream_at_fault():
     rig.run()
     assert [type(output) for output in rig.outputs[bad]] == [ArithmeticError]
     assert rig.is_right(good)
+
+
+def test_a_fatal_error_is_left_to_end_the_thread():
+    rig = Rig()
+    rig.failure = type("AcceleratorError", (RuntimeError,), {})("CUDA error")
+    rig.add([1] * 20, 3)
+    with pytest.raises(RuntimeError, match="CUDA error"):
+        rig.run()
 
 
 @pytest.mark.parametrize("seed", range(30))

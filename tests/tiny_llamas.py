@@ -1,6 +1,7 @@
 """Small, seeded Llamas with the layouts of Llama 2 and Llama 3."""
 
 import json
+from itertools import pairwise
 
 import torch
 import transformers
@@ -24,6 +25,30 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 64,
 }
 
+# The reciter continues any of these from any of its tokens, and anything else with " and" for ever.
+# A chat's prompt ends in a line break, so every chat gets the first.
+RECITED = ("\nThe capital of France is Paris.<|im_end|>", " upon a time", "! My house was wonderful!")
+
+
+def write_reciter(folder, smollm):
+    """A Llama with SmolLM2's tokenizer and a known answer: each token names the next, by a margin of over 20 nats."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(smollm)
+    tokenizer.save_pretrained(folder)
+    following = {token: after for text in RECITED for token, after in pairwise(tokenizer.encode(text))}
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 4}
+    config = transformers.LlamaConfig(
+        vocab_size=len(tokenizer), max_position_embeddings=8192, eos_token_id=tokenizer.eos_token_id, **sizes
+    )
+    model = transformers.LlamaForCausalLM(config)
+    for name, weight in model.named_parameters():
+        weight.data.fill_(1.0 if "norm" in name else 0.0)
+    table, output = model.model.embed_tokens.weight.data, model.lm_head.weight.data
+    table[:, 0], output[tokenizer.encode(" and"), 0] = 1, 3
+    for axis, (token, after) in enumerate(following.items(), 1):
+        table[token, 0], table[token, axis], output[after, axis] = 0, 1, 3
+    model.save_pretrained(folder)
+    return folder
+
 
 def write_llama(folder, shard_size="1GB", **sizes):
     """The tokenizer is a sentencepiece model that spells unknown characters in bytes, as Llama 2's does."""
@@ -43,7 +68,10 @@ def write_llama(folder, shard_size="1GB", **sizes):
 def write_llama2(folder):
     """With pickled weights, and a generation config that samples."""
     write_llama(folder)
-    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    weights = load_file(folder / "model.safetensors")
+    # Token 0 is then never among the likeliest 50, so an answer with it as the end token never ends by chance.
+    weights["lm_head.weight"][0] = 0
+    torch.save(weights, folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
     defaults = {"bos_token_id": 1, "eos_token_id": 2, "do_sample": True, "temperature": 0.6, "top_p": 0.9}
     (folder / "generation_config.json").write_text(json.dumps(defaults))

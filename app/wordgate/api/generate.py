@@ -57,8 +57,16 @@ def routes(runtime: Runtime) -> Blueprint:
 
 
 def _events(answering: Answering) -> Generator[str, None, None]:
-    for index, piece in answering.pieces():
-        yield event({"text": piece}, "delta") if piece else event(_response(answering.answers[index]), "done")
+    answer, original_sent = answering.answers[0], 0
+    for _, piece in answering.pieces():
+        if piece is None:
+            yield event(_response(answer), "done")
+        elif answer.original_text is None:
+            yield event({"text": piece}, "delta")
+        else:
+            # So that a caller who stops the answer has its English to send back with the next message.
+            yield event({"text": piece, "original_text": answer.original_text[original_sent:]}, "delta")
+            original_sent = len(answer.original_text)
 
 
 def _response(answer: Answer) -> dict[str, Any]:

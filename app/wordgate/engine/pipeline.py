@@ -88,7 +88,9 @@ class PipelineScheduler:
 
     def _choose(self, _tokens: Tensor, logits: Tensor) -> Tensor:
         metrics.BATCH_SIZE.labels("generate").observe(1)
-        token = self._streams.peek().advance(logits[0].float().cpu().numpy())
+        stream = self._streams.peek()
+        stream.note_read(len(stream.prompt))
+        token = stream.advance(logits[0].float().cpu().numpy())
         if token is None:
             raise _Finished
         self._pause()

@@ -117,6 +117,7 @@ class StreamScheduler:
         for stream, chunk in chunks.items():
             history = self._running[stream]
             self._pool.record(history, len(chunk.tokens))
+            stream.note_read(chunk.end)
             if not chunk.predicts:
                 continue
             if (token := stream.advance(next(logits))) is None:

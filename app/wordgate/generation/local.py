@@ -1,9 +1,8 @@
 """Write with the model in this process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from gevent.queue import SimpleQueue
 from tokenizers import Tokenizer
@@ -12,10 +11,11 @@ from wordgate.engine.bridge import ComputeThread, Stepper
 from wordgate.engine.sampling import Sampler
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.engine.streams import Stream, Token
-from wordgate.errors import BadInputError, raise_engine_failure
+from wordgate.errors import BadInputError
 from wordgate.generation import schemas
 from wordgate.generation.decoding import StopFinder, TextDecoder
 from wordgate.generation.options import choose_length, choose_sampling, require_known_tokens
+from wordgate.generation.pieces import Piece, read_pieces
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.generation.request import Answer, Chat, Options, Prompt
 from wordgate.settings import Settings
@@ -30,7 +30,6 @@ class LocalWriter:
     context: int
     encoder: PromptEncoder
     tokenizer: Tokenizer
-    tokenizer_file: Path
     compute: ComputeThread
     scheduler: Stepper[Stream]
     trouble = None
@@ -44,7 +43,7 @@ class LocalWriter:
         require_known_tokens("prompt", tokens, self.spec)
         constraint = None
         if options.json_schema is not None:
-            vocabulary = self.tokenizer_file, self.spec.vocabulary, sampling.end_tokens
+            vocabulary = self.tokenizer, self.spec.vocabulary, sampling.end_tokens
             constraint = schemas.constrain(options.json_schema, *vocabulary)
         decoder = TextDecoder(self.tokenizer, () if isinstance(prompt, Chat) else tokens)
         sampler = Sampler(sampling, tokens, constraint)
@@ -67,28 +66,41 @@ class _Writing:
 
     @contextmanager
     def start(self, answer: Answer) -> Iterator[Iterator[str]]:
-        tokens: SimpleQueue[Token | Exception] = SimpleQueue()
+        pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
         compute, answer.prompt_tokens = self.writer.compute, len(self.prompt)
-        stream = Stream(self.prompt, self.max_new_tokens, self.sampler, compute.in_loop(tokens.put), self.caller)
+        stream = self._stream(compute.in_loop(pieces.put))
         compute.add(self.writer.scheduler, stream)
+
+        def note_counts() -> None:
+            answer.completion_tokens, answer.reused_tokens = stream.written, min(stream.reused, answer.prompt_tokens)
+
+        def read() -> Iterator[str]:
+            yield from read_pieces(pieces, answer)
+            note_counts()
+
         try:
-            yield self._read(stream, tokens, answer)
+            yield read()
         finally:
             stream.cancelled = True
+            note_counts()
 
-    def _read(self, stream: Stream, tokens: "SimpleQueue[Token | Exception]", answer: Answer) -> Iterator[str]:
-        while True:
-            token = tokens.get()
-            if isinstance(token, Exception):
-                raise_engine_failure(token)
-            answer.completion_tokens += 1
-            answer.reused_tokens = min(stream.reused, answer.prompt_tokens)
-            text = "" if token.finish_reason == "stop" else self.decoder.add(token.id)
-            text = self.stops.add(text + self.decoder.finish() if token.finish_reason else text)
-            if self.stops.found or token.finish_reason:
+    def _stream(self, deliver: Callable[[Piece | Exception], None]) -> Stream:
+        """Its tokens are decoded on the compute thread, so a stop string ends it even while nobody reads it."""
+
+        def on_token(token: Token | Exception) -> None:
+            try:
+                piece = token if isinstance(token, Exception) else self._decode(token)
+            except Exception as error:  # must fail this answer, not the thread
+                piece = error
+            if isinstance(piece, Exception) or piece.finish_reason:
                 stream.cancelled = True
-                if not self.stops.found and token.finish_reason == "length":
-                    answer.finish_reason = "length"
-                yield text + self.stops.held
-                return
-            yield text
+            deliver(piece)
+
+        stream = Stream(self.prompt, self.max_new_tokens, self.sampler, on_token, self.caller)
+        return stream
+
+    def _decode(self, token: Token) -> Piece:
+        text = "" if token.finish_reason == "stop" else self.decoder.add(token.id)
+        text = self.stops.add(text + self.decoder.finish() if token.finish_reason else text)
+        reason = "stop" if self.stops.found else token.finish_reason
+        return Piece(text + self.stops.held if reason else text, reason)

@@ -31,8 +31,8 @@ def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, 
     spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]
     where = Placement(Path(prepared.weights_folder), prepared.precision, device, library, spare_bytes)
     compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
-    encoder, tokenizer_file = PromptEncoder(about), about / "tokenizer.json"
-    tokenizer = in_pool(gevent.get_hub().threadpool, partial(Tokenizer.from_file, str(tokenizer_file)))
+    encoder = PromptEncoder(about)
+    tokenizer = in_pool(gevent.get_hub().threadpool, partial(Tokenizer.from_file, str(about / "tokenizer.json")))
     engine = (
         load_batched(spec, where, settings, compute) if prepared.engine == "batched" else load_pipeline(spec, where)
     )
@@ -42,9 +42,7 @@ def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, 
         log.warning("%s sets %s, which Wordgate does not apply.", name, ", ".join(spec.unapplied))
     details: dict[str, str | int] = {"precision": prepared.precision, "kernels": engine.kernels}
     details |= {"engine": prepared.engine, "device": device, "context": engine.context}
-    return LocalWriter(
-        name, details, settings, spec, engine.context, encoder, tokenizer, tokenizer_file, compute, engine.scheduler
-    )
+    return LocalWriter(name, details, settings, spec, engine.context, encoder, tokenizer, compute, engine.scheduler)
 
 
 def _take_over(gpu: Gpu) -> int:

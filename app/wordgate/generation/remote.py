@@ -10,8 +10,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import gevent
+from gevent.queue import SimpleQueue
 
+from wordgate import metrics
 from wordgate.errors import BadInputError, UnavailableError, WordgateError
+from wordgate.generation.pieces import Piece, read_pieces
 from wordgate.generation.remote_fields import remote_request
 from wordgate.generation.request import Answer, Options, Prompt
 from wordgate.settings import Settings
@@ -89,30 +92,65 @@ class _Writing:
 
     @contextmanager
     def start(self, answer: Answer) -> Iterator[Iterator[str]]:
+        pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
+
+        def receive(response: HTTPResponse) -> None:
+            try:
+                for piece in _read(response, answer):
+                    pieces.put(piece)
+            except Exception as error:
+                pieces.put(error)
+
         with self.writer.open(self.route, self.data) as response:
-            yield _read(response, answer)
+            # In its own greenlet, so that an answer late in a list is counted as it is written.
+            receiver = gevent.spawn(receive, response)
+            try:
+                yield read_pieces(pieces, answer)
+            finally:
+                receiver.kill()
 
 
-def _read(response: HTTPResponse, answer: Answer) -> Iterator[str]:
-    finished = False
+class _TokenMeter:
+    """Counts one answer's tokens by the engine's running totals or, until it gives some, one for each piece of text."""
+
+    def __init__(self) -> None:
+        self._counted = {"in": 0, "out": 0}
+
+    def note(self, chunk: Any, has_text: bool) -> None:
+        if usage := chunk.get("usage"):
+            totals = {"in": usage["prompt_tokens"], "out": usage["completion_tokens"]}
+        elif timings := chunk.get("timings"):  # llama.cpp's
+            totals = {"in": timings.get("cache_n", 0) + timings["prompt_n"], "out": timings["predicted_n"]}
+        else:
+            totals = {"out": self._counted["out"] + has_text}
+        for direction, total in totals.items():
+            if total > self._counted[direction]:
+                metrics.TOKENS.labels("generate", direction).inc(total - self._counted[direction])
+                self._counted[direction] = total
+
+
+def _read(response: HTTPResponse, answer: Answer) -> Iterator[Piece]:
+    finish_reason, meter = None, _TokenMeter()
     with _explained():
         for line in response:
             field, _, value = line.decode().strip().partition(":")
             if field != "data" or value.strip() == "[DONE]":
                 continue
-            chunk = json.loads(value)
+            chunk, text = json.loads(value), ""
             if chunk.get("error"):
                 raise _failure(f"failed: {_message(chunk)}")
             if usage := chunk.get("usage"):
                 answer.prompt_tokens, answer.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
             for choice in chunk.get("choices") or ():
-                if reason := choice.get("finish_reason"):
-                    if reason not in ("stop", "length"):
-                        raise _failure(f"ended the answer with {reason!r}")
-                    answer.finish_reason, finished = reason, True
-                yield choice.get("text") or (choice.get("delta") or {}).get("content") or ""
-    if not finished:
+                finish_reason = choice.get("finish_reason") or finish_reason
+                if finish_reason not in (None, "stop", "length"):
+                    raise _failure(f"ended the answer with {finish_reason!r}")
+                text += choice.get("text") or (choice.get("delta") or {}).get("content") or ""
+            meter.note(chunk, bool(text))
+            yield Piece(text)
+    if not finish_reason:
         raise _failure("broke off before the answer's end. Try again")
+    yield Piece("", finish_reason)
 
 
 @contextmanager

@@ -37,4 +37,10 @@ def remote_request(prompt: Prompt, options: Options, engine: str, most_new_token
             "json_schema": {"name": "answer", "schema": options.json_schema},
         }
     body |= {"messages": prompt.messages} if isinstance(prompt, Chat) else {"prompt": prompt}
-    return body | {"stream": True, "stream_options": {"include_usage": True}}
+    body |= {"stream": True, "stream_options": {"include_usage": True}}
+    # Counts in every chunk, since an answer that is stopped never reaches the last.
+    if engine == "vllm":
+        body["stream_options"]["continuous_usage_stats"] = True
+    if engine == "llamacpp":
+        body["timings_per_token"] = True
+    return body

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Collection, Mapping
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import gevent
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer
+from tokenizers import Tokenizer
 
 from wordgate.engine.bridge import in_pool
 from wordgate.errors import BadInputError
@@ -47,7 +47,9 @@ class SchemaConstraint:
             raise _unusable(self._matcher.get_error())
 
 
-def constrain(schema: Mapping[str, Any], tokenizer: Path, vocabulary: int, ends: Collection[int]) -> SchemaConstraint:
+def constrain(
+    schema: Mapping[str, Any], tokenizer: Tokenizer, vocabulary: int, ends: Collection[int]
+) -> SchemaConstraint:
     """Blocks the calling greenlet. Raises BadInputError."""
     text = json.dumps(schema, ensure_ascii=False)
     if len(text) > MAX_SCHEMA_CHARACTERS:
@@ -65,7 +67,7 @@ def _names_huge_integer(part: Any, is_literal: bool) -> bool:
     return is_literal and isinstance(part, int) and abs(part) > MAX_EXACT_INTEGER
 
 
-def _compile(schema: str, tokenizer: Path, vocabulary: int, ends: tuple[int, ...]) -> SchemaConstraint:
+def _compile(schema: str, tokenizer: Tokenizer, vocabulary: int, ends: tuple[int, ...]) -> SchemaConstraint:
     try:
         grammar = LLMatcher.grammar_from_json_schema(schema, overrides=OPTIONS)
         matcher = LLMatcher(_load_tokens(tokenizer, vocabulary, ends), grammar, log_level=0, limits=LIMITS)
@@ -77,8 +79,8 @@ def _compile(schema: str, tokenizer: Path, vocabulary: int, ends: tuple[int, ...
 
 
 @lru_cache(2)
-def _load_tokens(tokenizer: Path, vocabulary: int, ends: tuple[int, ...]) -> LLTokenizer:
-    text = tokenizer.read_text("utf-8")
+def _load_tokens(tokenizer: Tokenizer, vocabulary: int, ends: tuple[int, ...]) -> LLTokenizer:
+    text = tokenizer.to_str()
     # A tokenizer may have a padding token that the model lacks, and a model may have rows that are no token.
     size = max([vocabulary, *(token["id"] + 1 for token in json.loads(text)["added_tokens"])])
     return LLTokenizer(text, n_vocab=size, eos_token=list(ends))

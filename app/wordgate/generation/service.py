@@ -98,7 +98,7 @@ class GenerationService:
         )
         with self._admission.hold(caller, tokens), ExitStack() as started:
             for each in generations:
-                started.callback(_count, each.answer)
+                started.callback(_count_reuse, each.answer)
             yield [each.read(started.enter_context(each.writing.start(each.answer))) for each in generations]
 
     def _interpreter(self, lang: str | None, caller: str) -> Interpreter | None:
@@ -110,9 +110,7 @@ class GenerationService:
         return Interpreter(self._translator(), lang, caller)
 
 
-def _count(answer: Answer) -> None:
+def _count_reuse(answer: Answer) -> None:
     if answer.completion_tokens:
-        metrics.TOKENS.labels("generate", "in").inc(answer.prompt_tokens)
-        metrics.TOKENS.labels("generate", "out").inc(answer.completion_tokens)
         metrics.CACHE_HITS.labels("generate").inc(answer.reused_tokens)
         metrics.CACHE_MISSES.labels("generate").inc(answer.prompt_tokens - answer.reused_tokens)
