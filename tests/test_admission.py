@@ -1,12 +1,18 @@
 """Admission by work, and the limits on a request."""
 
 from contextlib import ExitStack
+from dataclasses import replace
+from types import SimpleNamespace
 
+import gevent
 import pytest
 
-from helpers import App, asking, user
-from wordgate.admission import Admission
+from helpers import SENTENCES, App, asking, user
+from wordgate.admission import Admission, WaitLimit
 from wordgate.errors import UnavailableError
+from wordgate.throughput import Throughput
+from wordgate.translation.service import TranslationService
+from wordgate.translation.translating import Options
 
 
 def admitted(admission, held, caller, tokens):
@@ -30,6 +36,123 @@ def test_a_flood_leaves_others_their_share_and_many_callers_are_still_bounded():
     admission = Admission("translate", 1000)
     with ExitStack() as held:
         assert [admitted(admission, held, caller, 100) for caller in "abcde"] == [10, 5, 4, 1, 0]
+
+
+class Queue(ExitStack):
+    """Waits of up to 30 s at 100 tokens a second, with no limit on tokens to speak of."""
+
+    def __init__(self, **limit):
+        super().__init__()
+        self.admission = Admission("translate", 10**9, WaitLimit(30, Throughput(100), 500, **limit))
+        self.tickets, self.refusal = [], None
+
+    def takes(self, caller, tokens):
+        try:
+            with ExitStack() as held:
+                ticket = held.enter_context(self.admission.hold(caller, 0))
+                self.admission.expect(ticket, tokens)
+                self.push(held.pop_all())
+        except UnavailableError as error:
+            self.refusal = error
+            return False
+        self.tickets.append(ticket)
+        return True
+
+    def work_for(self, seconds):
+        """Evenly, as requests that take turns are served."""
+        for _ in range(seconds * 10):
+            waiting = [ticket for ticket in self.tickets if ticket.pending_tokens > 0]
+            for ticket in waiting:
+                ticket.pending_tokens -= 10 / len(waiting)
+
+
+@pytest.mark.parametrize("callers", [1, 7, 300])
+@pytest.mark.parametrize("tokens", [25, 100, 1000])
+def test_a_burst_is_taken_up_to_the_longest_wait(callers, tokens):
+    with Queue() as queue:
+        assert sum(queue.takes(i % callers, tokens) for i in range(300)) * tokens == 3000
+    assert (queue.refusal.code, "WORDGATE_MAX_WAIT_S" in str(queue.refusal)) == ("overloaded", True)
+
+
+@pytest.mark.parametrize(("tokens", "seconds"), [(25, 15), (20_000, 385)])
+def test_a_caller_who_waits_as_told_finds_room_and_a_busy_model(tokens, seconds):
+    with Queue() as queue:
+        while queue.takes("a", tokens):
+            pass
+        assert queue.refusal.retry_after_s == seconds
+        queue.work_for(seconds)
+        assert sum(ticket.pending_tokens for ticket in queue.tickets) == pytest.approx(1500)
+        assert queue.takes("a", tokens)
+
+
+def test_an_idle_model_takes_any_request_and_books_keep_out_only_more_books():
+    with Queue() as queue:
+        assert [queue.takes(caller, 10**6) for caller in "abc"] == [True, True, False]
+        assert [queue.takes(caller, 30) for caller in "abc"] == [True, True, True]
+
+
+def test_a_flood_that_fills_the_wait_does_not_keep_out_other_callers():
+    with Queue() as queue:
+        while queue.takes("flood", 25):
+            pass
+        assert (queue.takes("other", 25), queue.takes("other", 10**6)) == (True, True)
+
+
+def test_requests_that_run_side_by_side_do_not_wait_for_each_other():
+    with Queue(side_by_side=64) as queue:
+        assert sum(queue.takes("a", 300) for _ in range(300)) == 63 + 10
+
+
+def test_the_rate_follows_busy_time_and_not_idle_time(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("wordgate.throughput.time", SimpleNamespace(monotonic=lambda: clock.now))
+    throughput = Throughput(1000)
+    for tokens_per_s in (100, 400):
+        for _ in range(150):
+            with throughput.busy(), throughput.busy():
+                clock.now += 1
+                throughput.count(tokens_per_s)
+            clock.now += 60
+        assert throughput.tokens_per_s == pytest.approx(tokens_per_s, rel=0.05)
+    with throughput.busy():
+        clock.now += 60
+        assert throughput.tokens_per_s < 40  # a model that has stopped finishing anything
+
+
+def slow_service(app, tokens_per_s):
+    model = replace(app.runtime.translation.model, throughput=Throughput(tokens_per_s))
+    return TranslationService(model, app.runtime.settings)
+
+
+def test_a_slow_model_refuses_most_of_a_burst_and_takes_the_rest_when_they_come_back(tiny):
+    service, options = slow_service(tiny, 2), Options("en", "de")
+
+    def outcome(number):
+        try:
+            return service.translate([f"A burst of callers, number {number}."], options)[0].target
+        except UnavailableError as error:
+            return error.retry_after_s
+
+    outcomes = [each.get() for each in [gevent.spawn(outcome, number) for number in range(100, 140)]]
+    assert (outcomes[:6], set(outcomes[7:]) <= set(range(15, 25))) == (["de"] * 6, True)
+    assert (outcome(139), service.model.throughput.tokens_per_s > 4) == ("de", True)
+
+
+def test_answers_from_the_cache_do_not_raise_the_rate(tiny):
+    tiny.translate(SENTENCES[:3])
+    service = slow_service(tiny, 2)
+    service.translate(SENTENCES[:3], Options("en", "de"))
+    assert service.model.throughput.tokens_per_s == 2
+
+
+def test_every_sentence_and_retry_has_its_requests_place(tiny, monkeypatch):
+    work, places = tiny.runtime.translation.model.work, []
+    run = work.run
+    monkeypatch.setattr(work, "run", lambda task, caller, place, *rest: places.append(place) or run(task, caller))
+    tiny.translate([f"Place {number}." for number in range(40)])
+    first, last = places[0], places[-1]
+    assert {place.arrived_s for place in places} == {first.arrived_s}
+    assert (first.is_long, first.due_s, last.is_long) == (False, first.arrived_s + 30, True)
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,7 @@ def test_documents_block_nobody_until_the_queue_is_full_and_are_dropped_when_the
         with start_request(server.port, long_document(1700)):
             eventually(lambda: send(server.port, {**HOUSE, "src_text": "12"})[0] == 503)
             _, answer, headers = send(server.port, HOUSE)
-            assert (answer["code"], headers["Retry-After"]) == ("overloaded", "2")
+            assert (answer["code"], f"in {headers['Retry-After']} s" in answer["error"]) == ("overloaded", True)
             assert send(server.port, path="/health/ready")[0] == 200
     eventually(lambda: server.log.count("POST /translate 499") == 2)
     assert send(server.port, HOUSE)[0] == 200

@@ -5,7 +5,7 @@ import gevent
 import pytest
 
 from wordgate.engine.bridge import ComputeThread
-from wordgate.engine.scheduler import Job, Scheduler
+from wordgate.engine.scheduler import FIRST_COME, Job, Place, Scheduler
 from wordgate.engine.search import Output, Task
 from wordgate.translation.shared_work import SharedWork
 
@@ -43,8 +43,8 @@ class Rig:
         self.engine, self.done = CopyingEngine(), []
         self.scheduler = Scheduler(self.engine, BUDGET)
 
-    def submit(self, task, caller="caller", on_done=None, request=None):
-        job = Job(task, caller, on_done or self.done.append, request)
+    def submit(self, task, caller="caller", on_done=None, place=FIRST_COME):
+        job = Job(task, caller, on_done or self.done.append, place)
         self.scheduler.add(job)
         return job
 
@@ -127,10 +127,56 @@ def test_only_the_sentence_that_breaks_a_step_fails(rig, monkeypatch):
 
 def test_a_caller_gains_nothing_by_sending_many_requests(rig):
     for request in range(200):
-        rig.submit(task("flood"), "flooder", request=request)
+        rig.submit(task("flood"), "flooder", place=Place(arrived_s=request))
     rig.submit(task("modest"), "other")
     rig.scheduler.step()
     assert rig.engine.started[1] == task("modest")
+
+
+def started_names(rig):
+    rig.finish()
+    return [each.source[0] for each in rig.engine.started]
+
+
+def test_a_request_that_has_begun_goes_ahead_of_its_callers_newer_ones(rig):
+    for newer in range(1, 200):
+        rig.submit(task(newer), place=Place(arrived_s=newer))
+    for name in ("second sentence", "retry"):
+        rig.submit(task(name), place=Place(arrived_s=0))
+    assert started_names(rig) == ["second sentence", "retry", *range(1, 200)]
+
+
+def test_a_callers_book_and_letters_take_turns_and_the_older_book_goes_first(rig):
+    for name, place in [("newer book", Place(1, is_long=True)), ("book", Place(0, is_long=True)), ("letter", Place(2))]:
+        for _ in range(2):
+            rig.submit(task(name), place=place)
+    assert started_names(rig) == ["book", "letter", "book", "letter", "newer book", "newer book"]
+
+
+@pytest.mark.parametrize(("now_s", "places"), [(29, [0, 51, 52]), (31, [0, 1, 2])])
+def test_overdue_sentences_no_longer_wait_their_turn(monkeypatch, now_s, places):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr("wordgate.engine.scheduler.time", clock)
+    rig = Rig()
+    for _ in range(3):
+        rig.submit(task("old"), "early", place=Place(0, due_s=30))
+    for caller in range(50):
+        rig.submit(task("new"), caller, place=Place(20, due_s=50))
+    clock.monotonic = lambda: now_s
+    assert [i for i, name in enumerate(started_names(rig)) if name == "old"] == places
+
+
+def test_an_error_that_ends_the_process_is_not_retried(rig):
+    rig.submit(task(1))
+    rig.submit(task(2))
+    rig.engine.failure = type("AcceleratorError", (RuntimeError,), {})()
+    with pytest.raises(RuntimeError):
+        rig.scheduler.step()
+
+
+def test_the_trial_leaves_the_engine_empty(rig):
+    assert rig.scheduler.time_trial(1) > 0
+    assert (len(rig.engine.started), rig.engine.running) == (8, {})
 
 
 def test_a_sentence_that_can_never_fit_is_refused(rig):

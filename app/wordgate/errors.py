@@ -58,6 +58,10 @@ class UnavailableError(WordgateError):
 
     code = "unavailable"
 
+    def __init__(self, message: str, code: str | None = None, field: str | None = None, retry_after_s: int = 2) -> None:
+        super().__init__(message, code, field)
+        self.retry_after_s = retry_after_s
+
 
 class SettingsError(WordgateError):
     code = "bad_setting"

@@ -190,9 +190,12 @@ class Settings:
         "Generations that a worker's batched engine runs at once; the rest wait. Also the most prompts in a request.",
     )
     max_queue_translate_tokens: int = _setting(
-        16_384, _count, "Translation work that a worker holds before it answers 503. More means longer waits."
+        16_384, _count, "Translation work that a worker holds before it answers 503, however fast it is."
     )
     max_queue_generate_tokens: int = _setting(65_536, _count, "The same for generation.")
+    max_wait_s: int = _setting(
+        30, _count, "Longest wait for a model, predicted from its measured rate, at which a request is still taken."
+    )
     deadline_s: int = _setting(
         1800, _count, "Seconds that a request may take, and that a stop waits. Change Nginx's time-out with it."
     )

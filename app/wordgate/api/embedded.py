@@ -18,7 +18,9 @@ class EmbeddedTranslator:
     def __init__(self) -> None:
         """Raises a WordgateError if the model does not load."""
         # The host server has a queue of its own.
-        settings = replace(Settings.from_environment(), generate_model="none", max_queue_translate_tokens=1 << 40)
+        settings = replace(
+            Settings.from_environment(), generate_model="none", max_queue_translate_tokens=1 << 40, max_wait_s=1 << 40
+        )
         self._runtime = Runtime(settings)
         self._runtime.load()
         self._runtime.service("translate")
@@ -33,7 +35,7 @@ class EmbeddedTranslator:
     def _translate(self, request: Any) -> dict[str, Any] | WordgateError:
         try:
             asked = validate(TranslateRequest, _as_fields(request), strict=False)
-            return asked.describe(self._runtime, asked.start(self._runtime, "").finish())
+            return asked.describe(self._runtime, asked.translate(self._runtime, ""))
         except WordgateError as error:
             return error
 

@@ -5,7 +5,6 @@ import io
 import json
 from collections.abc import Generator
 from contextlib import closing
-from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -19,11 +18,9 @@ from wordgate.api.translation_fields import TranslationFields, log_translations
 from wordgate.api.waiting import waiting
 from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
-from wordgate.translation.documents import Passage
-from wordgate.translation.formats.files import read_file
+from wordgate.translation.file_translation import FileTranslation
 from wordgate.translation.formats.suffixes import CONTENT_TYPES, format_of, translated_name
 from wordgate.translation.languages import tag_of
-from wordgate.translation.pacing import aside
 
 LONGEST_NAME = 255
 
@@ -32,42 +29,38 @@ class FileRequest(TranslationFields):
     encoding: str | None = Field(None, description='the encoding of a file that is not Unicode, such as "cp949"')
 
 
-class FileTranslation:
-    """Blocks the calling greenlet, and raises a WordgateError."""
+class Upload:
+    """Its methods block the calling greenlet, and raise a WordgateError."""
 
     def __init__(self, runtime: Runtime, asked: FileRequest, name: str, data: bytes) -> None:
-        self._runtime, self._name, self._language, service = runtime, name, tag_of(asked.tgt_lang), runtime.translation
-        service.admission.check(g.caller)
-        reading = partial(read_file, name, data, asked.encoding, asked.tgt_lang, runtime.settings)
-        self._file = aside(reading, len(data))
-        self.translating = service.start([self._file.document], asked.options(), g.caller)
-
-    def result(self) -> tuple[bytes, dict[str, Any]]:
-        (result,) = self.translating.results
-        prose = "\n".join(item.text for item in self._file.document if isinstance(item, Passage))
-        log_translations(self._runtime, [prose], [result])
-        return aside(partial(self._file.write, result.text), len(prose)), {
-            "filename": translated_name(self._name, self._language),
-            "content_type": CONTENT_TYPES[format_of(self._name)],
-            "src_lang": result.source,
-            "model": self._runtime.translation.model.name,
-            "warnings": [{**vars(notice), "index": 0} for notice in (*self._file.warnings, *result.warnings)],
-        }
+        self._runtime, self._name, self._language = runtime, name, tag_of(asked.tgt_lang)
+        self._translating = runtime.translation.translating_file(name, data, asked.encoding, asked.options(), g.caller)
 
     def events(self) -> Generator[str, None, None]:
-        with closing(self.translating.deltas()) as deltas:
+        with self._translating as file, closing(file.translating.deltas()) as deltas:
             yield from (event({"progress": delta.progress}, "delta") for delta in deltas)
-        content, about = self.result()
+            content, about = file.write(), self._about(file)
         yield event(about | {"content": base64.b64encode(content).decode()}, "done")
 
     def download(self) -> Response:
-        self.translating.finish()
-        content, about = self.result()
+        with self._translating as file:
+            file.translating.finish()
+            content, about = file.write(), self._about(file)
         response = send_file(io.BytesIO(), as_attachment=True, download_name=about["filename"])
         response.direct_passthrough, response.data, response.content_type = False, content, about["content_type"]
         response.headers.update({"X-Source-Language": about["src_lang"], "X-Warnings": json.dumps(about["warnings"])})
         response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
         return response
+
+    def _about(self, file: FileTranslation) -> dict[str, Any]:
+        log_translations(self._runtime, ["\n".join(file.translating.passages())], [file.result])
+        return {
+            "filename": translated_name(self._name, self._language),
+            "content_type": CONTENT_TYPES[format_of(self._name)],
+            "src_lang": file.result.source,
+            "model": self._runtime.translation.model.name,
+            "warnings": [{**vars(notice), "index": 0} for notice in file.warnings()],
+        }
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -82,11 +75,11 @@ def routes(runtime: Runtime) -> Blueprint:
             message = "Send one file, with its name, in a multipart form: curl -F file=@notes.md -F tgt_lang=de"
             raise BadInputError(message, "missing_field", "file")
         asked = validate_fields(FileRequest, form_of(part for part in parts if part.name != "file"))
+        upload = Upload(runtime, asked, _name_of(files[0]), files[0].data)
+        if asked.stream:
+            return stream(runtime, upload.events())
         with waiting(runtime):
-            translation = FileTranslation(runtime, asked, _name_of(files[0]), files[0].data)
-            if not asked.stream:
-                return translation.download()
-        return stream(runtime, translation.events())
+            return upload.download()
 
     return blueprint
 

@@ -1,8 +1,9 @@
 """Wordgate's own translation routes."""
 
-from collections.abc import Generator
-from contextlib import closing
-from typing import Any, Literal
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 from flask import Blueprint, Response, g, jsonify
 from pydantic import Field
@@ -10,25 +11,47 @@ from pydantic import Field
 from wordgate.api import libretranslate
 from wordgate.api.body import read_fields, validate_fields
 from wordgate.api.events import event, stream
-from wordgate.api.translation_fields import Texts, TranslationFields, as_list, log_translations
+from wordgate.api.translation_fields import TranslationFields, log_translations
 from wordgate.api.waiting import waiting
+from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
 from wordgate.translation.formats.files import READERS
 from wordgate.translation.translating import Translating, Translation
 
 
 class TranslateRequest(TranslationFields):
-    src_text: Texts = Field(description="a string or a list of strings")
+    src_text: str | Annotated[list[str | None], Field(fail_fast=True)] = Field(
+        description="a string or a list of strings"
+    )
     format: Literal["text", "html", "markdown"] | None = Field(None, description='"text", "html" or "markdown"')
+    skip_failed: bool | None = Field(None, description="true or false")
 
-    def start(self, runtime: Runtime, caller: str) -> Translating:
-        documents = runtime.translation.read(as_list(self.src_text), READERS[self.format or "text"], caller)
-        return runtime.translation.start(documents, self.options(), caller)
+    @property
+    def texts(self) -> list[str]:
+        return [self.src_text] if isinstance(self.src_text, str) else [text or "" for text in self.src_text]
+
+    @contextmanager
+    def translating(self, runtime: Runtime, caller: str) -> Iterator[Translating]:
+        is_list = isinstance(self.src_text, list)
+        options = replace(self.options(), skip_failed=bool(self.skip_failed) and is_list)
+        nulls = [index for index, text in enumerate(self.src_text) if text is None] if is_list else []
+        if nulls and not options.skip_failed:
+            message = f"src_text[{nulls[0]}] is null; it must be a string. Set skip_failed to get the other items."
+            raise BadInputError(message, "invalid_field", "src_text")
+        reader = READERS[self.format or "text"]
+        with runtime.translation.translating(self.texts, options, caller, reader=reader) as translating:
+            for index in nulls:
+                translating.skip(index, BadInputError("The item is null; it must be a string.", "invalid_field"))
+            yield translating
+
+    def translate(self, runtime: Runtime, caller: str) -> list[Translation]:
+        with self.translating(runtime, caller) as translating:
+            return translating.finish()
 
     def describe(self, runtime: Runtime, results: list[Translation]) -> dict[str, Any]:
         is_list = isinstance(self.src_text, list)
         return {
-            "translated": [result.text for result in results] if is_list else results[0].text,
+            "translated": [None if each.is_skipped else each.text for each in results] if is_list else results[0].text,
             "src_lang": [result.source for result in results] if is_list else results[0].source,
             "model": runtime.translation.model.name,
             "warnings": [{**vars(notice), "index": i} for i, each in enumerate(results) for notice in each.warnings],
@@ -39,19 +62,18 @@ def answer_translation(runtime: Runtime, fields: dict[str, Any]) -> Response:
     asked = validate_fields(TranslateRequest, fields)
 
     def answer(results: list[Translation]) -> dict[str, Any]:
-        log_translations(runtime, as_list(asked.src_text), results)
+        log_translations(runtime, asked.texts, results)
         return asked.describe(runtime, results)
 
     def events() -> Generator[str, None, None]:
-        translating = asked.start(runtime, g.caller)
-        with closing(translating.deltas()) as deltas:
+        with asked.translating(runtime, g.caller) as translating, closing(translating.deltas()) as deltas:
             yield from (event(vars(delta), "delta") for delta in deltas)
         yield event(answer(translating.results), "done")
 
     if asked.stream:
         return stream(runtime, events())
     with waiting(runtime):
-        return jsonify(answer(asked.start(runtime, g.caller).finish()))
+        return jsonify(answer(asked.translate(runtime, g.caller)))
 
 
 def routes(runtime: Runtime) -> Blueprint:

@@ -11,10 +11,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from wordgate.api.waiting import waiting
 from wordgate.runtime import Runtime
 from wordgate.translation.documents import Document
+from wordgate.translation.feeding import DEFAULT_BEAMS
 from wordgate.translation.glossary import MAX_TERMS
-from wordgate.translation.translating import DEFAULT_BEAMS, MAX_BEAMS, Options, Translation
+from wordgate.translation.keep_patterns import MAX_PATTERN_CHARACTERS, MAX_PATTERNS
+from wordgate.translation.translating import MAX_BEAMS, Options, Translation
 
 Texts = str | Annotated[list[str], Field(fail_fast=True)]
+Pattern = Annotated[str, Field(min_length=1, max_length=MAX_PATTERN_CHARACTERS)]
 
 
 def _from_json(value: Any) -> Any:
@@ -35,12 +38,22 @@ class TranslationFields(BaseModel):
     glossary: Annotated[dict[str, str], Field(max_length=MAX_TERMS), BeforeValidator(_from_json)] | None = Field(
         None, description=f"an object of up to {MAX_TERMS} terms and their translations"
     )
+    keep: Annotated[list[Pattern], Field(max_length=MAX_PATTERNS), BeforeValidator(_from_json)] | None = Field(
+        None,
+        description=f"a list of up to {MAX_PATTERNS} regular expressions of up to {MAX_PATTERN_CHARACTERS} characters",
+    )
     join_lines: bool | None = Field(None, description="true or false")
     stream: bool | None = Field(None, description="true or false")
 
     def options(self) -> Options:
-        beams = self.num_beams or DEFAULT_BEAMS
-        return Options(source_or_none(self.src_lang), self.tgt_lang, beams, self.glossary or {}, bool(self.join_lines))
+        return Options(
+            source=source_or_none(self.src_lang),
+            target=self.tgt_lang,
+            num_beams=self.num_beams or DEFAULT_BEAMS,
+            glossary=self.glossary or {},
+            join_lines=bool(self.join_lines),
+            keep=self.keep or (),
+        )
 
 
 def source_or_none(spelling: str | None) -> str | None:
@@ -65,7 +78,6 @@ def translate_for_other_tool(
     runtime: Runtime, texts: list[str], reader: Callable[[str], Document], options: Options
 ) -> list[Translation]:
     with waiting(runtime):
-        documents = runtime.translation.read(texts, reader, g.caller)
-        results = runtime.translation.start(documents, options, g.caller).finish()
+        results = runtime.translation.translate(texts, options, g.caller, reader=reader)
     log_translations(runtime, texts, results)
     return results

@@ -48,7 +48,8 @@ def _explain(known: dict[str, FieldInfo], location: tuple[int | str, ...], kind:
             known = {n: f for inner in _models_in(known[step].annotation) for n, f in _fields_of(inner).items()}
     if kind == "missing":
         return BadInputError(f"{name} is missing; it must be {expected}.", "missing_field", name)
-    return BadInputError(f"{name} must be {expected}.", "invalid_field", name)
+    culprit = f"{path} is not valid: " if path != name else ""  # an item of a list
+    return BadInputError(f"{culprit}{name} must be {expected}.", "invalid_field", name)
 
 
 def _unknown(within: str, name: str, known: dict[str, FieldInfo]) -> BadInputError:

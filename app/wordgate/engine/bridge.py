@@ -16,7 +16,7 @@ from gevent.event import AsyncResult
 from gevent.monkey import get_original
 from gevent.threadpool import ThreadPool
 
-from wordgate.engine.scheduler import Job, Scheduler
+from wordgate.engine.scheduler import FIRST_COME, Job, Place, Scheduler
 from wordgate.engine.search import Output, Task
 
 T = TypeVar("T")
@@ -95,10 +95,10 @@ class ComputeThread:
         task: Task,
         caller: object,
         on_done: Callable[[Output | Exception], None],
-        request: object = None,
+        place: Place = FIRST_COME,
     ) -> Job:
         """Queue a sentence. `on_done` runs in the event loop and must not block."""
-        job = Job(task, caller, self.in_loop(on_done), request)
+        job = Job(task, caller, self.in_loop(on_done), place)
         self.add(scheduler, job)
         return job
 

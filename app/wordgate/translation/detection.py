@@ -1,17 +1,21 @@
 """Guess a text's language from its script, from n-gram statistics, and from how common each language is."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from wordgate.translation.languages import NAMES, OTHER_NAMES, UNDETERMINED
 from wordgate.translation.normalizing import normalize_letters
+from wordgate.translation.pacing import pace
 
 SAMPLE_CHARACTERS = 600
 SURE, UNSURE = 0.75, 0.5
+# Less than this in another language is taken for quotations and names.
+MIXED_SHARE = 0.1
 
 _LANGUAGES_OF_SCRIPT = {
     "Hangul": "ko",
@@ -60,11 +64,27 @@ class Detection:
     language: str
     sure: bool
     confidence: float = field(default=1, compare=False)
+    also: str | None = field(default=None, compare=False)  # the language of a good part of a long text
 
 
 class Detector:
     def __init__(self) -> None:
         self._identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+    def detect_throughout(self, text: str, expected: Collection[str] = (), served: Collection[str] = ()) -> Detection:
+        """The language of most of a text, which `detect` judges by its start."""
+        if len(text) <= SAMPLE_CHARACTERS:
+            return self.detect(text, expected, served)
+        count, samples = math.ceil(len(text) / SAMPLE_CHARACTERS), []
+        for i in range(count):
+            pace()
+            samples.append(self.detect(text[i * len(text) // count : (i + 1) * len(text) // count], expected, served))
+        with_letters = [each for each in samples if each.language != UNDETERMINED] or samples
+        voters = [each for each in with_letters if each.sure] or with_letters
+        (language, _), *rest = Counter(each.language for each in voters).most_common()
+        found = max((each for each in voters if each.language == language), key=lambda each: each.confidence)
+        is_mixed = found.sure and rest and rest[0][1] >= MIXED_SHARE * len(with_letters)
+        return replace(found, also=rest[0][0]) if is_mixed else found
 
     def detect(self, text: str, expected: Collection[str] = (), served: Collection[str] = ()) -> Detection:
         """Choose among `expected`, if given. `served` languages win close calls, but others can be found."""

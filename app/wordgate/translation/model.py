@@ -12,11 +12,15 @@ from wordgate.engine.spec import ModelSpec
 from wordgate.engine.startup import load_engine
 from wordgate.models.prepared import prepare_model
 from wordgate.settings import Settings
+from wordgate.throughput import Throughput
 from wordgate.translation.detection import Detector
 from wordgate.translation.shared_work import SharedWork
 from wordgate.translation.tokenizers import Tokenizer, load_tokenizer
 
 log = logging.getLogger(__name__)
+
+# The trial leaves out text handling and retries, and it is better to refuse a few callers than to keep many waiting.
+TRIAL_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class TranslationModel:
     tokenizer: Tokenizer
     detector: Detector
     work: SharedWork
+    throughput: Throughput
     trouble = None  # once loaded, it serves
 
     @property
@@ -51,6 +56,7 @@ def load_model(settings: Settings, compute: ComputeThread, cache_bytes: int) -> 
     spec = ModelSpec.read(folder)
     tokenizer = in_thread(load_tokenizer, folder, spec)
     engine = compute.call(partial(load_engine, folder, library, settings)).get()
+    trial_tokens_per_s = compute.call(partial(engine.scheduler.time_trial, spec.end_token)).get()
     for note in filter(None, (prepared.fallback_notice, *prepared.notes, *engine.notes)):
         log.warning(note)
     return TranslationModel(
@@ -62,4 +68,5 @@ def load_model(settings: Settings, compute: ComputeThread, cache_bytes: int) -> 
         tokenizer=tokenizer.get(),
         detector=detector.get(),
         work=SharedWork(partial(compute.submit, engine.scheduler), cache_bytes),
+        throughput=Throughput(trial_tokens_per_s * TRIAL_SHARE),
     )

@@ -43,6 +43,7 @@ def pace() -> None:
         # One at a time, so that the loop has a turn after each slice however many requests are being read.
         with _slice.resuming:
             gevent.sleep(0.001)
+        _slice.begin()
 
 
 class Pacer:

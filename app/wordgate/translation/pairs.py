@@ -26,13 +26,13 @@ class Pairs:
         if self._source not in (None, self.target, *self._served) or self.target not in model.languages:
             raise self._unsupported(self._source)
 
-    def source_of(self, sample: str, called: str) -> Detection:
-        """Raises BadInputError, in which the text is `called` so."""
+    def source_of(self, prose: str) -> Detection:
+        """Raises BadInputError."""
         if self._source:
             return Detection(self._source, sure=True)
-        found = self.model.detector.detect(sample, self._expected, self._served)
+        found = self.model.detector.detect_throughout(prose, self._expected, self._served)
         if found.language not in self._served and found.language not in (self.target, UNDETERMINED):
-            raise self._unsupported(found.language, f"{called} was detected as {found.language}. ")
+            raise self._unsupported(found.language, f"The text was detected as {found.language}. ")
         return found
 
     def _unsupported(self, source: str | None, context: str = "") -> BadInputError:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 
-from wordgate.translation.detection import SAMPLE_CHARACTERS
 from wordgate.translation.documents import Document, Passage
-from wordgate.translation.pacing import Pacer, aside
+from wordgate.translation.keep_patterns import KeepPatterns
+from wordgate.translation.pacing import pace
 from wordgate.translation.protecting import has_choices, protect
 from wordgate.translation.segmenting import Piece, has_letters
 from wordgate.translation.stand_ins import ANY, StandIns
@@ -21,13 +20,14 @@ class Part:
 
 
 class Plan:
-    def __init__(self, document: Document, pace: Pacer) -> None:
+    def __init__(self, document: Document, keep: KeepPatterns | None = None) -> None:
         self._items: list[str | Part] = []
         for item in document:
             pace()
             if isinstance(item, Passage):
                 stand_ins = StandIns(item.text)
-                self._items.append(Part(item, aside(partial(protect, item.text, stand_ins), len(item.text)), stand_ins))
+                text = keep.hide(item.text, stand_ins) if isinstance(keep, KeepPatterns) else item.text
+                self._items.append(Part(item, protect(text, stand_ins), stand_ins))
             elif item:
                 self._items.append(item)
         self.parts = [item for item in self._items if isinstance(item, Part)]
@@ -36,13 +36,9 @@ class Plan:
     def has_choices(self) -> bool:
         return any(has_choices(part.passage.text) for part in self.parts)
 
-    def sample(self) -> str:
-        """Enough of its prose to tell the language by."""
-        sample = ""
-        for part in self.parts:
-            if len(sample) < SAMPLE_CHARACTERS and has_letters(part.text):
-                sample += ANY.sub(" ", part.text) + "\n"
-        return sample.rstrip()
+    def prose(self) -> str:
+        """What to tell the language by."""
+        return ANY.sub(" ", "\n".join(part.text for part in self.parts if has_letters(part.text))).rstrip()
 
     def output(self, translated: Callable[[Piece], str]) -> Iterator[str]:
         """Plain text comes piece by piece, and markup passage by passage. `translated` may block."""

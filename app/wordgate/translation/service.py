@@ -1,63 +1,96 @@
 """The one call behind every translation protocol."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 
-from wordgate.admission import Admission
+from wordgate import quarantine
+from wordgate.admission import Admission, Ticket, WaitLimit
 from wordgate.errors import TooLargeError
 from wordgate.settings import Settings
 from wordgate.translation import languages
 from wordgate.translation.detection import Detection
 from wordgate.translation.documents import Document, Passage
+from wordgate.translation.feeding import BYTES_PER_TOKEN as BYTES_PER_TOKEN
+from wordgate.translation.feeding import DEFAULT_BEAMS, SENTENCES_AT_ONCE, Feeder, estimate_tokens
+from wordgate.translation.file_translation import FileTranslation
+from wordgate.translation.formats.files import READERS, read_file, unpacked_size
 from wordgate.translation.model import TranslationModel
-from wordgate.translation.pacing import Pacer, aside
 from wordgate.translation.pairs import Pairs
 from wordgate.translation.plans import Plan
-from wordgate.translation.running import SENTENCES_AT_ONCE
-from wordgate.translation.translating import DEFAULT_BEAMS, Options, Translating, Translation
+from wordgate.translation.translating import Options, Translating, Translation
 
-# Work is estimated from the text, so that a refusal costs nothing. A document counts for what it feeds in at once.
-BYTES_PER_TOKEN = 4
+# A document counts for what it feeds in at once.
 MOST_HELD_TOKENS = SENTENCES_AT_ONCE * 32
+# Markup counts by its size: for much while it is parsed, and then only for the memory that it keeps.
+PARSED_BYTES_PER_TOKEN = 256
+KEPT_BYTES_PER_TOKEN = 4096
+# Less text than this is too little to harm a worker, and is not worth a trip to the disk.
+WATCHED_CHARACTERS = 4000
 
 
 class TranslationService:
-    """Its methods block the calling greenlet; an exception thrown into it drops the work."""
+    """Its methods block the calling greenlet and raise a WordgateError; an exception thrown in drops the work."""
 
     def __init__(self, model: TranslationModel, settings: Settings) -> None:
         self.model, self.settings = model, settings
         self._expected = {
             languages.resolve(code, "WORDGATE_DETECT_LANGUAGES:", model.languages) for code in settings.detect_languages
         }
-        self.admission = Admission("translate", settings.max_queue_translate_tokens)
+        wait_limit = WaitLimit(settings.max_wait_s, model.throughput, MOST_HELD_TOKENS)
+        self.admission = Admission("translate", settings.max_queue_translate_tokens, wait_limit)
 
     def translate(
-        self, texts: Sequence[str], options: Options, caller: str = "", admitted: bool = False
+        self,
+        texts: Sequence[str],
+        options: Options,
+        caller: str = "",
+        admitted: bool = False,
+        reader: Callable[[str], Document] = READERS["text"],
     ) -> list[Translation]:
-        """Plain texts. An `admitted` text belongs to a request that is under way, and is never refused for room."""
-        self.check_size(texts)
-        return self.start([[Passage(text)] for text in texts], options, caller, admitted).finish()
+        """An `admitted` text belongs to a request that is under way, and is never refused for room."""
+        with self.translating(texts, options, caller, admitted, reader) as translating:
+            return translating.finish()
 
-    def read(self, texts: Sequence[str], reader: Callable[[str], Document], caller: str) -> list[Document]:
-        """Raises a WordgateError, before any parsing if the request is too large or the queue is full."""
+    @contextmanager
+    def translating(
+        self,
+        texts: Sequence[str],
+        options: Options,
+        caller: str = "",
+        admitted: bool = False,
+        reader: Callable[[str], Document] = READERS["text"],
+    ) -> Iterator[Translating]:
+        """Holds room in the queue from before the texts are read until the block ends."""
         self.check_size(texts)
-        self.admission.check(caller)
-        return aside(lambda: list(map(reader, texts)), sum(map(len, texts)))
+        pairs, size = self._pairs(options), sum(map(len, texts))
+        with self.admission.hold(caller, size // PARSED_BYTES_PER_TOKEN, admitted) as ticket:
+            with self._watching("".join(texts).encode()) if size >= WATCHED_CHARACTERS else nullcontext():
+                translating = self._begin(options, pairs, ticket)
+                translating.read(texts, reader)
+                self._queue(translating, ticket, size)
+            yield translating
 
-    def start(
-        self, documents: Sequence[Document], options: Options, caller: str, admitted: bool = False
-    ) -> Translating:
-        """Raises a WordgateError for a bad request."""
-        texts = [item.text for document in documents for item in document if isinstance(item, Passage)]
-        self._check_characters(texts)
-        tokens = min(sum(len(text.encode()) for text in texts) // BYTES_PER_TOKEN, MOST_HELD_TOKENS)
-        pairs = Pairs(self.model, self._expected, options.source, options.target, options.field_names)
-        room = self.admission.hold(caller, tokens * options.num_beams // DEFAULT_BEAMS, admitted)
-        return Translating(documents, options, pairs, room, caller)
+    @contextmanager
+    def translating_file(
+        self, name: str, data: bytes, encoding: str | None, options: Options, caller: str
+    ) -> Iterator[FileTranslation]:
+        """The same for a file, which holds room by its unpacked size."""
+        pairs = self._pairs(options)
+        with self.admission.hold(caller, 0) as ticket:
+            with self._watching(data):
+                size = unpacked_size(name, data, self.settings)
+                self.admission.weigh(ticket, size // PARSED_BYTES_PER_TOKEN)
+                translating = self._begin(options, pairs, ticket)
+                file = read_file(name, data, encoding, options.target, self.settings)
+                translating.read([name], lambda _: file.document)
+                self._queue(translating, ticket, size)
+            yield FileTranslation(file, translating, partial(self._watching, data))
 
     def detect(self, text: str) -> Detection:
         """Among all the languages that can be told, whether or not the model has them."""
         self.check_size([text])
-        return self.model.detector.detect(Plan([Passage(text)], Pacer()).sample(), self._expected)
+        return self.model.detector.detect_throughout(Plan([Passage(text)]).prose(), self._expected)
 
     def check_size(self, texts: Sequence[str]) -> None:
         if len(texts) > self.settings.max_items:
@@ -67,3 +100,22 @@ class TranslationService:
     def _check_characters(self, texts: Sequence[str]) -> None:
         if (count := sum(map(len, texts))) > self.settings.max_characters:
             raise TooLargeError.over(count, "characters", self.settings.max_characters, "MAX_CHARACTERS")
+
+    def _watching(self, content: bytes) -> AbstractContextManager[None]:
+        """Around the code that takes a caller's content apart or puts it together, in case it kills the worker."""
+        return quarantine.reading(self.settings.cache_folder / "reading", content)
+
+    def _pairs(self, options: Options) -> Pairs:
+        return Pairs(self.model, self._expected, options.source, options.target, options.field_names)
+
+    def _begin(self, options: Options, pairs: Pairs, ticket: Ticket) -> Translating:
+        return Translating(options, pairs, Feeder(self.model, ticket, options.num_beams, self.settings.max_wait_s))
+
+    def _queue(self, translating: Translating, ticket: Ticket, source_size: int) -> None:
+        texts, beams = translating.passages(), translating.options.num_beams
+        self._check_characters(texts)
+        tokens = sum(estimate_tokens(text, beams) for text in texts)
+        self.admission.expect(ticket, tokens)
+        translating.plan()
+        held = min(int(tokens), MOST_HELD_TOKENS * beams // DEFAULT_BEAMS)
+        self.admission.weigh(ticket, max(held, source_size // KEPT_BYTES_PER_TOKEN))

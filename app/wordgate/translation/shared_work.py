@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,11 +10,11 @@ from cachetools import LRUCache
 from gevent.event import AsyncResult
 
 from wordgate import metrics
-from wordgate.engine.scheduler import Job
+from wordgate.engine.scheduler import FIRST_COME, Job, Place
 from wordgate.engine.search import Output, Task
 from wordgate.errors import raise_engine_failure
 
-Submit = Callable[[Task, object, Callable[[Output | Exception], None], object], Job]
+Submit = Callable[[Task, object, Callable[[Output | Exception], None], Place], Job]
 
 # What CPython spends on an entry: the key and bookkeeping, and a pointer and an int for each token.
 ENTRY_BYTES = 600
@@ -33,21 +34,32 @@ class SharedWork:
         self._cache: LRUCache[bytes, Output] = LRUCache(cache_bytes, _size_bytes)
         self._flights: dict[bytes, _Flight] = {}
 
-    def run(self, task: Task, caller: object, request: object = None) -> Output:
-        """Block the calling greenlet. The job is cancelled when the last greenlet that waits for it is killed."""
+    def run(
+        self,
+        task: Task,
+        caller: object,
+        place: Place = FIRST_COME,
+        computing: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> Output:
+        """Block the calling greenlet, within `computing` if the task is new work for the model.
+
+        The job is cancelled when the last greenlet that waits for it is killed.
+        """
         key = hashlib.sha256(repr(task).encode()).digest()
         cached = self._cache.get(key)
         (metrics.CACHE_HITS if cached or key in self._flights else metrics.CACHE_MISSES).labels("translate").inc()
         if cached:
             return cached
-        if key not in self._flights:
+        is_new = key not in self._flights
+        if is_new:
             result: AsyncResult[Output | Exception] = AsyncResult()
-            job = self._submit(task, caller, partial(self._land, key, task, result), request)
+            job = self._submit(task, caller, partial(self._land, key, task, result), place)
             self._flights[key] = _Flight(job, result)
         flight = self._flights[key]
         flight.waiters += 1
         try:
-            output: Output | Exception = flight.result.get()
+            with computing() if is_new else nullcontext():
+                output: Output | Exception = flight.result.get()
         finally:
             flight.waiters -= 1
             if not flight.waiters:

@@ -1,22 +1,23 @@
 """One request's documents, on their way through the model."""
 
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 
+from wordgate.errors import BadInputError, TooLargeError, WordgateError
 from wordgate.translation import chinese, languages
-from wordgate.translation.documents import Document, Notice
+from wordgate.translation.detection import SAMPLE_CHARACTERS, Detection
+from wordgate.translation.documents import Document, Notice, Passage
+from wordgate.translation.feeding import DEFAULT_BEAMS, Feeder, SentenceJob
 from wordgate.translation.glossary import Glossary
-from wordgate.translation.pacing import Pacer, aside
+from wordgate.translation.keep_patterns import KeepPatterns
+from wordgate.translation.pacing import pace
 from wordgate.translation.pairs import Pairs
 from wordgate.translation.plans import Part, Plan
-from wordgate.translation.running import running
 from wordgate.translation.segmenting import Piece, Sentence
 from wordgate.translation.sentences import WARNINGS, SentenceTranslator
 from wordgate.translation.wrapping import join_lines
 
-DEFAULT_BEAMS = 2
 MAX_BEAMS = 8
 CHOICES = Notice("choices_not_translated", "An ICU plural or select argument is kept as it is, words and all.")
 
@@ -29,6 +30,8 @@ class Options:
     glossary: Mapping[str, str] = field(default_factory=dict)
     join_lines: bool = False
     field_names: tuple[str, str] = ("src_lang", "tgt_lang")  # of the languages, as errors are to name them
+    keep: Sequence[str] = ()
+    skip_failed: bool = False  # a text that is at fault fails alone
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Translation:
     confidence: float  # that the source is right
     text: str = ""
     warnings: list[Notice] = field(default_factory=list)
+    is_skipped: bool = False  # its warning says why
 
 
 @dataclass(frozen=True)
@@ -48,22 +52,44 @@ class Delta:
 
 
 class Translating:
-    """Holds nothing until it is read. Reading blocks the calling greenlet, and may raise a WordgateError."""
+    """The service has it read and plan; then the caller takes its deltas. Each step may raise a WordgateError."""
 
-    def __init__(
-        self,
-        documents: Sequence[Document],
-        options: Options,
-        pairs: Pairs,
-        room: AbstractContextManager[None],
-        caller: str,
-    ) -> None:
+    def __init__(self, options: Options, pairs: Pairs, feeder: Feeder) -> None:
+        self.options, self._pairs, self._feeder = options, pairs, feeder
         self.results: list[Translation] = []
-        self._documents, self._options, self._pairs, self._room = documents, options, pairs, room
-        self._run, self._pace = partial(pairs.model.work.run, caller=caller, request=object()), Pacer()
+        self.changes_script = False  # from one Chinese script to the other
+        self._keep = KeepPatterns(options.keep)
         self._region = languages.traditional_region(options.target) if pairs.target == "zh" else None
-        self._sentences: list[tuple[SentenceTranslator, str]] = []
+        self._documents: dict[int, Document] = {}
+        self._plans: dict[int, tuple[Plan, SentenceTranslator | None]] = {}
+        self._sentences: list[SentenceJob] = []
         self._taken = self._taken_characters = 0
+
+    @property
+    def has_sentences(self) -> bool:
+        return bool(self._sentences)
+
+    def read(self, texts: Sequence[str], reader: Callable[[str], Document]) -> None:
+        self.results = [Translation(languages.UNDETERMINED, self._pairs.target, 0) for _ in texts]
+        for index, text in enumerate(texts):
+            pace()
+            with self._blaming(index):
+                self._documents[index] = reader(text)
+
+    def passages(self) -> list[str]:
+        return [item.text for document in self._documents.values() for item in document if isinstance(item, Passage)]
+
+    def plan(self) -> None:
+        self._glossary = Glossary(self.options.glossary)
+        for index, document in self._documents.items():
+            with self._blaming(index):
+                self._plan(index, document)
+
+    def skip(self, index: int, reason: WordgateError) -> None:
+        """For a text that has no sentences in the plan."""
+        self._plans.pop(index, None)
+        self.results[index].is_skipped = True
+        self.results[index].warnings = [Notice(reason.code, str(reason))]
 
     def finish(self) -> list[Translation]:
         for _ in self.deltas():
@@ -72,22 +98,31 @@ class Translating:
 
     def deltas(self) -> Generator[Delta, None, None]:
         """One for each sentence, or each passage of markup, in order. An index's texts join up to its result."""
-        with self._room:
-            self._glossary = aside(partial(Glossary, self._options.glossary), 100 * len(self._options.glossary))
-            plans = [self._plan(index, document) for index, document in enumerate(self._documents)]
-            self._characters = sum(len(text) for _, text in self._sentences)
-            with running([partial(each.translate, text) for each, text in self._sentences], self._pace) as result_of:
-                self._result_of = result_of
-                for index, (plan, translator) in enumerate(plans):
-                    yield from self._deltas_of(index, plan)
-                    codes = sorted(translator.warnings) if translator else []
-                    self.results[index].warnings += [Notice(code, WARNINGS[code]) for code in codes]
+        self._characters = sum(len(text) for _, text in self._sentences)
+        with self._feeder.running(self._sentences) as self._result_of:
+            for index, (plan, translator) in self._plans.items():
+                yield from self._deltas_of(index, plan)
+                codes = sorted(translator.warnings) if translator else []
+                self.results[index].warnings += [Notice(code, WARNINGS[code]) for code in codes]
+
+    @contextmanager
+    def _blaming(self, index: int) -> Iterator[None]:
+        """Name the item of a list that is at fault."""
+        try:
+            yield
+        except (BadInputError, TooLargeError) as error:
+            if self.options.skip_failed:
+                self.skip(index, error)
+            elif len(self.results) > 1:
+                raise type(error)(f"Item {index}: {error}", error.code, error.field) from None
+            else:
+                raise
 
     def _deltas_of(self, index: int, plan: Plan) -> Generator[Delta, None, None]:
         texts: list[str] = []
         sent, taken = 0, self._taken
         for text in plan.output(self._translated):
-            self._pace()
+            pace()
             texts.append(text)
             if self._taken > taken:
                 yield self._delta(index, texts[sent:])
@@ -100,39 +135,49 @@ class Translating:
         return Delta("".join(texts), index, round((self._taken_characters + 1) / (self._characters + 1), 4))
 
     def _translated(self, piece: Piece) -> str:
+        pace()
         if isinstance(piece, Sentence):
             self._taken, self._taken_characters = self._taken + 1, self._taken_characters + len(piece.text)
             piece = self._result_of(self._taken - 1)
         return chinese.to_traditional(piece, self._region) if self._region else piece
 
-    def _plan(self, index: int, document: Document) -> tuple[Plan, SentenceTranslator | None]:
-        plan, model, target = Plan(document, self._pace), self._pairs.model, self._pairs.target
-        sample = plan.sample()
-        found = self._pairs.source_of(sample, f"Item {index}" if len(self._documents) > 1 else "The text")
-        result, translator = Translation(found.language, target, found.confidence), None
-        if not found.sure:
-            message = f"The language is a guess: {languages.name_of(found.language)}. Set src_lang if it is wrong."
-            result.warnings.append(Notice("language_uncertain", message))
-        if found.language not in (target, languages.UNDETERMINED):
-            pair, beams = (found.language, target), self._options.num_beams
-            translator = SentenceTranslator(model.tokenizer, model.max_positions, self._run, pair, beams)
+    def _plan(self, index: int, document: Document) -> None:
+        plan, model, result = Plan(document, self._keep), self._pairs.model, self.results[index]
+        prose, translator = plan.prose(), None
+        found = self._pairs.source_of(prose)
+        result.source, result.confidence, result.warnings = found.language, found.confidence, _doubts_about(found)
+        if found.language not in (result.target, languages.UNDETERMINED):
+            pair, beams = (found.language, result.target), self.options.num_beams
+            translator = SentenceTranslator(model.tokenizer, model.max_positions, self._feeder.run, pair, beams)
             result.warnings += [CHOICES] * plan.has_choices
-        is_traditional = found.language == "zh" and chinese.is_traditional(sample)
+        is_traditional = found.language == "zh" and chinese.is_traditional(prose[:SAMPLE_CHARACTERS])
+        self.changes_script |= found.language == result.target == "zh" and is_traditional != bool(self._region)
+        sentences: list[SentenceJob] = []
         for part in plan.parts:
+            pace()
             if translator:
                 self._cut(part, translator, is_traditional)
+                sentences += [(translator.translate, each.text) for each in part.pieces if isinstance(each, Sentence)]
             else:
                 part.pieces = [chinese.to_simplified(part.text) if is_traditional and not self._region else part.text]
-        self.results.append(result)
-        return plan, translator
+        self._sentences += sentences
+        self._plans[index] = plan, translator
 
     def _cut(self, part: Part, translator: SentenceTranslator, is_traditional: bool) -> None:
-        text = join_lines(part.text) if self._options.join_lines and not part.passage.render else part.text
-        if self._options.glossary:
-            text = aside(partial(self._glossary.hide, text, part.stand_ins), len(text))
+        text = join_lines(part.text) if self.options.join_lines and not part.passage.render else part.text
+        if self.options.glossary:
+            text = self._glossary.hide(text, part.stand_ins)
         for piece in translator.segmenter.split(chinese.to_simplified(text) if is_traditional else text):
-            self._pace()
+            pace()
             if piece:
                 part.pieces.append(piece)
-            if isinstance(piece, Sentence):
-                self._sentences.append((translator, piece.text))
+
+
+def _doubts_about(found: Detection) -> list[Notice]:
+    name, doubts = languages.name_of(found.language), []
+    if not found.sure:
+        doubts.append(Notice("language_uncertain", f"The language is a guess: {name}. Set src_lang if it is wrong."))
+    if found.also:
+        other = languages.name_of(found.also)
+        doubts.append(Notice("mixed_languages", f"Part of the text is in {other}, but all of it was read as {name}."))
+    return doubts

@@ -1,0 +1,87 @@
+"""Feed one request's sentences to the engine: in their place in the queue, side by side, and counted as they finish."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import gevent
+from gevent.event import Event
+
+from wordgate.admission import Ticket
+from wordgate.engine.scheduler import Place
+from wordgate.engine.search import Output, Task
+from wordgate.translation.model import TranslationModel
+from wordgate.translation.pacing import pace
+
+DEFAULT_BEAMS = 2
+# A request feeds the engine this many sentences at a time, which leaves room in the batch and queue for others.
+SENTENCES_AT_ONCE = 32
+# Work is estimated from the text, so that a refusal costs nothing.
+BYTES_PER_TOKEN = 4
+TOKENS_AROUND_SENTENCE = 2
+
+SentenceJob = tuple[Callable[[str], str], str]  # what translates it, and its text
+
+
+def estimate_tokens(text: str, beams: int) -> float:
+    return (len(text.encode()) / BYTES_PER_TOKEN + TOKENS_AROUND_SENTENCE) * beams / DEFAULT_BEAMS
+
+
+class Feeder:
+    def __init__(self, model: TranslationModel, ticket: Ticket, beams: int, max_wait_s: float) -> None:
+        self._model, self._ticket, self._beams, self._max_wait_s = model, ticket, beams, max_wait_s
+        self._sentences_begun = self._tasks = self._computed_tasks = 0
+
+    def run(self, task: Task) -> Output:
+        """Blocks the calling greenlet. Every sentence and retry has the place of its request."""
+        is_long = self._sentences_begun > SENTENCES_AT_ONCE
+        waiting_since_s = time.monotonic() if is_long else self._ticket.arrived_s
+        place = Place(self._ticket.arrived_s, waiting_since_s + self._max_wait_s, is_long)
+        self._tasks += 1
+        return self._model.work.run(task, self._ticket.caller, place, self._computing)
+
+    @contextmanager
+    def running(self, jobs: Sequence[SentenceJob]) -> Iterator[Callable[[int], str]]:
+        """Gives a function that waits for a job's result, and raises any job's failure. Leaving drops the rest."""
+        self._ticket.pending_tokens = sum(estimate_tokens(text, self._beams) for _, text in jobs)
+        remaining, changed = enumerate(jobs), Event()
+        results: dict[int, str] = {}
+        failures: list[Exception] = []
+
+        def work() -> None:
+            try:
+                for number, (translate, text) in remaining:
+                    self._sentences_begun += 1
+                    results[number] = translate(text)
+                    self._count(text)
+                    changed.set()
+                    pace()
+            except Exception as error:
+                failures.append(error)
+                changed.set()
+
+        def result_of(number: int) -> str:
+            while number not in results and not failures:
+                changed.clear()
+                changed.wait()
+            if failures:
+                raise failures[0]
+            return results.pop(number)
+
+        workers = [gevent.spawn(work) for _ in jobs[:SENTENCES_AT_ONCE]]
+        try:
+            yield result_of
+        finally:
+            gevent.killall([worker for worker in workers if not worker.dead], block=False)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        self._computed_tasks += 1
+        with self._model.throughput.busy():
+            yield
+
+    def _count(self, text: str) -> None:
+        tokens = estimate_tokens(text, self._beams)
+        self._ticket.pending_tokens -= tokens
+        if self._tasks:  # what the cache answered says nothing about the model's speed
+            self._model.throughput.count(tokens * self._computed_tasks / self._tasks)

@@ -1,0 +1,125 @@
+"""Reading a caller's content is admitted work, which ends with its request and cannot kill two workers."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import gevent
+import pytest
+
+from wordgate import metrics, quarantine
+from wordgate.errors import BadInputError, DeadlineError, UnavailableError
+from wordgate.translation import pacing, service
+from wordgate.translation.translating import Options
+
+READER = """
+import os, signal, sys
+from pathlib import Path
+from wordgate import quarantine
+with quarantine.reading(Path(sys.argv[1]), b"poison"):
+    {}
+"""
+
+
+def read_in_another_process(folder, then):
+    return subprocess.run([sys.executable, "-c", READER.format(then), folder], capture_output=True).returncode
+
+
+def is_refused(folder, content=b"poison"):
+    try:
+        with quarantine.reading(folder, content):
+            return False
+    except BadInputError as error:
+        return error.code == "quarantined"
+
+
+@pytest.mark.parametrize(
+    ("death", "status"), [("os.kill(os.getpid(), signal.SIGKILL)", -signal.SIGKILL), ("sys.exit(1)", 1)]
+)
+def test_content_that_killed_its_reader_is_refused_for_a_while(tmp_path, monkeypatch, death, status):
+    assert read_in_another_process(tmp_path, death) == status
+    assert [is_refused(tmp_path, content) for content in (b"poison", b"other", b"poison")] == [True, False, True]
+    monkeypatch.setattr(quarantine, "QUARANTINE_S", 0)
+    assert (is_refused(tmp_path), list(tmp_path.iterdir())) == (False, [])
+
+
+def test_content_is_not_blamed_for_an_error_a_twin_or_a_stop(tmp_path):
+    assert read_in_another_process(tmp_path, "raise ValueError") == 1
+    assert (
+        read_in_another_process(tmp_path, "left = quarantine.reading(Path(sys.argv[1]), b'poison'); left.__enter__()")
+        == 0
+    )
+    with quarantine.reading(tmp_path, b"poison"):
+        assert not is_refused(tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_folder_that_cannot_be_written_stops_nothing(tmp_path):
+    (tmp_path / "file").touch()
+    assert not is_refused(tmp_path / "file/reading")
+
+
+def test_a_quarantined_text_or_file_is_a_400(tiny):
+    text = "1 " * 2000
+    folder = tiny.runtime.settings.cache_folder / "reading"
+    with pytest.raises(SystemExit), quarantine.reading(folder, text.encode()):
+        sys.exit(1)
+    for response in (tiny.post(text), tiny.upload("a.txt", text)):
+        assert (response.status_code, response.json["code"]) == (400, "quarantined")
+
+
+@pytest.fixture
+def endless_reader(monkeypatch):
+    """Returns a count of its rounds."""
+    rounds = []
+
+    def read(*_):
+        while True:
+            rounds.append(1)
+            pacing.pace()
+
+    monkeypatch.setattr(service, "read_file", read)
+    return rounds
+
+
+def queued_tokens():
+    return metrics.QUEUED_TOKENS.labels("translate").collect()[0].samples[0].value
+
+
+def test_reading_holds_room_by_size_and_stops_with_its_request(tiny, endless_reader):
+    def upload(number):
+        data = bytes([number]) * 2**21
+        with tiny.runtime.translation.translating_file("a.md", data, None, Options("en", "de"), "a"):
+            pytest.fail("the reader never ends")
+
+    def outcome(number):
+        try:
+            upload(number)
+        except (DeadlineError, UnavailableError) as error:
+            return error.code
+
+    uploads = [gevent.spawn(outcome, number) for number in range(4)]
+    gevent.joinall(uploads, count=2)
+    assert queued_tokens() == 16_384
+    gevent.killall(uploads, DeadlineError("late"))
+    assert [each.get() for each in uploads] == ["deadline_exceeded"] * 2 + ["overloaded"] * 2
+    rounds = len(endless_reader)
+    gevent.sleep(0.02)
+    assert (queued_tokens(), len(endless_reader)) == (0, rounds)
+
+
+def test_the_loop_has_a_turn_after_each_slice_however_many_are_reading():
+    events = []
+
+    def read():
+        for _ in range(5):
+            pacing.pace()
+            events.append("work")
+            time.sleep(pacing.YIELD_AFTER_S * 1.1)  # holds the loop, as parsing does
+
+    turns = gevent.get_hub().loop.check()
+    turns.start(events.append, "|")
+    gevent.joinall([gevent.spawn(read) for _ in range(12)], raise_error=True)
+    turns.stop()
+    assert max(each.count("work") for each in "".join(events).split("|")) == 1
