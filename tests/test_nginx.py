@@ -3,9 +3,11 @@
 import re
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
@@ -49,6 +51,51 @@ def test_the_shipped_config_is_valid_and_matches_the_defaults(nginx, tmp_path):
     config = tmp_path / "nginx.conf"
     config.write_text(render_config(free_port(), [8888], [8888], Settings(max_body_bytes=1000)))
     assert subprocess.run([nginx, "-t", "-p", tmp_path, "-c", config], capture_output=True).returncode == 0
+
+
+@contextmanager
+def scripted_instance(status, received):
+    """Gives its port. With the status "dies" it reads a request and hangs up, and with "down" it is not there."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["Content-Length"])))
+            if status != "dies":
+                self.wfile.write(f'HTTP/1.0 {status} X\r\n\r\n{{"code": "from the instance"}}'.encode())
+
+    if status == "down":
+        yield free_port()
+        return
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("instances", "status", "code", "deliveries"),
+    [
+        (["dies", 200], 502, "bad_gateway", 1),
+        (["down", "dies", 200], 502, "bad_gateway", 1),
+        (["down", 200], 200, "from the instance", 1),
+        ([503, 200], 200, "from the instance", 2),
+        ([413, 200], 413, "from the instance", 1),
+        (["down", "down"], 502, "bad_gateway", 0),
+    ],
+)
+def test_a_file_goes_to_another_instance_only_if_it_harmed_none(nginx, tmp_path, instances, status, code, deliveries):
+    port, received, file = free_port(), [], b"x" * 3_000_000
+    with ExitStack() as running:
+        ports = [running.enter_context(scripted_instance(each, received)) for each in instances]
+        (tmp_path / "nginx.conf").write_text(render_config(port, ports, ports, Settings()))
+        command = [nginx, "-p", tmp_path, "-c", tmp_path / "nginx.conf", "-g", "daemon off;"]
+        proxy = running.enter_context(Server(command, port, {}))
+        eventually(proxy.workers)
+        answer = send(port, file, "/translate/file")
+        assert (answer[0], answer[1]["code"], received == [file] * deliveries) == (status, code, True)
+        assert send(port, b"x" * (20 * 2**20 + 1), "/translate/file")[1]["code"] == "too_large"
 
 
 def test_both_instances_serve_over_kept_connections(stack):
