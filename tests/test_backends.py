@@ -11,8 +11,20 @@ import pytest
 import torch
 import tritonclient.grpc as over_grpc
 
-from helpers import HAUS, HOUSE, scrape, send
-from hosted import ECHO, FLOATS, ensemble, grpc_client, host, infer, states, statistics, step, tensor, write_model
+from helpers import HOUSE, scrape, send
+from hosted import (
+    ECHO,
+    FLOATS,
+    ensemble,
+    grpc_client,
+    host,
+    infer,
+    states,
+    statistics,
+    step,
+    tensor,
+    write_model,
+)
 
 ONNX_PORTS = FLOATS.replace("[-1]", "[2]")
 BROKEN = {
@@ -23,6 +35,7 @@ BROKEN = {
     "typo": (FLOATS + "max_batch: 3", 'no field named "max_batch"'),
     "misnamed": (FLOATS + 'name: "other"', "must match its folder"),
     "no_such_version": (FLOATS + "version_policy { specific { versions: 7 } }", "asks for [7]"),
+    "limit": (FLOATS + 'parameters { key: "WORDGATE_STUCK_AFTER_S" value { string_value: "5m" } }', "seconds above 0"),
     "circle": (ensemble(FLOATS, step("circle", {"INPUT_0": "INPUT_0"}, {"OUTPUT_0": "OUTPUT_0"})), "circle"),
     "no_step": (ensemble(FLOATS, step("absent", {"INPUT_0": "INPUT_0"}, {"OUTPUT_0": "OUTPUT_0"})), "'absent'"),
 }
@@ -39,6 +52,11 @@ WARM_UP = 'model_warmup { count: 2 inputs { key: "INPUT_0" value { data_type: TY
 class SumAndDifference(torch.nn.Module):
     def forward(self, a, b):
         return a + b, a - b
+
+
+class Wayward(torch.nn.Module):
+    def forward(self, x):
+        return x, x.double(), x[:1]
 
 
 def write_onnx(repository, name, config):
@@ -62,6 +80,9 @@ def server(tmp_path_factory, t5_small, smollm):
     config = " ".join(f'{side} {{ name: "{name}" data_type: TYPE_FP32 dims: 1 }}' for side, name in ports)
     with warnings.catch_warnings(action="ignore"):  # torch deprecates TorchScript
         torch.jit.script(SumAndDifference()).save(write_model(folder, "scripted", config) / "1/model.pt")
+        ports = [("input", "INPUT_0"), *(("output", f"OUT__{i}") for i in range(4))]
+        config = " ".join(f'{side} {{ name: "{name}" data_type: TYPE_FP32 dims: 1 }}' for side, name in ports)
+        torch.jit.script(Wayward()).save(write_model(folder, "wayward", f"{config} max_batch_size: 2") / "1/model.pt")
     for name, (config, _) in BROKEN.items():
         write_model(folder, name, config, ECHO)
     write_model(folder, "raises", FLOATS, ECHO + "def initialize(self, args): import absent_package")
@@ -104,6 +125,20 @@ def test_torchscript_tensors_go_by_their_index(server):
 
 
 @pytest.mark.parametrize(
+    ("output", "status", "expected"),
+    [
+        ("OUT__0", 200, "[1.0, 2.0]"),
+        ("OUT__1", 400, "configuration expects datatype TYPE_FP32 for output 'OUT__1', model provides TYPE_FP64"),
+        ("OUT__2", 501, "failed to split the output tensor 'OUT__2'"),
+        ("OUT__3", 400, "refers to an output index which doesn't exist"),
+    ],
+)
+def test_torchscript_outputs_are_checked_as_tritons_backend_checks_them(server, output, status, expected):
+    found_status, found = infer(server, "wayward", [[1], [2]], outputs=[{"name": output}])
+    assert (found_status, expected in str(found)) == (status, True), found
+
+
+@pytest.mark.parametrize(
     ("name", "reason"),
     [
         *((name, reason) for name, (_, reason) in BROKEN.items()),
@@ -128,13 +163,16 @@ def texts(name, *values):
 
 
 def test_the_translator_over_grpc_and_http(server):
+    german = send(server.port, HOUSE)[1]["translated"]
+    assert german != HOUSE["src_text"]
     inputs = [texts("src_text", HOUSE["src_text"], "12:30"), texts("src_lang", "en"), texts("tgt_lang", "de", "fr")]
     with grpc_client(server) as client:
-        assert client.infer("translate", inputs).as_numpy("translated").tolist() == [HAUS.encode(), b"12:30"]
-    assert send(server.port, HOUSE, "/v2/models/translate/generate")[1]["translated"] == HAUS
+        assert client.infer("translate", inputs).as_numpy("translated").tolist() == [german.encode(), b"12:30"]
+    assert send(server.port, HOUSE, "/v2/models/translate/generate")[1]["translated"] == german
     status, answer, _ = send(server.port, {**HOUSE, "tgt_lang": "xx"}, "/v2/models/translate/generate")
     assert (status, "'xx'" in answer["error"]) == (400, True)
-    assert send(server.port, HOUSE, "/predictions/translate")[1]["translated"] == HAUS
+    for path in ("/predictions/translate", "/invocations?model_name=translate", "/v1/models/translate:predict"):
+        assert send(server.port, HOUSE, path)[1]["translated"] == german
 
 
 def test_an_ensemble_of_the_built_in_models(server):

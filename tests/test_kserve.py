@@ -80,6 +80,49 @@ async def execute(self, requests):
     pb.MetricFamily("calls", "Calls.", pb.MetricFamily.COUNTER).Metric({"from": 'a"b'}).increment(1)
     return [answer(np.array(found, np.float32))]
 """
+IN_BYTES = """
+@staticmethod
+def auto_complete_config(config):
+    config.add_input({"name": b"model", "data_type": b"TYPE_STRING", "dims": [1]})
+    config.add_output({"name": b"found", "data_type": b"TYPE_STRING", "dims": [-1]})
+    return config
+
+def initialize(self, args):
+    self.config = json.loads(args["model_config"])
+
+def execute(self, requests):
+    (name,) = read(requests[0], b"model")
+    asked = pb.InferenceRequest(
+        model_name=name,
+        model_version=b"1",
+        request_id=np.bytes_(b"id"),
+        correlation_id=b"chain",
+        inputs=[pb.Tensor(bytearray(b"INPUT_0"), np.ones((1, 1), np.float32))],
+        requested_output_names=[b"OUTPUT_0"],
+        parameters={b"add": 5, np.str_("note"): b"caf\\xc3\\xa9"},
+    )
+    response = asked.exec()
+    if response.has_error():
+        return [pb.InferenceResponse(error=pb.TritonError(response.error().message().encode()))]
+    pb.Logger.log_info(b"said in bytes")
+    pb.MetricFamily(b"in_bytes", b"Calls.", pb.MetricFamily.COUNTER).Metric({b"of": name}).increment(1)
+    output = pb.get_output_config_by_name(self.config, b"found")
+    found = [
+        pb.get_output_tensor_by_name(response, b"OUTPUT_0").as_numpy().item(),
+        asked.request_id(),
+        asked.correlation_id(),
+        json.loads(asked.parameters())["note"],
+        pb.is_model_ready(name, b"2"),
+        pb.get_input_config_by_name(self.config, b"model")["name"],
+    ]
+    return [answer(np.array(found, pb.triton_string_to_numpy(output["data_type"].encode())), b"found")]
+"""
+# It returns ones of the shape and type, and under the name, that a request asks for.
+WAYWARD = """
+def execute(self, requests):
+    asked = json.loads(requests[0].parameters())
+    return [answer(np.ones(json.loads(asked["shape"]), asked["type"]), asked["name"])]
+"""
 MIRROR = """
 @staticmethod
 def auto_complete_config(config):
@@ -113,6 +156,14 @@ def server(tmp_path_factory):
     write_model(folder, "shout", TEXT, SHOUT)
     write_model(folder, "countdown", COUNTS + "model_transaction_policy { decoupled: true }", COUNTDOWN)
     write_model(folder, "caller", FLOATS, CALLER)
+    write_model(folder, "in_bytes", None, IN_BYTES)
+    pair = FLOATS.replace('"OUTPUT_0" data_type: TYPE_FP32 dims: [-1]', '"OUTPUT_0" data_type: TYPE_FP32 dims: [2]')
+    reshaped = pair.replace("[2]", "[1, 2] reshape { shape: [2] }")
+    write_model(folder, "wayward", pair, WAYWARD)
+    write_model(folder, "reshaped", reshaped, WAYWARD)
+    write_model(folder, "reshaping", ensemble(reshaped, step("wayward", SAME, {"OUTPUT_0": "OUTPUT_0"})))
+    steps = step("wayward", SAME, {"OUTPUT_0": "x"}), step("animals", {"INPUT_0": "x"}, {"OUTPUT_0": "OUTPUT_0"})
+    write_model(folder, "feeding", ensemble(FLOATS, *steps))
     write_model(folder, "mirror", None, MIRROR)
     labelled = FLOATS.replace('"OUTPUT_0"', '"OUTPUT_0" label_filename: "labels.txt"')
     (write_model(folder, "animals", labelled, ECHO) / "labels.txt").write_bytes(b"\xef\xbb\xbfcat\r\ndog\r\nfox\r\n")
@@ -328,6 +379,51 @@ def test_a_cache_hit_equals_a_miss(server):
 def test_a_model_calls_others_and_keeps_metrics(server):
     assert infer(server, "caller", [2, 5]) == (200, [6, 15, 2, 1, 1])
     assert scrape(server.port)['calls_total a"b'] == 1
+
+
+def test_a_model_may_give_any_name_as_bytes(server):
+    answer = send(server.port, {"model": "scale"}, "/v2/models/in_bytes/generate")[1]
+    assert answer.get("found") == ["7.0", "id", "chain", "café", "True", "model"], answer
+    assert scrape(server.port)["in_bytes_total scale"] == 1
+    assert "says: said in bytes" in server.log
+    error = send(server.port, {"model": "모델"}, "/v2/models/in_bytes/generate")[1]["error"]
+    assert error == "Request for unknown model: '모델' is not found"
+
+
+def ask_for_output(server, model, shape, dtype="float32", name="OUTPUT_0"):
+    asked = floats([1], parameters={"shape": json.dumps(shape), "type": dtype, "name": name})
+    status, answer, _ = send(server.port, asked, f"/v2/models/{model}/infer")
+    return status, answer.get("error") or [(each["datatype"], each["shape"]) for each in answer["outputs"]]
+
+
+# Each is what Triton 2.51 answers.
+@pytest.mark.parametrize(
+    ("model", "output", "status", "expected"),
+    [
+        ("wayward", ([3],), 200, [("FP32", [3])]),
+        ("wayward", ([], "int32"), 200, [("INT32", [])]),
+        ("wayward", ([2], "float32", "OTHER"), 200, []),
+        *((model, ([2], "float64"), 200, [("FP64", [1, 2])]) for model in ("reshaped", "reshaping")),
+        *((model, ([1, 2],), 200, [("FP32", [1, 2])]) for model in ("reshaped", "reshaping")),
+        *((model, ([3],), 500, "shape does not match size of output") for model in ("reshaped", "reshaping")),
+        ("feeding", ([2, 3],), 400, "unexpected shape for input 'INPUT_0' for model 'animals'"),
+        ("feeding", ([2], "int32"), 400, "data-type is 'INT32', but model 'animals' expects 'FP32'"),
+        ("feeding", ([2], "float32", "OTHER"), 400, "missing required input(s) ['INPUT_0']"),
+    ],
+)
+def test_an_output_that_is_not_as_configured_fares_as_in_triton(server, model, output, status, expected):
+    found_status, found = ask_for_output(server, model, *output)
+    assert found_status == status
+    assert found == expected if status == 200 else expected in found
+
+
+def test_the_log_tells_once_of_an_output_that_is_not_as_configured(server):
+    for _ in range(2):
+        ask_for_output(server, "wayward", [3])
+        ask_for_output(server, "wayward", [2], name="TYPO")
+    assert server.log.count("Output 'OUTPUT_0' of 'wayward' is ") == 1
+    assert server.log.count("output 'TYPO' is not in the config") == 1
+    assert "of 'scale' is " not in server.log
 
 
 def test_generate(server):

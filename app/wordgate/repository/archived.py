@@ -6,7 +6,7 @@ from typing import Any
 
 from wordgate.errors import ModelError
 from wordgate.hardware import usable_cores
-from wordgate.repository.archives import NUMBERS, Archive
+from wordgate.repository.archives import NUMBERS, TIMEOUTS, Archive
 from wordgate.repository.batcher import LEAST_BYTES, Batching, Job
 from wordgate.repository.channel import Emit
 from wordgate.repository.models import Users
@@ -14,6 +14,7 @@ from wordgate.repository.pool import Plan, Pool
 from wordgate.repository.processes import Services
 from wordgate.repository.runner.messages import Page, Placement, Prediction
 from wordgate.repository.statistics import Statistics
+from wordgate.repository.watchdog import Limits
 
 log = logging.getLogger(__name__)
 
@@ -22,9 +23,10 @@ class ArchivedModel:
     def __init__(self, name: str, archive: Archive, services: Services, at_startup: bool) -> None:
         """Raises ModelError for a GPU that is absent."""
         self.name, self.archive, self.statistics, self.users = name, archive, Statistics(), Users()
-        self._services, self._at_startup = services, at_startup
+        self._services, self.at_startup = services, at_startup
         self._started = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        self.pool = Pool(self._place(), services, self.statistics)
+        limits = Limits.of(services.settings, archive.yaml, TIMEOUTS, "its YAML")
+        self.pool = Pool(self._place(), services, self.statistics, limits)
 
     async def load(self) -> None:
         archive = self.archive
@@ -33,9 +35,8 @@ class ArchivedModel:
         config["envelope"] = archive.model.get("envelope") or archive.yaml.get("envelope")
         try:
             await self.pool.open(config)
-            await self.pool.start(
-                Plan(config, Batching(size, delay_s=delay_ms / 1000), archive.number("responseTimeout"))
-            )
+            timeout_s = max(self._services.settings.deadline_s, self.pool.limits.silence.seconds)
+            await self.pool.start(Plan(config, Batching(size, delay_s=delay_ms / 1000), timeout_s))
         except BaseException:
             await self.pool.close()
             raise
@@ -79,14 +80,16 @@ class ArchivedModel:
             **{name: archive.number(name) for name in NUMBERS},
             "minWorkers": len(runners),
             "maxWorkers": max(len(runners), archive.number("maxWorkers")),
-            **dict.fromkeys(("startupTimeout", "maxRetryTimeoutInSec", "clientTimeoutInMills", "parallelLevel"), 0),
+            "responseTimeout": self.pool.limits.silence.seconds,
+            "startupTimeout": self.pool.limits.load.seconds,
+            **dict.fromkeys(("maxRetryTimeoutInSec", "clientTimeoutInMills", "parallelLevel"), 0),
             "parallelType": "",
             "deviceType": "gpu" if on_gpu else "cpu",
             **dict.fromkeys(("continuousBatching", "useJobTicket", "useVenv", "stateful"), False),
             **dict.fromkeys(
                 ("sequenceMaxIdleMSec", "sequenceTimeoutMSec", "maxNumSequence", "maxSequenceJobQueueSize"), 0
             ),
-            "loadedAtStartup": self._at_startup,
+            "loadedAtStartup": self.at_startup,
             "workers": workers,
             "jobQueueStatus": {"remainingCapacity": max(0, capacity - pending), "pendingRequests": pending},
         }

@@ -20,7 +20,8 @@ from wordgate.text_files import read_lines
 MANIFEST = "MAR-INF/MANIFEST.json"
 SUFFIXES = (".mar", ".tar.gz")
 # TorchServe's defaults, but for one worker where it starts one for each core.
-NUMBERS = {"minWorkers": 1, "maxWorkers": 1, "batchSize": 1, "maxBatchDelay": 100, "responseTimeout": 120}
+NUMBERS = {"minWorkers": 1, "maxWorkers": 1, "batchSize": 1, "maxBatchDelay": 100}
+TIMEOUTS = ("responseTimeout", "startupTimeout")  # whose defaults come from the settings
 _UNSUPPORTED = (
     "parallelType",
     "continuousBatching",
@@ -70,7 +71,7 @@ def open_archive(path: Path, scratch: Path, overrides: dict[str, Any]) -> Archiv
         settings = {name: value for file in files for name, value in _read_yaml(file).items()} | overrides
     except (OSError, EOFError, RuntimeError, BadInputError, zipfile.BadZipFile, tarfile.TarError) as error:
         raise ModelError(f"it cannot be read as a model archive: {error}") from None
-    for name in NUMBERS.keys() & settings.keys():
+    for name in settings.keys() & {*NUMBERS, *TIMEOUTS}:
         least = 0 if name in ("maxBatchDelay", "minWorkers") else 1
         if type(settings[name]) is not int or settings[name] < least:
             raise ModelError(f"its {name} must be a whole number from {least} up")

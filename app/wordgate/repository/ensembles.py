@@ -54,13 +54,16 @@ class Ensemble(Model):
             return str(error)
 
     async def respond(self, request: Request, emit: Emit) -> Response:
+        async def emit_reshaped(response: Response) -> None:
+            await emit(self.signature.outward(response))
+
         models, started_ns = self._models(), time.perf_counter_ns()
         with ExitStack() as held:
             for model in models.values():
                 held.enter_context(model.users.one_more())
-            response = await _Run(request, models, emit).finish(self._steps, dict(request.inputs), {})
+            response = await _Run(request, models, emit_reshaped).finish(self._steps, dict(request.inputs), {})
         self.statistics.executed(self.signature.rows(request), [0], (0, time.perf_counter_ns() - started_ns, 0))
-        return response
+        return self.signature.outward(response)
 
     def _models(self) -> dict[Step, Model]:
         return {step: self._find(step.model, step.version) for step in self._steps}

@@ -19,12 +19,14 @@ from wordgate.repository.failures import to_failure
 from wordgate.repository.kserve_grpc import GrpcService
 from wordgate.repository.operations import Operations
 from wordgate.repository.runner.messages import keep_freed_memory
+from wordgate.repository.tasks import repeat, spawn
 from wordgate.settings import Settings
 
 log = logging.getLogger(__name__)
 
 # How long models get to finalize when the server stops.
 CLOSING_S = 15
+REFRESH_S = 0.5
 
 
 class WorkerConnection:
@@ -69,11 +71,14 @@ async def serve(settings: Settings, folder: Path, listener: socket.socket) -> No
             log.info("Listening for gRPC at %s", settings.grpc_bind)
         operations.publish()
         gc.freeze()
-        background = asyncio.gather(
-            operations.catalog.load_all(), operations.store.load_all(), _follow_workers(operations)
-        )
+        background = [
+            spawn(operations.catalog.load_all(), "Loading the model repository"),
+            spawn(operations.store.load_all(), "Loading the model store"),
+            asyncio.create_task(repeat(operations.refresh, REFRESH_S, "Publishing the models' states")),
+        ]
         grace_s = await stops.get()
-        background.cancel()
+        for task in background:
+            task.cancel()
         if grpc_server:
             draining = asyncio.ensure_future(grpc_server.stop(grace_s))
             await asyncio.wait([draining, asyncio.ensure_future(stops.get())], return_when=asyncio.FIRST_COMPLETED)
@@ -85,14 +90,6 @@ async def serve(settings: Settings, folder: Path, listener: socket.socket) -> No
     finally:
         operations.store.remove_files()
         os._exit(0)  # any runner that is left sees its socket close, and ends itself
-
-
-async def _follow_workers(operations: Operations) -> None:
-    """An ensemble's state depends on those of the built-in models."""
-    while True:
-        await operations.workers.refresh()
-        operations.publish()
-        await asyncio.sleep(0.5)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from collections.abc import Awaitable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from wordgate.repository.layout import STATES_FILE
 from wordgate.repository.processes import Services
 from wordgate.repository.runner.messages import Page, Prediction, Request, Response, Upload
 from wordgate.repository.store import Store
+from wordgate.repository.tasks import spawn
 from wordgate.settings import Settings
 
 
@@ -26,8 +28,7 @@ class Operations:
         self._settings, self._folder = settings, folder
         self._declared = exposition.Families()  # by the models themselves
         self._published = ""
-        self._changes: set[asyncio.Future[Any]] = set()
-        services = Services(settings, len(visible_gpus()), self.call, self._declared.record, self.publish)
+        services = Services(settings, len(visible_gpus()), self.call, self._declared.record, self._try_to_publish)
         self.workers = Workers(folder, settings.models)
         built_in = [BuiltIn(role, self.workers) for role in settings.models]
         self.catalog, self.store = (
@@ -57,6 +58,18 @@ class Operations:
             partial.write_text(text)
             os.replace(partial, self._folder / STATES_FILE)
             self._published = text
+
+    async def refresh(self) -> None:
+        """The host repeats this, since an ensemble's state depends on those of the built-in models."""
+        try:
+            await self.workers.refresh()
+        finally:
+            self.publish()
+
+    def _try_to_publish(self) -> None:
+        """A full disk must not stop a load or a restart. The next refresh tries again, and logs what fails."""
+        with suppress(Exception):
+            self.publish()
 
     async def do_infer(self, emit: Emit, name: str, version: str, request: Request, streams: bool) -> Response:
         model = self.catalog.find(name, version)
@@ -94,6 +107,11 @@ class Operations:
 
     async def do_predict(self, emit: Emit, name: str, version: str, prediction: Prediction) -> Page:
         return await self.store.find(name, version).predict(prediction, emit)
+
+    async def do_predict_unnamed(self, emit: Emit, name_in_form: str, prediction: Prediction) -> Page:
+        if not (name := self.store.only_name() or name_in_form):
+            raise BadInputError("Parameter model_name is required.")
+        return await self.do_predict(emit, name, "", prediction)
 
     async def do_list_archives(self, _: Emit, start: int, limit: int) -> Page:
         defaults = {model.name: model.archive.file for model in self.store.models()}
@@ -135,10 +153,7 @@ class Operations:
 
     async def _to_the_end(self, change: Awaitable[Any]) -> Any:
         """A caller who hangs up must not leave a model half loaded."""
-        task = asyncio.ensure_future(change)
-        self._changes.add(task)
-        task.add_done_callback(self._changes.discard)
-        return await asyncio.shield(task)
+        return await asyncio.shield(spawn(change, "Loading or unloading a model"))
 
 
 def _json(value: object) -> Page:

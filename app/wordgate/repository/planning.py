@@ -1,7 +1,7 @@
-"""From a Triton config to what a pool needs: where its copies run, how it batches, and how it warms up."""
+"""From a Triton config to what a pool needs: where its copies run, how it batches and warms up, and its time limits."""
 
 from collections.abc import Sequence
-from math import prod
+from math import inf, prod
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,11 @@ from wordgate.errors import ModelError
 from wordgate.repository.batcher import Batching, QueuePolicy
 from wordgate.repository.runner.arrays import DTYPES, to_tensor, wire_type
 from wordgate.repository.runner.messages import Placement, Request, Tensor
+from wordgate.repository.watchdog import Limits
+from wordgate.settings import Settings
+
+# Among a config's `parameters`, where Triton passes over names that it does not know.
+LIMIT_PARAMETERS = ("WORDGATE_STUCK_AFTER_S", "WORDGATE_LOAD_TIMEOUT_S")
 
 
 def place(config: Any, folder: Path, version: int, gpus: int, cores: int) -> list[Placement]:
@@ -41,6 +46,21 @@ def place(config: Any, folder: Path, version: int, gpus: int, cores: int) -> lis
     threads = max(1, cores // len(copies))
     model = config.backend, config.name, str(version), str(folder)
     return [Placement(*model, name, threads, kind, gpu, is_auto) for name, kind, gpu, is_auto in copies]
+
+
+def plan_limits(config: Any, settings: Settings) -> Limits:
+    """Raises ModelError."""
+    given = {}
+    for name, value in config.parameters.items():
+        if name.upper() in LIMIT_PARAMETERS:
+            try:
+                seconds = float(value.string_value)
+            except ValueError:
+                seconds = 0
+            if not 0 < seconds < inf:
+                raise ModelError(f"its parameter {name} must be a number of seconds above 0")
+            given[name.upper()] = seconds
+    return Limits.of(settings, given, LIMIT_PARAMETERS, "the parameters of its config.pbtxt")
 
 
 def plan_batching(config: Any) -> Batching:

@@ -1,7 +1,6 @@
 """A Triton model that runs in processes of its own."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,7 @@ class PooledModel(Model):
 
     async def respond(self, request: Request, emit: Emit) -> Response:
         async def emit_reshaped(response: Response) -> None:
-            await emit(self._reshape(response))
+            await emit(self.signature.outward(response))
 
         ports, inputs = self.signature.inputs, request.inputs
         job = Job(
@@ -53,15 +52,11 @@ class PooledModel(Model):
             priority=_whole_number(request, "priority"),
             timeout_s=_whole_number(request, "timeout") / 1e6,
         )
-        return self._reshape(await self.pool.run(job, emit_reshaped))
+        return self.signature.outward(await self.pool.run(job, emit_reshaped))
 
     async def close(self) -> None:
         await super().close()
         await self.pool.close()
-
-    def _reshape(self, response: Response) -> Response:
-        ports = self.signature.outputs
-        return replace(response, outputs={name: ports[name].outward(each) for name, each in response.outputs.items()})
 
 
 async def load(
@@ -73,7 +68,8 @@ async def load(
         raise ModelError(f"version {version} has no {given.default_model_filename}")
     given.default_model_filename = str(file.relative_to(folder / str(version)))
     cores = max(1, usable_cores() // services.settings.instances)
-    pool = Pool(planning.place(given, folder, version, services.gpus, cores), services, statistics)
+    placements = planning.place(given, folder, version, services.gpus, cores)
+    pool = Pool(placements, services, statistics, planning.plan_limits(given, services.settings))
     try:
         config = configs.from_dict(await pool.open(configs.to_dict(given)))
         check_complete(config)
@@ -91,7 +87,8 @@ async def load(
     cached = "; its responses are cached" if config.response_cache.enable and cache.maxsize else ""
     batches = planning.explain_batching(given, config)
     log.info("Loaded '%s' version %d (%s on %s): %s%s", config.name, version, config.backend, where, batches, cached)
-    if unused := [name for name in config.parameters if not name.startswith(_USED_PARAMETERS[config.backend])]:
+    its_own = [name for name in config.parameters if name.upper() not in planning.LIMIT_PARAMETERS]
+    if unused := [name for name in its_own if not name.startswith(_USED_PARAMETERS[config.backend])]:
         log.warning("The parameters %s of '%s' have no effect here", ", ".join(sorted(unused)), config.name)
     return model
 

@@ -6,8 +6,10 @@ import os
 import signal
 import socket
 import subprocess
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,11 +21,14 @@ from wordgate.repository.channel import Channel
 from wordgate.repository.failures import to_error, to_failure
 from wordgate.repository.layout import launch_command
 from wordgate.repository.runner.messages import Failure, Placement, Sample
+from wordgate.repository.tasks import spawn
 from wordgate.settings import PREFIX, Settings
 
 log = logging.getLogger(__name__)
 
 FINALIZE_S = 10
+# The copy whose call this task is answering, also through the steps of an ensemble.
+_asker: ContextVar["RunnerProcess | None"] = ContextVar("asker", default=None)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Services:
     gpus: int
     call: Callable[..., Awaitable[Any]]  # an operation's name, an Emit and the operation's arguments
     record: Callable[[Sample], None]
-    changed: Callable[[], None]  # a model began or ceased to serve
+    changed: Callable[[], None]  # a model began or ceased to serve; it never raises
 
 
 class RunnerProcess:
@@ -42,17 +47,24 @@ class RunnerProcess:
         self.placement, self._services, self._on_reply = placement, services, on_reply
         self.gone: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.pid = 0
+        self.responses = 0  # including those that nobody wanted any more
+        self.calls: set[asyncio.Future[None]] = set()  # that it has made of the host, and are not yet answered
+        self.awaited: list[list[RunnerProcess]] = []  # the copies of each model that those calls wait for
         self._process: asyncio.subprocess.Process | None = None
         self._channel = Channel(self._on_message, self._on_gone)
         self._result: asyncio.Future[Any] | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._result is not None and not self._result.done()
 
     async def open(self) -> None:
+        """Raises ModelError or OSError."""
         ours, theirs = socket.socketpair()
-        await asyncio.get_running_loop().create_unix_connection(lambda: self._channel, sock=ours)
-        python = self._services.settings.model_python
+        python = self._services.settings.model_python or sys.executable
         try:
             with theirs:
+                await asyncio.get_running_loop().create_unix_connection(lambda: self._channel, sock=ours)
                 self._process = await asyncio.create_subprocess_exec(
                     *launch_command(python, "wordgate.repository.runner.main", theirs.fileno()),
                     stdin=subprocess.DEVNULL,
@@ -66,9 +78,9 @@ class RunnerProcess:
             raise ModelError(f"its interpreter, {python}, cannot be run: {error.strerror}") from None
         self.pid = self._process.pid
         assert self._process.stdout
-        self._spawn(self._log_output(self._process.stdout))
+        spawn(self._log_output(self._process.stdout), f"Logging the output of {self.placement.instance}")
         # A child of the model's may hold the socket and the pipe open, so neither tells of an exit.
-        self._spawn(self._watch(self._process))
+        spawn(self._watch(self._process), f"Waiting for {self.placement.instance} to exit")
 
     async def order(self, verb: str, *arguments: Any) -> Any:
         """One at a time. Raises ModelError if it fails, and UnavailableError if the process dies."""
@@ -85,9 +97,13 @@ class RunnerProcess:
         self._channel.send(("cancel", number))
 
     async def stop(self) -> None:
-        with suppress(TimeoutError, ModelError, UnavailableError):
+        try:
             if self._result and not self._result.cancelled():  # or it is still at work on an earlier order
                 await asyncio.wait_for(self.order("stop"), FINALIZE_S)
+        except TimeoutError:
+            log.warning("%s did not finalize within %d s, and is killed", self.placement.instance, FINALIZE_S)
+        except (ModelError, UnavailableError) as error:
+            log.warning("%s failed to finalize: %s", self.placement.instance, printable(str(error)))
         self.kill()
 
     def kill(self) -> None:
@@ -116,9 +132,14 @@ class RunnerProcess:
             case "done", result if self._result and not self._result.done():
                 self._result.set_result(result)
             case "reply", number, reply:
+                self.responses += 1
                 self._on_reply(number, reply)
+            case ("working",):
+                self.responses += 1
             case "call", number, operation, arguments:
-                self._spawn(self._call(number, operation, arguments))
+                call = spawn(self._call(number, operation, arguments), f"A call from {self.placement.instance}")
+                self.calls.add(call)
+                call.add_done_callback(self.calls.discard)
             case "sample", sample:
                 self._services.record(sample)
             case "log", level, text:
@@ -128,6 +149,7 @@ class RunnerProcess:
         async def answer(reply: Any) -> None:
             await self._channel.emit(("answer", number, reply))
 
+        _asker.set(self)
         try:
             await answer(await self._services.call(operation, answer, *arguments))
         except Exception as error:
@@ -139,6 +161,8 @@ class RunnerProcess:
             self.gone.set_result(None)
         if self._result and not self._result.done():
             self._result.set_exception(self.death())
+        for call in self.calls:
+            call.cancel()
 
     async def _watch(self, process: asyncio.subprocess.Process) -> None:
         while process.returncode is None and not self.gone.done():
@@ -160,7 +184,14 @@ class RunnerProcess:
     def _log(self, level: int, text: str) -> None:
         log.log(level, "%s says: %s", self.placement.instance, printable(text))
 
-    def _spawn(self, work: Awaitable[None]) -> None:
-        task = asyncio.ensure_future(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+
+@contextmanager
+def awaiting(copies: list[RunnerProcess]) -> Iterator[None]:
+    """If this task answers a model's call, note that the model waits for one of these."""
+    asker = _asker.get()
+    awaited = asker.awaited if asker else []
+    awaited.append(copies)
+    try:
+        yield
+    finally:
+        awaited.remove(copies)

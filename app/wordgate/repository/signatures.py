@@ -1,5 +1,6 @@
-"""A model's inputs and outputs, and the check of a request against them. Clients match some of Triton's wording."""
+"""A model's inputs and outputs, and the checks of requests and responses. Clients match some of Triton's wording."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import prod
@@ -8,9 +9,11 @@ from typing import Any, Self
 import numpy as np
 from tritonclient.grpc.model_config_pb2 import DataType
 
-from wordgate.errors import BadInputError
+from wordgate.errors import BadInputError, ModelError
 from wordgate.repository.runner.arrays import DTYPES, wire_type
-from wordgate.repository.runner.messages import Request, Tensor, split_elements
+from wordgate.repository.runner.messages import Request, Response, Tensor, split_elements
+
+log = logging.getLogger(__name__)
 
 _ITEM_BYTES = {name: np.dtype(dtype).itemsize for name, dtype in DTYPES.items()}
 _BATCH_NOTE = (
@@ -44,7 +47,16 @@ class Port:
         return tensor if self.inner_shape is None else _reshape(tensor, self.shape, self.inner_shape)
 
     def outward(self, tensor: Tensor) -> Tensor:
-        return tensor if self.inner_shape is None else _reshape(tensor, self.inner_shape, self.shape)
+        """As in Triton, only a `reshape` holds an output to a size. Raises ModelError."""
+        if self.inner_shape is None or (self.fits(tensor.shape) and not _fits(self.inner_shape, tensor.shape)):
+            return tensor
+        reshaped = _reshape(tensor, self.inner_shape, self.shape)
+        if prod(reshaped.shape) != prod(tensor.shape):
+            raise ModelError(
+                f"output tensor shape does not match size of output for '{self.name}'. "
+                f"Expected {_shown(self.inner_shape)}, got {_shown(tensor.shape)}"
+            )
+        return reshaped
 
 
 class Signature:
@@ -52,6 +64,7 @@ class Signature:
         self._model, self.max_rows, self._any_shape = config.name, config.max_batch_size, any_shape
         self.inputs = {each.name: Port.of(each, self.max_rows > 0) for each in config.input}
         self.outputs = {each.name: Port.of(each, self.max_rows > 0) for each in config.output}
+        self._warned: set[str] = set()
 
     def rows(self, request: Request) -> int:
         return max([1, *(tensor.shape[0] for tensor in request.inputs.values() if self.max_rows)])
@@ -66,6 +79,18 @@ class Signature:
             raise BadInputError(f"[request id: {request.id[:200] or '<id_unknown>'}] {fault}")
         inputs = {name: self.inputs[name].inward(tensor) for name, tensor in request.inputs.items()}
         return replace(request, inputs=inputs, outputs=list(dict.fromkeys(request.outputs or self.outputs)))
+
+    def outward(self, response: Response) -> Response:
+        """Returns the response as the caller is to see it. Raises ModelError."""
+        outputs = {name: self.outputs[name].outward(tensor) for name, tensor in response.outputs.items()}
+        for name, tensor in outputs.items():
+            port = self.outputs[name]
+            # Triton passes such an output on, and many models rely on that.
+            if name not in self._warned and (tensor.datatype != port.datatype or not port.fits(tensor.shape)):
+                self._warned.add(name)
+                given, declared = (f"{each.datatype} {_shown(each.shape)}" for each in (tensor, port))
+                log.warning("Output '%s' of '%s' is %s, and its config says %s", name, self._model, given, declared)
+        return replace(response, outputs=outputs)
 
     def _fault(self, inputs: dict[str, Tensor]) -> str | None:
         if missing := [name for name, port in self.inputs.items() if name not in inputs and not port.optional]:
@@ -110,11 +135,9 @@ def _fits(pattern: Sequence[int], shape: Sequence[int]) -> bool:
 
 
 def _reshape(tensor: Tensor, old: Sequence[int], new: Sequence[int]) -> Tensor:
-    """The sizes that may vary keep their order. A model's output that is not as its config says is left alone."""
-    if not _fits(old, tensor.shape):
-        return tensor
-    varying = (size for size, pattern in zip(tensor.shape, old, strict=True) if pattern == -1)
-    return tensor._replace(shape=tuple(next(varying) if size == -1 else size for size in new))
+    """The sizes that may vary keep their order."""
+    varying = (size for size, pattern in zip(tensor.shape, old, strict=False) if pattern == -1)
+    return tensor._replace(shape=tuple(next(varying, 1) if size == -1 else size for size in new))
 
 
 def _shown(shape: Sequence[int]) -> str:

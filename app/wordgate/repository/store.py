@@ -56,6 +56,12 @@ class Store:
             raise NotServedError(f"Model not found: {name}; it failed to load: {self._failures[name]}")
         raise NotServedError(f"Model not found: {name[:200]}")
 
+    def only_name(self) -> str:
+        """The name of the model that the store had at the start, or "" unless there was just one."""
+        loaded = (model.name for model in self._models.values() if model.at_startup)
+        names = {*loaded, *self._awaited.values(), *self._failures}
+        return names.pop() if len(names) == 1 else ""
+
     async def register(self, file: str, name: str, overrides: dict[str, Any]) -> ArchivedModel:
         self._check_control()
         if file not in self._files():
@@ -63,6 +69,7 @@ class Store:
         try:
             return await self._load(file, name, overrides)
         except (ModelError, UnavailableError) as error:
+            log.error("%s failed to load: %s", file, error)  # its caller may have left
             raise BadInputError(f"{file} failed to load: {error}") from None
 
     async def unregister(self, name: str, version: str) -> None:
@@ -76,13 +83,13 @@ class Store:
 
     def states(self) -> dict[str, dict[str, Any]]:
         states: dict[str, dict[str, Any]] = {
-            name: {"state": "failed", "error": why} for name, why in self._failures.items()
+            name: {"state": "failed", "error": why, "archive": name} for name, why in self._failures.items()
         }
         for model in self.models():
             versions = [each.archive.version for each in self.models(model.name)]
             about = {"model": model.archive.file, "archive": model.name, "versions": versions}
             states[model.name] = model.pool.state() | about
-        return states | {name: {"state": "loading"} for name in self._awaited.values()}
+        return states | {name: {"state": "loading", "archive": name} for name in self._awaited.values()}
 
     def _files(self) -> list[str]:
         return archives.list_archives(self._folder) if self._folder else []

@@ -64,17 +64,25 @@ class Supervisor:
         if self._process and self._process.poll() is not None:
             self._log.error("The model repository's process died; starting another")
             self._process = None
-            (self._folder / STATES_FILE).unlink(missing_ok=True)
+            with suppress(OSError):
+                (self._folder / STATES_FILE).unlink()
         if not self._process and time.monotonic() - self._started_s > RESTART_EVERY_S:
-            self._started_s, descriptor, log = time.monotonic(), self._listener.fileno(), self._log.error_log
-            self._process = subprocess.Popen(
-                launch_command(None, "wordgate.repository.host", self._folder, descriptor, log.level),
-                stdin=self._lifeline,
-                stderr=next((handler.stream for handler in log.handlers if hasattr(handler, "stream")), None),
-                pass_fds=[descriptor],
-                start_new_session=True,  # Ctrl-C is for the master, which stops things in order
-                **self._owner,
-            )
+            self._started_s = time.monotonic()
+            try:
+                self._process = self._start()
+            except OSError as error:  # which would end the master, and the built-in models with it
+                self._log.error("The model repository's process cannot be started (%s); trying again", error)
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        descriptor, log = self._listener.fileno(), self._log.error_log
+        return subprocess.Popen(
+            launch_command(None, "wordgate.repository.host", self._folder, descriptor, log.level),
+            stdin=self._lifeline,
+            stderr=next((handler.stream for handler in log.handlers if hasattr(handler, "stream")), None),
+            pass_fds=[descriptor],
+            start_new_session=True,  # Ctrl-C is for the master, which stops things in order
+            **self._owner,
+        )
 
     def stop(self, is_hurried: Callable[[], bool]) -> None:
         """For when the workers have gone."""

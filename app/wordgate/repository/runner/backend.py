@@ -16,6 +16,10 @@ from wordgate.repository.runner.session import Session
 class Refusal(Exception):
     """A fault that its message explains, with no need for a traceback."""
 
+    def __init__(self, message: str, kind: str = "ModelError") -> None:
+        super().__init__(message)
+        self.kind = kind  # as in Failure
+
 
 class Stopwatch:
     """Splits a batch's time as Triton's statistics do: before the model, in it, and after it."""

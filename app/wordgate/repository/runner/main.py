@@ -59,13 +59,14 @@ class Runner:
             # One that has begun to answer would say the same things twice.
             if self._session.wanted.get(number) is False:
                 del replies[number]
+                self._session.send("working")  # each run has the whole time limit
                 replies.update(self._run_apart_on_failure({number: request}, watch))
         return replies
 
 
 def _failure(error: BaseException, quietly: bool = False) -> Failure:
     if isinstance(error, Refusal):
-        return Failure(str(error))
+        return Failure(str(error), error.kind)
     if not quietly:
         traceback.print_exc()
     advice = f"; install it for {sys.executable}" if isinstance(error, ModuleNotFoundError) else ""

@@ -13,6 +13,9 @@ from wordgate.repository.runner.messages import Request, Response
 
 
 class MergingBackend(Backend):
+    def start(self, config: dict[str, Any]) -> None:
+        self._has_rows = config["max_batch_size"] > 0
+
     @abstractmethod
     def infer(self, inputs: dict[str, Any], outputs: list[str]) -> dict[str, Any]: ...
 
@@ -21,6 +24,8 @@ class MergingBackend(Backend):
         inputs = {name: _join([to_array(each.inputs[name]) for each in batch]) for name in batch[0].inputs}
         with watch.computing():
             outputs = self.infer(inputs, sorted({name for each in batch for name in each.outputs}))
+        if self._has_rows and inputs:
+            _require_rows(outputs, len(next(iter(inputs.values()))))
         parts = {name: [array] if len(batch) == 1 else _split(name, array, batch) for name, array in outputs.items()}
         return {
             number: Response({name: to_tensor(parts[name][i]) for name in request.outputs})
@@ -30,6 +35,14 @@ class MergingBackend(Backend):
 
 def _join(arrays: list[Any]) -> Any:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _require_rows(outputs: dict[str, Any], rows: int) -> None:
+    """Triton also cuts off any rows that are over. Here the requests are run apart, and each gets all of its own."""
+    for name, array in outputs.items():
+        if array.ndim and len(array) < rows:
+            expected = f"expected batch size of at least {rows} in model output, got {len(array)}"
+            raise Refusal(f"failed to split the output tensor '{name}' in responses: {expected}", "UnsupportedError")
 
 
 def _split(name: str, array: Any, batch: list[Request]) -> list[Any]:

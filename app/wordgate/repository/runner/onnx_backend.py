@@ -33,6 +33,7 @@ class OnnxBackend(MergingBackend):
         return config
 
     def start(self, config: dict[str, Any]) -> None:
+        super().start(config)
         inputs = self._session.get_inputs()
         if missing := {each.name for each in inputs} - {given["name"] for given in config["input"]}:
             raise Refusal(f"the config lacks the model's input {', '.join(sorted(missing))}")

@@ -43,6 +43,7 @@ class PythonBackend(Backend):
 
     def start(self, config: dict[str, Any]) -> None:
         self._decoupled = pb_utils.using_decoupled_model_transaction_policy(config)
+        inference.known_outputs.update(each["name"] for each in config["output"])
         self._model = self._class()
         if hasattr(self._model, "initialize"):
             self._model.initialize(

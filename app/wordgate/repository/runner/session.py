@@ -7,6 +7,7 @@ import os
 import queue
 import signal
 import threading
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,6 +34,8 @@ class Session:
         if number in self.wanted:
             self.wanted[number] = True
             self.send("reply", number, reply)
+        else:
+            self.send("working")  # or a stream that outlasts its caller would look like a hang
         if reply.final:
             self.wanted.pop(number, None)
 
@@ -56,6 +59,10 @@ class Session:
                     if verb == "run":
                         self.wanted.update(dict.fromkeys(arguments[0], False))
                     self.orders.put(message)
+        except ConnectionError:
+            pass
+        except Exception:
+            traceback.print_exc()
         finally:
             os.killpg(0, signal.SIGKILL)  # the host has gone; take along whatever the model started
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from wordgate.repository.runner.arrays import DTYPES, config_type
+from wordgate.repository.runner.pb_utils.text import Text, text_if_string, to_text
 
 TRITON_STRING_TO_NUMPY = {config_type(name): dtype for name, dtype in DTYPES.items()}
 _NUMBERED = dict(enumerate(DTYPES.values(), 1))  # DTYPES is in the order of Triton's enum
 
 
-def triton_string_to_numpy(triton_type_string: str) -> Any:
-    return TRITON_STRING_TO_NUMPY[triton_type_string]
+def triton_string_to_numpy(triton_type_string: Text) -> Any:
+    return TRITON_STRING_TO_NUMPY[to_text(triton_type_string)]
 
 
 def triton_to_numpy_type(data_type: int) -> Any:
@@ -26,12 +27,12 @@ def numpy_to_triton_type(data_type: Any) -> int:
     return next(number for number, dtype in _NUMBERED.items() if np.dtype(dtype) == wanted)
 
 
-def get_input_config_by_name(model_config: dict[str, Any], name: str) -> Any:
-    return next((each for each in model_config.get("input", ()) if each["name"] == name), None)
+def get_input_config_by_name(model_config: dict[str, Any], name: Text) -> Any:
+    return next((each for each in model_config.get("input", ()) if each["name"] == to_text(name)), None)
 
 
-def get_output_config_by_name(model_config: dict[str, Any], name: str) -> Any:
-    return next((each for each in model_config.get("output", ()) if each["name"] == name), None)
+def get_output_config_by_name(model_config: dict[str, Any], name: Text) -> Any:
+    return next((each for each in model_config.get("output", ()) if each["name"] == to_text(name)), None)
 
 
 def using_decoupled_model_transaction_policy(model_config: dict[str, Any]) -> bool:
@@ -69,6 +70,7 @@ class ModelConfig:
         self._add("output", output)
 
     def _add(self, side: str, tensor: dict[str, Any]) -> None:
+        tensor = {key: text_if_string(value) for key, value in tensor.items()}
         given = next((each for each in self._config[side] if each["name"] == tensor["name"]), None)
         if given is None:
             self._config[side].append(tensor)

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from wordgate.repository.runner.messages import Failure, Placement, Request, Response
 from wordgate.repository.runner.pb_utils import values
+from wordgate.repository.runner.pb_utils.text import Text, text_if_string, to_text
 from wordgate.repository.runner.pb_utils.values import Tensor, TritonError, TritonModelException
 from wordgate.repository.runner.session import Session
 
 # Triton's interface has no place to pass these, and a process has one model.
 session: Session
 placement: Placement
+# Those in the config, and any other once it has been warned of.
+known_outputs: set[str] = set()
 
 
 def connect(to: Session, model: Placement) -> None:
@@ -35,7 +39,7 @@ class InferenceResponse:
         self, output_tensors: Sequence[Tensor] | None = None, error: Any = None, parameters: Any = None
     ) -> None:
         self._tensors, self._parameters = list(output_tensors or ()), _as_dict(parameters)
-        self._error = error if error is None or isinstance(error, TritonError) else TritonError(str(error))
+        self._error = error if error is None or isinstance(error, TritonError) else TritonError(error)
 
     def output_tensors(self) -> list[Tensor]:
         return self._tensors
@@ -53,21 +57,22 @@ class InferenceResponse:
 class InferenceRequest:
     def __init__(
         self,
-        request_id: str = "",
-        correlation_id: int | str = 0,
+        request_id: Text = "",
+        correlation_id: int | Text = 0,
         inputs: Sequence[Tensor] = (),
-        requested_output_names: Sequence[str] = (),
-        model_name: str = "",
-        model_version: int = -1,
+        requested_output_names: Sequence[Text] = (),
+        model_name: Text = "",
+        model_version: int | Text = -1,
         flags: int = 0,
         timeout: int = 0,
         preferred_memory: PreferredMemory | None = None,
         trace: Any = None,
         parameters: Any = None,
     ) -> None:
-        self._id, self._correlation_id, self._flags, self._timeout = request_id, correlation_id, flags, timeout
-        self._inputs, self._outputs = list(inputs), list(requested_output_names)
-        self._model, self._version = model_name, str(model_version) if int(model_version) >= 0 else ""
+        self._id, self._flags, self._timeout = to_text(request_id), flags, timeout
+        self._correlation_id: int | str = text_if_string(correlation_id)
+        self._inputs, self._outputs = list(inputs), [to_text(name) for name in requested_output_names]
+        self._model, self._version = to_text(model_name), to_text(model_version) if int(model_version) >= 0 else ""
         self._parameters = _as_dict(parameters)
 
     def inputs(self) -> list[Tensor]:
@@ -139,6 +144,9 @@ class ReceivedRequest(InferenceRequest):
             return Failure(f"the model gave a {type(response).__name__} where an InferenceResponse belongs")
         if response.has_error():
             return values.to_failure(response.error())
+        for name in {tensor.name() for tensor in response.output_tensors()} - known_outputs:
+            known_outputs.add(name)
+            session.send("log", logging.WARNING, f"output '{name}' is not in the config, and is left out")
         wanted = [tensor for tensor in response.output_tensors() if tensor.name() in self._outputs]
         return Response({tensor.name(): values.to_wire(tensor) for tensor in wanted}, response._parameters, final)
 
@@ -166,32 +174,32 @@ class InferenceResponseSender:
         return self._request.is_cancelled()
 
 
-def get_input_tensor_by_name(inference_request: InferenceRequest, name: str) -> Tensor | None:
-    return next((tensor for tensor in inference_request.inputs() if tensor.name() == name), None)
+def get_input_tensor_by_name(inference_request: InferenceRequest, name: Text) -> Tensor | None:
+    return next((tensor for tensor in inference_request.inputs() if tensor.name() == to_text(name)), None)
 
 
-def get_output_tensor_by_name(inference_response: InferenceResponse, name: str) -> Tensor | None:
-    return next((tensor for tensor in inference_response.output_tensors() if tensor.name() == name), None)
+def get_output_tensor_by_name(inference_response: InferenceResponse, name: Text) -> Tensor | None:
+    return next((tensor for tensor in inference_response.output_tensors() if tensor.name() == to_text(name)), None)
 
 
 def get_model_dir() -> str:
     return f"{placement.folder}/{placement.version}"
 
 
-def is_model_ready(model_name: str, model_version: str = "") -> bool:
-    return not isinstance(next(session.call("require", model_name, str(model_version))), Failure)
+def is_model_ready(model_name: Text, model_version: Text = "") -> bool:
+    return not isinstance(next(session.call("require", to_text(model_name), to_text(model_version))), Failure)
 
 
-def load_model(model_name: str, config: str = "", files: Any = None) -> None:
+def load_model(model_name: Text, config: Text = "", files: Any = None) -> None:
     _control("load", model_name, {name: value for name, value in (("config", config), ("files", files)) if value})
 
 
-def unload_model(model_name: str, unload_dependents: bool = False) -> None:
+def unload_model(model_name: Text, unload_dependents: bool = False) -> None:
     _control("unload", model_name, {"unload_dependents": unload_dependents})
 
 
-def _control(operation: str, name: str, parameters: dict[str, Any]) -> None:
-    reply = next(session.call(operation, name, parameters))
+def _control(operation: str, name: Text, parameters: dict[str, Any]) -> None:
+    reply = next(session.call(operation, to_text(name), parameters))
     if isinstance(reply, Failure):
         raise TritonModelException(reply.message)
 
@@ -203,7 +211,8 @@ def _from_reply(reply: Response | Failure) -> InferenceResponse:
 
 
 def _as_dict(parameters: Any) -> dict[str, Any]:
-    found = dict(json.loads(parameters) if parameters and isinstance(parameters, str) else parameters or {})
+    given = dict(json.loads(parameters) if parameters and isinstance(parameters, (str, bytes)) else parameters or {})
+    found = {text_if_string(name): text_if_string(value) for name, value in given.items()}
     if not all(isinstance(name, str) and type(value) in (bool, int, float, str) for name, value in found.items()):
         raise TritonModelException("Parameters must be strings, numbers or booleans, with strings for names.")
     return found

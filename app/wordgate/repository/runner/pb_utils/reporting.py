@@ -8,10 +8,11 @@ from functools import partial
 
 from wordgate.repository.runner.messages import Sample
 from wordgate.repository.runner.pb_utils import inference
+from wordgate.repository.runner.pb_utils.text import Text, to_message, to_text
 
 
 def _log(message: object, level: int = logging.INFO) -> None:
-    inference.session.send("log", level, str(message))
+    inference.session.send("log", level, to_message(message))
 
 
 class Logger:
@@ -25,12 +26,12 @@ class Logger:
 class MetricFamily:
     COUNTER, GAUGE, HISTOGRAM = "counter", "gauge", "histogram"
 
-    def __init__(self, name: str, description: str, kind: str) -> None:
-        self._about = name, kind, description
+    def __init__(self, name: Text, description: Text, kind: str) -> None:
+        self._about = to_text(name), kind, to_message(description)
 
-    def Metric(self, labels: dict[str, str] | None = None, buckets: Sequence[float] | None = None) -> Metric:
-        pairs = tuple(sorted((name, str(value)) for name, value in (labels or {}).items()))
-        return Metric(Sample(*self._about, pairs, 0, tuple(buckets or ())))
+    def Metric(self, labels: dict[Text, Text] | None = None, buckets: Sequence[float] | None = None) -> Metric:
+        pairs = tuple(sorted((to_text(name), to_message(value)) for name, value in (labels or {}).items()))
+        return Metric(Sample(*self._about, pairs, 0, tuple(map(float, buckets or ()))))
 
 
 class Metric:

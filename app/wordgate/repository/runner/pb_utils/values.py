@@ -9,6 +9,7 @@ import numpy as np
 from wordgate.repository.runner import arrays, messages
 from wordgate.repository.runner.messages import Failure, split_elements
 from wordgate.repository.runner.pb_utils.configs import numpy_to_triton_type
+from wordgate.repository.runner.pb_utils.text import Text, to_message, to_text
 
 TRITONSERVER_RESPONSE_COMPLETE_FINAL = 1
 TRITONSERVER_REQUEST_RELEASE_ALL, TRITONSERVER_REQUEST_RELEASE_RESCHEDULE = 1, 2
@@ -23,8 +24,8 @@ class TritonModelException(Exception):
 class TritonError(Exception):
     UNKNOWN, INTERNAL, NOT_FOUND, INVALID_ARG, UNAVAILABLE, UNSUPPORTED, ALREADY_EXISTS, CANCELLED = range(8)
 
-    def __init__(self, message: str, code: int = INTERNAL) -> None:
-        super().__init__(message)
+    def __init__(self, message: Text, code: int = INTERNAL) -> None:
+        super().__init__(to_message(message))
         self._code = code
 
     def message(self) -> str:
@@ -52,7 +53,8 @@ def to_error(failure: Failure) -> TritonError:
 
 
 class Tensor:
-    def __init__(self, name: str, array: Any) -> None:
+    def __init__(self, name: Text, array: Any) -> None:
+        name = to_text(name)
         if not isinstance(array, (np.ndarray, np.generic)):
             raise TritonModelException(f"Tensor '{name}' needs a numpy array, and not a {type(array).__name__}.")
         self._name, self._array = name, np.asarray(array)
@@ -84,7 +86,7 @@ class Tensor:
         return self._array.__dlpack_device__()
 
     @staticmethod
-    def from_dlpack(name: str, source: Any) -> Tensor:
+    def from_dlpack(name: Text, source: Any) -> Tensor:
         if hasattr(source, "__dlpack__") and source.__dlpack_device__()[0] == 1:  # the CPU
             return Tensor(name, np.from_dlpack(source))
         from torch.utils.dlpack import from_dlpack  # numpy takes neither a bare capsule nor a GPU's memory
