@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
-from helpers import gunicorn, scrape, send
+from helpers import eventually, gunicorn, scrape, send
 from hosted import fetch, states
 from loadtest.real_servers import make_archive
 
@@ -50,6 +50,24 @@ def handle(data, context):
         version = context.manifest["model"]["modelVersion"]
         return [{"n": 1 / row["body"]["n"], "batch": len(data), "version": version} for row in data]
 """
+MIRROR = """
+def handle(data, context):
+    if data is not None:
+        fields = {name: value.decode() if isinstance(value, bytearray) else value for name, value in data[0].items()}
+        return [{"fields": fields, **{name: context.get_request_header(0, name) for name in ("explain", "url_path")}}]
+"""
+SLEEPY = """
+import time
+from ts.handler_utils.utils import send_intermediate_predict_response
+
+def handle(data, context):
+    if data is not None:
+        for _ in range(data[0]["body"]["pieces"]):
+            send_intermediate_predict_response(["."], context.request_ids, "", 200, context)
+            time.sleep(0.1)
+        time.sleep(data[0]["body"]["sleep"])
+        return ["done"]
+"""
 
 
 class Scripted(torch.nn.Module):
@@ -79,6 +97,12 @@ def folder(tmp_path_factory):
     eager = ["--serialized-file", folder / "weights.pth", "--model-file", folder / "network.py"]
     make_archive(store, "eager", folder / "affine.py", *eager, "--extra-files", folder / "note.txt")
     make_archive(store, "batched", folder / "function.py", "--config-file", folder / "batch.yaml")
+    write_zip(store / "predict.mar", {"handler.py": MIRROR})  # named as a route is
+    doubler = "def handle(data, context): return data and [2 * instance for instance in data]"
+    write_zip(store / "wrapped.mar", {"handler.py": doubler, "c.yaml": "envelope: kserve"}, configFile="c.yaml")
+    write_zip(store / "sleepy.mar", {"handler.py": SLEEPY, "c.yaml": "responseTimeout: 2"}, configFile="c.yaml")
+    never = {"handler.py": "import time; time.sleep(1e6)", "c.yaml": "startupTimeout: 1"}
+    write_zip(store / "never.mar", never, configFile="c.yaml")
     write_zip(store / "escaping.mar", {"../../../escaped": ""})
     write_zip(store / "absolute.mar", {str(folder / "escaped"): ""})
     write_zip(store / "outside.mar", {}, handler="../function.py")
@@ -136,6 +160,69 @@ def test_eager_weights_extra_files_explanations_and_metrics(server):
     ] == [2]
 
 
+# As TorchServe 0.12 answers them.
+@pytest.mark.parametrize(
+    ("path", "fields", "explain", "url_path"),
+    [
+        ("/predictions/predict/", {}, False, ""),
+        ("/predictions/predict/1.0/a/b", {}, False, "a/b"),
+        ("/explanations/predict", {}, True, ""),
+        ("/invocations?model_name=predict&x=1", {"model_name": "predict", "x": "1"}, False, None),
+        ("/models/predict/invoke?x=1", {"x": "1"}, False, None),
+        ("/v1/models/predict:predict?x=1", {}, False, None),
+        ("/v1/models/predict:explain", {}, True, None),
+        ("/v2/models/predict/infer", {}, False, None),
+        ("/v2/models/predict/explain", {}, True, None),
+        ("/predict/predict?x=1", {"x": "1"}, False, None),
+        ("/predict/1.0/predict", {}, False, None),
+    ],
+)
+def test_every_route_to_a_handler(server, path, fields, explain, url_path):
+    expected = {"fields": fields | {"body": {"n": 1}}, "explain": str(explain), "url_path": url_path}
+    assert predict(server, path, {"n": 1}) == (200, expected)
+    if not path.startswith("/v2"):
+        assert send(server.port, path=path)[1] == expected | {"fields": fields | {"body": ""}}
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "kind"),
+    [
+        ("/invocations", 400, "BadRequestException"),
+        ("/invocations?model_name=absent", 404, "ModelNotFoundException"),
+        ("/models/absent/invoke", 404, "ModelNotFoundException"),
+        ("/v1/models/absent:predict", 404, "ModelNotFoundException"),
+        ("/predict/2/predict", 404, "ModelVersionNotFoundException"),
+    ],
+)
+def test_those_routes_fail_in_torchserves_shape(server, path, status, kind):
+    found_status, answer = predict(server, path, {"n": 1})
+    assert (found_status, answer["code"], answer["type"]) == (status, status, kind)
+
+
+def test_kserves_envelope(server):
+    assert predict(server, "/v1/models/wrapped:predict", {"instances": [1, 2]}) == (200, {"predictions": [2, 4]})
+    assert predict(server, "/v1/models/wrapped:explain", {"instances": [1]}) == (200, {"explanations": [2]})
+
+
+def test_a_form_may_name_the_model_and_kserve_may_ask_if_it_is_ready(server):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    answer = send(server.port, "model_name=predict&n=2", "/invocations", headers=form)[1]
+    assert answer["fields"] == {"model_name": "predict", "n": "2"}
+    for name, ready in (("predict", True), ("cut", False)):
+        assert send(server.port, path=f"/v1/models/{name}")[1] == {"name": name, "ready": ready}
+    assert send(server.port, path="/v1/models/absent")[1]["error"]["code"] == "model_not_found"
+
+
+def test_a_handler_may_stream_past_its_response_timeout_and_is_restarted_if_it_hangs(server):
+    def run(**body):
+        return fetch(server, "POST", "/predictions/sleepy", body, Content_Type="application/json")[:2]
+
+    assert run(pieces=30, sleep=0) == (200, b"." * 30 + b"done")
+    status, error = run(pieces=0, sleep=1e6)
+    assert (status, b"set responseTimeout" in error) == (504, True)
+    eventually(lambda: run(pieces=0, sleep=0) == (200, b"done"))
+
+
 def test_a_batch_fills_and_one_bad_request_fails_alone(server):
     with ThreadPoolExecutor(3) as pool:
         good, mixed = (
@@ -152,6 +239,7 @@ def test_a_batch_fills_and_one_bad_request_fails_alone(server):
         *((name, "outside its folder") for name in ("escaping", "absolute", "outside")),
         ("unsafe", "not valid YAML"),
         ("needy", "No module named 'absent_package'. Archives install nothing"),
+        ("never", "did not load within 1 s. If it needs longer, set startupTimeout"),
         ("cut", "neither a zip nor a tar"),
     ],
 )
@@ -172,9 +260,9 @@ def test_archives_are_registered_only_by_name_and_the_highest_version_is_the_def
     assert {"modelName": "late", "modelUrl": "v9.0.MAR"} in send(server.port, path="/models")[1]["models"]
 
 
-def test_the_profiler(folder, tmp_path, monkeypatch):
+def test_the_profiler_and_a_store_with_one_model(folder, tmp_path, monkeypatch):
     monkeypatch.setenv("ENABLE_TORCH_PROFILER", "true")
     (tmp_path / "affine.mar").symlink_to(folder / "store/affine.mar")
     with gunicorn("none", model_store=tmp_path) as server:
-        assert predict(server.wait_for(), "/predictions/affine", {"x": [1]})[1]["y"] == [3]
+        assert predict(server.wait_for(), "/invocations", {"x": [1]})[1]["y"] == [3]
         assert "aten::mul" in server.log

@@ -110,6 +110,10 @@ TORCHSERVE = (
     Route("post", "/predictions/{name}/{version}", "Run an archive, by version", "", _PREDICTION_IN, _ANY),
     Route("post", "/explanations/{name}", "Explain a prediction", "", _PREDICTION_IN, _ANY),
     Route("post", "/explanations/{name}/{version}", "Explain a prediction, by version", "", _PREDICTION_IN, _ANY),
+    Route("post", "/invocations", "Run the only archive, or the one named", "", _PREDICTION_IN, _ANY, ("model_name",)),
+    Route("post", "/models/{name}/invoke", "Run an archive, as SageMaker does", "predict", _PREDICTION_IN, _ANY),
+    Route("post", "/v1/models/{name}:predict", "Run an archive, as KServe does", "predict", _PREDICTION_IN, _ANY),
+    Route("post", "/v1/models/{name}:explain", "Explain a prediction, as KServe does", "", _PREDICTION_IN, _ANY),
     Route("get", "/models", "The archives", query=("limit", "next_page_token")),
     Route(
         "post", "/models", f"Load an archive from the store{_CONTROL}", query=("model_name",), required_query=("url",)

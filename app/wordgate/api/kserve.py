@@ -9,6 +9,7 @@ from werkzeug.http import parse_accept_header
 from wordgate.api.body import parse_fields, read_bytes
 from wordgate.api.events import event
 from wordgate.api.relay import relay
+from wordgate.api.torchserve import archive_state, predict
 from wordgate.errors import BadInputError, UnavailableError, UnsupportedError
 from wordgate.repository.runner.messages import Upload
 from wordgate.runtime import Runtime
@@ -66,6 +67,8 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/v2/models/<name>/<any(infer, generate, generate_stream):what>")
     @blueprint.post("/v2/models/<name>/versions/<version>/<any(infer, generate, generate_stream):what>")
     def infer(name: str, what: str, version: str = "") -> Response:
+        if what == "infer" and not version and archive_state(runtime, name):
+            return predict(runtime, name)
         upload = upload_of(request.environ, read_bytes(settings, "MAX_TENSOR_BYTES", may_be_compressed=True), g.caller)
         return relay(runtime, f"http_{what}", name, version, upload, on_error=event)
 

@@ -11,6 +11,7 @@ from wordgate.api.body import read_exactly
 from wordgate.api.errors import error_response
 from wordgate.api.kserve import upload_of
 from wordgate.api.request_log import Entry
+from wordgate.api.torchserve import archive_state
 from wordgate.api.waiting import watching
 from wordgate.runtime import Runtime
 
@@ -30,6 +31,8 @@ class ShortCut:
         found = environ["REQUEST_METHOD"] == "POST" and _PATH.fullmatch(path)
         is_small = length.isdecimal() and int(length) <= min(MAX_BYTES, self._runtime.settings.max_tensor_bytes)
         if not (found and is_small) or "HTTP_X_REQUEST_TIMEOUT" in environ or "HTTP_ORIGIN" in environ:
+            return self._usual_way(environ, start_response)
+        if archive_state(self._runtime, found[1]):
             return self._usual_way(environ, start_response)
         entry = Entry(environ)
         try:

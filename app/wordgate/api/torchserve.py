@@ -1,6 +1,7 @@
 """TorchServe's routes, of both its inference port and its management port."""
 
 import re
+from typing import Any
 from urllib.parse import parse_qsl
 
 from flask import Blueprint, Response, g, jsonify, request
@@ -14,6 +15,7 @@ from wordgate.repository.runner.messages import Prediction
 from wordgate.runtime import Runtime
 
 MAX_FIELDS = 1000
+_METHODS = ("POST", "PUT", "GET")
 _FORM = re.compile(rb"[\w.%\[\]-]{1,200}=")
 # A handler must not see the API key, and the other two say which route was called.
 _WITHHELD = ("authorization", "explain", "describe")
@@ -22,6 +24,7 @@ _OVERRIDES = {
     "max_batch_delay": "maxBatchDelay",
     "initial_workers": "minWorkers",
     "response_timeout": "responseTimeout",
+    "startup_timeout": "startupTimeout",
 }
 
 
@@ -36,18 +39,37 @@ def routes(runtime: Runtime) -> Blueprint:
             return jsonify(status="Unhealthy"), 503
         return jsonify(status="Healthy"), 200
 
-    @blueprint.route("/<any(predictions, explanations):what>/<name>", methods=["POST", "PUT", "GET"])
-    @blueprint.route("/<any(predictions, explanations):what>/<name>/<version>", methods=["POST", "PUT", "GET"])
-    def predict(what: str, name: str, version: str = "") -> Response:
-        body = read_bytes(runtime.settings, "MAX_TENSOR_BYTES")
-        headers = {header: value for header, value in request.headers if header.lower() not in _WITHHELD}
-        headers["explain"] = str(what == "explanations" or request.headers.get("explain") == "True")
-        try:
-            return relay(runtime, "predict", name, version, Prediction(_parts(body), headers, g.entry.id))
-        except NotServedError as error:
-            if (what, name, error.code) == ("predictions", "translate", NotServedError.code):
-                return answer_translation(runtime, parse_fields(body, runtime.settings))
-            raise
+    @blueprint.route("/<any(predictions, explanations):what>/<name>", methods=_METHODS, strict_slashes=False)
+    @blueprint.route("/<any(predictions, explanations):what>/<name>/<version>", methods=_METHODS, strict_slashes=False)
+    @blueprint.route("/<any(predictions, explanations):what>/<name>/<version>/<path:rest>", methods=_METHODS)
+    def predictions(what: str, name: str, version: str = "", rest: str = "") -> Response:
+        return predict(runtime, name, version, what == "explanations", request.query_string, url_path=rest)
+
+    # SageMaker's, for one model and for several.
+    @blueprint.route("/invocations", methods=_METHODS)
+    @blueprint.route("/models/<name>/invoke", methods=_METHODS)
+    def invoke(name: str = "") -> Response:
+        return predict(runtime, name or request.args.get("model_name", ""), query=request.query_string)
+
+    # KServe's. Its v2 `infer` is among Triton's routes.
+    @blueprint.route("/v1/models/<name>:<any(predict, explain):what>", methods=_METHODS)
+    @blueprint.route("/v2/models/<name>/<any(explain):what>", methods=_METHODS)
+    def as_kserve(name: str, what: str) -> Response:
+        return predict(runtime, name, explain=what == "explain")
+
+    @blueprint.before_app_request
+    def is_ready_as_kserve() -> Response | None:
+        """OpenAI's protocol has this route too, and keeps it for every name but an archive's."""
+        name = request.path.removeprefix("/v1/models/")
+        if request.method == "GET" and name != request.path and (state := archive_state(runtime, name)):
+            return jsonify(name=name, ready=state["state"] == "ready")
+        return None
+
+    # From before /predictions.
+    @blueprint.route("/<name>/predict", methods=_METHODS)
+    @blueprint.route("/<name>/<version>/predict", methods=_METHODS)
+    def legacy_predict(name: str, version: str = "") -> Response:
+        return predict(runtime, name, version, query=b"" if version else request.query_string)
 
     @blueprint.get("/models")
     def list_models() -> Response:
@@ -75,10 +97,36 @@ def routes(runtime: Runtime) -> Blueprint:
     return blueprint
 
 
-def _parts(body: bytes) -> list[tuple[str, str, bytes]]:
+def archive_state(runtime: Runtime, name: str) -> dict[str, Any] | None:
+    """None also if a Triton model or a built-in one has that name too."""
+    state = runtime.repository.states().get(name, {}) if runtime.repository and runtime.settings.model_store else {}
+    return state if state.get("archive") == name else None
+
+
+def predict(
+    runtime: Runtime, name: str, version: str = "", explain: bool = False, query: bytes = b"", **more_headers: str
+) -> Response:
+    """With no name, it is for the store's only model, or else the one that the form names."""
+    g.dialect = "torchserve"
+    body = read_bytes(runtime.settings, "MAX_TENSOR_BYTES")
+    headers = {header: value for header, value in request.headers if header.lower() not in _WITHHELD} | more_headers
+    headers["explain"] = str(explain or request.headers.get("explain") == "True")
+    prediction = Prediction(_parts(query, body), headers, g.entry.id)
+    if not name:
+        in_form = next((value for field, _, value in prediction.parts if field == "model_name"), b"")
+        return relay(runtime, "predict_unnamed", in_form.decode(errors="replace"), prediction)
+    try:
+        return relay(runtime, "predict", name, version, prediction)
+    except NotServedError as error:
+        if (name, explain, error.code) == ("translate", False, NotServedError.code):
+            return answer_translation(runtime, parse_fields(body, runtime.settings))
+        raise
+
+
+def _parts(query: bytes, body: bytes) -> list[tuple[str, str, bytes]]:
     """The query's fields, then the form's or else the whole body."""
     try:
-        parts = _fields(request.query_string)
+        parts = _fields(query)
         if request.mimetype == "multipart/form-data":
             return parts + [(part.name, part.content_type, part.data) for part in read_parts(body, MAX_FIELDS)]
         # curl labels any body as a form.
@@ -86,7 +134,7 @@ def _parts(body: bytes) -> list[tuple[str, str, bytes]]:
             return parts + _fields(body)
     except ValueError as error:
         raise BadInputError(f"The form cannot be read: {error}") from None
-    return [*parts, ("body", request.mimetype, body)] if body or not parts else parts
+    return [*parts, ("body", request.mimetype, body)]
 
 
 def _fields(encoded: bytes) -> list[tuple[str, str, bytes]]:
