@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from client import read_events
-from helpers import App, asking, user
+from helpers import SENTENCES, App, asking, user
 from wordgate.generation.interpreting import Interpreter
 from wordgate.generation.request import Chat
 from wordgate.translation.translating import Translation
@@ -56,6 +56,33 @@ def test_messages_are_translated_but_for_their_code_and_plain_english(shouting, 
     assert chat.messages == [system, *user(f"안녕\n\n{shouted(marked)}")]
 
 
+@pytest.mark.parametrize(
+    ("lang", "question"),
+    [
+        ("de", "Was bedeutet das?"),
+        ("de", "Bitte fasse das kurz zusammen."),
+        ("fr", "Qu'est-ce que c'est ?"),
+        ("es", "¿Por qué?"),
+        ("it", "Che ore sono?"),
+        ("vi", "Mấy giờ rồi?"),
+    ],
+)
+@pytest.mark.parametrize(
+    "around", ["{0} {1} {0}", "{0}\n\n{1}\n\n{0}", '{0} She asked: "{1}" {0}', "{1} {0}", "{0} {1}"]
+)
+def test_a_question_is_found_anywhere_in_english(shouting, lang, question, around):
+    mixed = around.format(" ".join(SENTENCES), question)
+    assert Interpreter(shouting, lang).into_english(Chat(user(mixed))).messages == user(mixed.upper())
+
+
+@pytest.mark.parametrize("lang", ["de", "fr", "es", "it", "nl", "id"])
+def test_english_news_is_left_alone_despite_its_foreign_names(shouting, shared, lang):
+    lines, interpreter = (shared / "data/ntrex/en.txt").read_text().splitlines(), Interpreter(shouting, lang)
+    chat = Chat([message for line in lines for message in user(f"{SENTENCES[8]} {line}")])
+    changed = [message for message in interpreter.into_english(chat).messages if message not in chat.messages]
+    assert len(changed) <= 1, changed  # one line quotes French
+
+
 @pytest.mark.parametrize(("lang", "space"), [("de", " "), ("ja", "")])
 def test_a_sentence_is_sent_once_the_next_has_begun(shouting, lang, space):
     words = iter(re.findall(r" ?\S+", "Ask Dr. Lee. He is in today. Really."))
@@ -87,6 +114,7 @@ def test_a_real_translator_answers_in_german(reciter, t5_small):
         for body, reason in (
             (asking("a", lang="ko"), "does not translate English (en) to Korean"),
             (asking(user("Wie geht es dir heute?"), lang="de"), "does not translate German (de) to English"),
+            (asking(user(f"{SENTENCES[8]} Was ist das? {SENTENCES[1]}"), lang="de"), "does not translate German"),
             (asking("a", lang="klingon"), "lang 'klingon'"),
         ):
             response = app.client.post("/generate", json={**body, "stream": True})

@@ -1,7 +1,6 @@
 """Chat with an English-only model in another language: messages go into English, and the answer comes back."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import regex
 
@@ -9,13 +8,16 @@ from wordgate.generation.code import Hider, find_code_lines
 from wordgate.generation.request import Chat
 from wordgate.translation import languages
 from wordgate.translation.documents import Notice
-from wordgate.translation.pacing import Pacer
+from wordgate.translation.pacing import pace
 from wordgate.translation.segmenting import Segmenter, has_letters
 from wordgate.translation.service import TranslationService
 from wordgate.translation.translating import Options
 
 ENGLISH = "en"
 _NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
+_CLAUSE = regex.compile(r"""[^.!?;:,\n"“”„«»()\[\]—–]{6,200}\??""")
+# A foreign name sways the guess at a few English words, so a clause that is no question needs more than the usual.
+SURE_OF_A_CLAUSE = 0.95
 
 
 class Interpreter:
@@ -33,7 +35,7 @@ class Interpreter:
 
     def into_english(self, chat: Chat) -> Chat:
         """A message that is plainly English already, as system prompts often are, is left alone."""
-        hider, pace = Hider(), Pacer()
+        hider = Hider()
         self._translation.check_size([message["content"] for message in chat.messages])
         foreign = {}
         for i, message in enumerate(chat.messages):
@@ -64,15 +66,24 @@ class Interpreter:
     def _is_english(self, prose: str) -> bool:
         if _NOT_LATIN.search(prose):
             return False
-        # Detection reads only a text's start, and a question may follow a long English quotation.
         model = self._translation.model
-        detect = partial(model.detector.detect, expected={ENGLISH, self._language})
-        whole, last_line = detect(prose), detect(prose.rstrip().rpartition("\n")[2])
-        if ENGLISH not in model.tokenizer.targets.get(self._language, ()):
-            return whole.language == ENGLISH or not whole.sure  # the only other way is to refuse it
-        return (
-            whole.sure and whole.language == ENGLISH and not (last_line.sure and last_line.language == self._language)
-        )
+        whole = model.detector.detect(prose, expected={ENGLISH, self._language})
+        if whole.sure:
+            could_be_english = whole.language == ENGLISH
+        else:
+            # With no way into English, a text in doubt could only be refused.
+            could_be_english = ENGLISH not in model.tokenizer.targets.get(self._language, ())
+        return could_be_english and not self._has_foreign_clause(prose)
+
+    def _has_foreign_clause(self, prose: str) -> bool:
+        """A short question may stand anywhere in a long English quotation, which outweighs it."""
+        for clause in set(_CLAUSE.findall(prose)):
+            pace()
+            found = self._translation.model.detector.detect(clause, expected={ENGLISH, self._language})
+            is_sure = found.sure and (clause.endswith("?") or found.confidence >= SURE_OF_A_CLAUSE)
+            if is_sure and found.language == self._language:
+                return True
+        return False
 
     def _finished_length(self, prose: str) -> int:
         # A boundary is sure only when a whole word follows it, and none lies inside code that is still open.
