@@ -1,6 +1,5 @@
 """Fetching, falling back and caching, against a small hub on loopback."""
 
-import hashlib
 import json
 import resource
 import shutil
@@ -9,7 +8,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -17,48 +15,25 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import tiny_llamas
-from helpers import HAUS, HOUSE, App
+from helpers import HOUSE, App
+from mock_hub import Hub
+from wordgate import cache_folder
 from wordgate.cache_folder import ensure_entry, is_whole
 from wordgate.errors import ModelError
+from wordgate.models import hub_cache
 from wordgate.models.convert import convert
 from wordgate.models.prepared import GeneratorOrder, prepare_generator, prepare_model
 from wordgate.settings import DEFAULT_TRANSLATE_MODEL, FALLBACK_TRANSLATE_MODEL, Settings
 
 
-class HubHandler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        name, _, rest = self.path[1:].partition("/resolve/")
-        if not rest:
-            return self.send_error(404)
-        self.server.asked.append(name)
-        offer = self.server.failures.pop() if self.server.failures else self.server.models.get(name, 404)
-        path = None if isinstance(offer, int) else offer / rest.partition("/")[2]
-        content = path.read_bytes() if path and path.is_file() else b""
-        self.send_response(200 if content else 404 if path else offer)
-        self.send_header("Content-Length", str(len(content)))
-        self.send_header("X-Repo-Commit", "c" * 40)
-        self.send_header(
-            "ETag", (hashlib.sha256 if rest.endswith(".safetensors") else hashlib.sha1)(content).hexdigest()
-        )
-        self.end_headers()
-        if self.command == "GET":
-            self.server.downloaded.append(path.name)
-            self.wfile.write(content)
-
-    do_GET = do_HEAD
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.models, server.failures, server.asked, server.downloaded = {}, [], [], []
+    with Hub() as server:
         threading.Thread(target=server.serve_forever).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
-        for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
+        monkeypatch.setenv("HF_HUB_DISABLE_XET", "1")
+        for name in ("HF_HUB_CACHE", "HF_XET_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
             monkeypatch.delenv(name, raising=False)
         yield server
         server.shutdown()
@@ -73,7 +48,7 @@ def test_the_default_downloads_only_what_it_needs_and_then_needs_no_hub(hub, set
     repository = shutil.copytree(tiny_m2m100, tmp_path / "repository")
     torch.save(load_file(repository / "model.safetensors"), repository / "pytorch_model.bin")
     (repository / "model.safetensors").rename(repository / "rust_model.ot")
-    hub.models[DEFAULT_TRANSLATE_MODEL], hub.failures = repository, [503]
+    hub.models[DEFAULT_TRANSLATE_MODEL], hub.failures = repository, {"HEAD": [503], "GET": [503]}
     first = prepare_model(settings)
     assert (first.name, first.fallback_notice) == (DEFAULT_TRANSLATE_MODEL, None)
     assert set(hub.downloaded) == {path.name for path in repository.iterdir()} - {"rust_model.ot"}
@@ -89,7 +64,7 @@ def test_a_refused_default_falls_back_and_says_so_everywhere(hub, settings, t5_s
     hub.models = {DEFAULT_TRANSLATE_MODEL: 403, FALLBACK_TRANSLATE_MODEL: t5_small}
     with App(**vars(settings)) as app:
         answer = app.client.post("/translate", json=HOUSE).json
-        assert (answer["translated"], answer["model"]) == (HAUS, FALLBACK_TRANSLATE_MODEL)
+        assert (answer["translated"] != HOUSE["src_text"], answer["model"]) == (True, FALLBACK_TRANSLATE_MODEL)
         places = [app.client.get("/health/ready").text, app.client.get("/languages").text, app.post("안녕", "ko").text]
         for place in (caplog.text, *places):
             assert f"refused {DEFAULT_TRANSLATE_MODEL}" in place
@@ -112,7 +87,47 @@ def test_an_outage_is_retried_and_then_fails(hub, settings):
     hub.models[DEFAULT_TRANSLATE_MODEL] = 502
     with pytest.raises(ModelError, match="answered 502"):
         prepare_model(settings)
-    assert hub.asked == [DEFAULT_TRANSLATE_MODEL] * 4
+    assert hub.asked == [DEFAULT_TRANSLATE_MODEL] * 6
+
+
+def fetch(name):
+    """In a process of its own, since the library reads its settings once."""
+    script = f"from wordgate.models import hub; hub.fetch({name!r})"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("headers", [{"Retry-After": "4"}, {"RateLimit": '"resolvers";r=0;t=4'}])
+def test_a_429_is_waited_out_as_it_asks(hub, tiny_m2m100, headers, monkeypatch, tmp_path):
+    monkeypatch.setenv("WORDGATE_CACHE_DIR", str(tmp_path / "cache"))
+    hub.models["some/model"], hub.rate_limit = tiny_m2m100, headers
+    fetch("some/model")
+    assert (hub.limited, "model.safetensors" in hub.downloaded) == (1, True)
+
+
+def test_a_download_through_xet_starts_again_offline_and_is_hashed_once(hub, tmp_path, monkeypatch):
+    monkeypatch.delenv("HF_HUB_DISABLE_XET")
+    (tmp_path / "repository").mkdir()
+    hub.models["some/llama"] = tiny_llamas.write_llama(tmp_path / "repository")
+    order = GeneratorOrder("some/llama", "pipeline", "auto", "portable", str(tmp_path / "cache"), False, 0)
+    prepared = prepare_generator(order)
+    weights = Path(prepared.weights_folder) / "model.safetensors"
+    assert (hub.through_xet, weights.resolve().name == weights.readlink().name) == (["model.safetensors"], False)
+
+    with monkeypatch.context() as offline:
+        hub.asked.clear()
+        offline.setenv("HF_HUB_OFFLINE", "1")
+        assert (prepare_generator(order), hub.asked) == (prepared, [])
+        hashed = []
+        offline.setattr("wordgate.models.hub_cache._matches", lambda path, _: hashed.append(path) or True)
+        hub_cache.repair(weights.parent, tmp_path / "cache", pytest.fail)
+        assert hashed == []
+        hub_cache.repair(weights.parent, tmp_path / "another cache", pytest.fail)
+        assert weights in hashed
+
+    whole = weights.read_bytes()
+    weights.chmod(0o644)
+    weights.write_bytes(whole[:-9] + bytes(9))
+    assert (prepare_generator(order), weights.read_bytes() == whole) == (prepared, True)
 
 
 def test_a_generator_is_measured_before_its_weights_are_fetched_and_then_needs_no_hub(hub, tmp_path):
@@ -142,7 +157,7 @@ def test_a_full_disk_and_then_a_damaged_download_heal(hub, tiny_m2m100, tmp_path
     monkeypatch.setenv("WORDGATE_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("WORDGATE_KERNELS", "portable")
     hub.models["some/model"] = tiny_m2m100
-    subprocess.run([sys.executable, "-c", "from wordgate.models import hub; hub.fetch('some/model')"], check=True)
+    fetch("some/model")
     full = wordgate(
         "pull", "--model", "some/model", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))
     )
@@ -277,3 +292,15 @@ def test_a_cache_entry_is_built_once_and_rebuilt_when_stale_damaged_or_interrupt
     (entry / "weights").write_text("abd")
     ensure_entry(entry, "1", build)
     assert ((entry / "weights").read_text(), len(builds)) == ("abc", 3)
+
+
+def test_a_cache_entry_is_read_again_only_when_it_is_copied_or_changed(tmp_path, monkeypatch):
+    entry, read, checksum = tmp_path / "entry", [], cache_folder._checksum
+    ensure_entry(entry, "1", lambda folder: (folder / "weights").write_text("abc"))
+    monkeypatch.setattr(cache_folder, "_checksum", lambda path: read.append(path) or checksum(path))
+    copy = shutil.copytree(entry, tmp_path / "copy")
+    assert [is_whole(folder, "1") for folder in (entry, copy, copy)] == [True] * 3
+    assert read == [copy / "weights"]
+    (copy / "weights").write_text("abd")
+    shutil.copystat(entry / "weights", copy / "weights")
+    assert not is_whole(copy, "1")

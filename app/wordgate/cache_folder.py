@@ -9,16 +9,27 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from wordgate.checked_files import CheckedFiles
+
 MANIFEST = "manifest.json"
+CHECKED = ".checked.json"
 
 
 def is_whole(entry: Path, stamp: str) -> bool:
     """Whether the entry was built from what `stamp` describes and is undamaged."""
     try:
         manifest = json.loads((entry / MANIFEST).read_text())
-        return bool(manifest == {"stamp": stamp, "files": _checksums(entry)})
-    except (OSError, ValueError):
+        if manifest["stamp"] != stamp or set(manifest["files"]) != {path.name for path in _files(entry)}:
+            return False
+        checked = CheckedFiles(entry / CHECKED)
+        expected = {entry / name: checksum for name, checksum in manifest["files"].items()}
+        unchecked = {path: checksum for path, checksum in expected.items() if not checked.has(path, checksum)}
+        if any(_checksum(path) != checksum for path, checksum in unchecked.items()):
+            return False
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return False
+    checked.add(unchecked)
+    return True
 
 
 def ensure_entry(entry: Path, stamp: str, build: Callable[[Path], None]) -> None:
@@ -35,20 +46,23 @@ def ensure_entry(entry: Path, stamp: str, build: Callable[[Path], None]) -> None
         partial.mkdir()
         try:
             build(partial)
-            (partial / MANIFEST).write_text(json.dumps({"stamp": stamp, "files": _checksums(partial)}))
+            checksums = {path: _checksum(path) for path in _files(partial)}
+            files = {path.name: checksum for path, checksum in checksums.items()}
+            (partial / MANIFEST).write_text(json.dumps({"stamp": stamp, "files": files}))
+            CheckedFiles(partial / CHECKED).add(checksums)
             shutil.rmtree(entry, ignore_errors=True)
             os.rename(partial, entry)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def _checksums(folder: Path) -> dict[str, int]:
-    """Checked at every start, which also catches what a power cut left unwritten."""
-    checksums = {}
-    for path in folder.iterdir():
-        if path.name != MANIFEST and not path.name.startswith("."):
-            checksums[path.name] = 0
-            with path.open("rb") as file:
-                while chunk := file.read(1 << 20):
-                    checksums[path.name] = zlib.crc32(chunk, checksums[path.name])
-    return checksums
+def _files(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.name != MANIFEST and not path.name.startswith(".")]
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from wordgate.cache_folder import MANIFEST, ensure_entry, is_whole
+from wordgate.cache_folder import CHECKED, MANIFEST, ensure_entry, is_whole
 from wordgate.engine.native.build import KernelBuildError, ensure_library
 from wordgate.engine.spec import FORMAT_VERSION
 from wordgate.errors import ModelError
@@ -36,7 +36,7 @@ class Source:
         return cls(model, cache_folder)
 
     def fetch(self, files: hub.Files) -> Path:
-        folder = self.folder or hub.fetch(self.name, files)
+        folder = self.folder or hub.fetch(self.name, files, Path(self.cache_folder))
         hub.require_files(folder, files)
         if self.folder and any(map(_is_encoded_otherwise, folder.iterdir())):
             return self.ensure("utf8", partial(_mirror_in_utf8, folder))
@@ -69,7 +69,7 @@ def _is_encoded_otherwise(path: Path) -> bool:
 
 
 def _mirror_in_utf8(folder: Path, target: Path) -> None:
-    for path in (path for path in folder.iterdir() if path.is_file() and path.name != MANIFEST):
+    for path in (path for path in folder.iterdir() if path.is_file() and path.name not in (MANIFEST, CHECKED)):
         if _is_encoded_otherwise(path):
             content = path.read_bytes()
             (target / path.name).write_text(content.decode(json.detect_encoding(content), "replace"), "utf-8")

@@ -3,28 +3,24 @@
 import json
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from wordgate.engine.spec import CHECKPOINT_FILES
 from wordgate.errors import ModelError
-from wordgate.models.hub_cache import damaged_files
-from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_TRANSLATE_MODEL
+from wordgate.models import hub_cache
+from wordgate.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_TRANSLATE_MODEL, Settings
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-
-RETRY_DELAYS_S = (1, 2, 4)
+# huggingface_hub retries everything but a 5xx in place of a file's content.
+TRANSFER_RETRY_DELAYS_S = (1, 2, 4)
 TIMEOUT_S = 15
 # A start that has a fallback to serve should not wait long to learn that it is offline.
 QUICK_TIMEOUT_S = 3
-
-_checked: set[Path] = set()
 
 _TRANSLATORS = {
     "m2m_100": (("sentencepiece.bpe.model",), ("vocab.json",), CHECKPOINT_FILES),
@@ -80,17 +76,24 @@ def require_files(folder: Path, files: Files = TRANSLATOR) -> None:
 def has(name: str) -> bool:
     """Whether the translation model is downloaded or on offer now. Asks once, briefly."""
     try:
-        return bool(_downloaded(name, TRANSLATOR) or _locate(name, "config.json", QUICK_TIMEOUT_S))
+        return bool(_downloaded(name, TRANSLATOR) or _locate(name, "config.json", briefly=True))
     except Exception:
         return False
 
 
-def fetch(name: str, files: Files = TRANSLATOR) -> Path:
+def fetch(name: str, files: Files = TRANSLATOR, cache_folder: Path | None = None) -> Path:
     """Return the model's folder in the hub's cache. Raises RefusedError for a 4xx, ModelError for an outage."""
-    _repair(name, files.setting)
-    if folder := _downloaded(name, files):
-        _complete(name, folder, files)
-        return folder
+    cache_folder = cache_folder or Settings.from_environment().cache_folder
+    _repair(name, files.setting, cache_folder)
+    if snapshot := _downloaded(name, files):
+        _complete(name, snapshot, files)
+    else:
+        snapshot = _download_all(name, files)
+    _repair(name, files.setting, cache_folder)  # checks what has just come, so that no later start has to
+    return snapshot
+
+
+def _download_all(name: str, files: Files) -> Path:
     config = _download(name, "config.json", "main", files.setting)
     download = partial(_download_first, partial(_download, name, revision=config.parent.name, setting=files.setting))
     for filename in files.optional:
@@ -103,30 +106,31 @@ def fetch(name: str, files: Files = TRANSLATOR) -> Path:
 
 def _complete(name: str, snapshot: Path, files: Files) -> None:
     """Another program may have downloaded only some of the files. Asks briefly, since there may be no network."""
-    from huggingface_hub.errors import HfHubHTTPError
-
     for filename in (filename for filename in files.optional if not (snapshot / filename).exists()):
         try:
-            _locate(name, filename, QUICK_TIMEOUT_S)
-        except HfHubHTTPError:
-            continue
-        except Exception:
-            return
+            _locate(name, filename, briefly=True)
+        except Exception as error:
+            if _status(error) is None:
+                return
+            if _status(error) != 429:  # which says nothing about the file, so the download waits and asks again
+                continue
         with suppress(RefusedError):
             _download(name, filename, snapshot.name, files.setting)
 
 
-def _repair(name: str, setting: str) -> None:
+def _repair(name: str, setting: str, cache_folder: Path) -> None:
     """Download again whatever an earlier run, a full disk or a power cut left damaged."""
     from huggingface_hub import try_to_load_from_cache
 
     if not isinstance(config := try_to_load_from_cache(name, "config.json"), str):
         return
     snapshot = Path(config).parent
-    for path in damaged_files(snapshot, _checked):
-        log.warning("The downloaded %s of %s is damaged.", path.name, name)
-        _download(name, path.name, snapshot.name, setting, again=True)
-    _checked.update(snapshot.iterdir())
+
+    def download_again(filename: str) -> None:
+        log.warning("The downloaded %s of %s is damaged.", filename, name)
+        _download(name, filename, snapshot.name, setting, again=True)
+
+    hub_cache.repair(snapshot, cache_folder, download_again)
 
 
 def _needed_files(config_path: Path, files: Files) -> tuple[tuple[str, ...], ...]:
@@ -180,38 +184,47 @@ def _download(name: str, filename: str, revision: str, setting: str, again: bool
     cached = try_to_load_from_cache(name, filename, revision=revision)
     if isinstance(cached, str) and revision != "main" and not again:
         return Path(cached)
-    size = _retry(name, filename, setting, lambda: _locate(name, filename, TIMEOUT_S))
-    log.info("Downloading %s: %s (%.1f MB)", name, filename, size / 1e6)
     download = partial(hf_hub_download, name, filename, revision=revision, force_download=again)
-    path = Path(_retry(name, filename, setting, download))
-    _checked.add(path)
-    return path
+    with _explained(name, filename, setting):
+        log.info("Downloading %s: %s (%.1f MB)", name, filename, _locate(name, filename) / 1e6)
+        for delay_s in TRANSFER_RETRY_DELAYS_S:
+            try:
+                return Path(download())
+            except Exception as error:
+                if (_status(error) or 0) < 500:
+                    raise
+                log.warning("The model hub answered %s; retrying.", _status(error))
+                time.sleep(delay_s)
+        return Path(download())
 
 
-def _locate(name: str, filename: str, timeout_s: float) -> int:
+def _locate(name: str, filename: str, briefly: bool = False) -> int:
+    """The file's size. Unless `briefly`, the library retries, and waits for as long as a 429 asks."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    return get_hf_file_metadata(hf_hub_url(name, filename), timeout=timeout_s).size or 1
+    timeout_s = QUICK_TIMEOUT_S if briefly else TIMEOUT_S
+    return get_hf_file_metadata(hf_hub_url(name, filename), timeout=timeout_s, retry_on_errors=not briefly).size or 1
 
 
-def _retry(name: str, filename: str, setting: str, request: Callable[[], T]) -> T:
-    from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+def _status(error: Exception) -> int | None:
+    from huggingface_hub.errors import HfHubHTTPError
 
-    delays = list(RETRY_DELAYS_S)
-    while True:
-        try:
-            return request()
-        except Exception as error:
-            # The library reports some refusals as a cache miss, with the real answer as the cause.
-            answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
-            status = answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
-            if status and status < 500 and status not in (408, 429):
-                raise RefusedError(name, filename, status, setting) from error
-            reason = f"it answered {status}" if status else f"{type(error).__name__}: {error}"
-            if not delays or isinstance(error, OfflineModeIsEnabled):
-                raise ModelError(
-                    f"{name} could not be downloaded from the model hub ({reason}). Check the network and the "
-                    f"disk and start again, or set {setting} to a folder that holds the model."
-                ) from error
-            log.warning("The model hub failed (%s); retrying.", reason)
-            time.sleep(delays.pop(0))
+    # The library reports some refusals as a cache miss, with the real answer as the cause.
+    answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+    return answer.response.status_code if isinstance(answer, HfHubHTTPError) else None
+
+
+@contextmanager
+def _explained(name: str, filename: str, setting: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        status = _status(error)
+        if status and status < 500 and status not in (408, 429):
+            raise RefusedError(name, filename, status, setting) from error
+        reason = f"it answered {status}" if status else f"{type(error).__name__}: {error}"
+        advice = "Set HF_TOKEN, which raises its limit," if status == 429 else "Check the network and the disk"
+        raise ModelError(
+            f"{name} could not be downloaded from the model hub ({reason}). {advice} and start again, "
+            f"or set {setting} to a folder that holds the model."
+        ) from error

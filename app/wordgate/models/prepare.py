@@ -28,7 +28,7 @@ def main(role: str, order_json: str) -> None:
             else:
                 json.dump(vars(prepare_translator.prepare(Order(**order))), answer)
         except ModelError as error:
-            json.dump({"error": str(error)}, answer)
+            json.dump({"error": str(error), "code": error.code, "field": error.field}, answer)
         except OSError as error:
             advice = f"Check that {order['cache_folder']} is writable and has room, or set WORDGATE_CACHE_DIR."
             json.dump({"error": f"The model could not be stored: {error}. {advice}"}, answer)
@@ -39,7 +39,9 @@ def _log_progress() -> None:
     if Settings.from_environment().log_format == "json":
         handler.setFormatter(JsonFormatter())
         os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-        os.environ["HF_HUB_VERBOSITY"] = "error"
+        from huggingface_hub.utils.logging import get_logger
+
+        get_logger().handlers = [handler]  # its warnings say why a download is waiting
     ours.addHandler(handler)
     ours.setLevel(logging.INFO)
 

@@ -84,5 +84,5 @@ def _ask(role: str, order: Order | GeneratorOrder) -> dict[str, Any]:
         )
     result: dict[str, Any] = json.loads(answer)
     if "error" in result:
-        raise ModelError(result["error"])
+        raise ModelError(result["error"], result.get("code"), result.get("field"))
     return result
