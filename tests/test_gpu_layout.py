@@ -11,8 +11,10 @@ import pytest
 import torch
 
 from deploy.stack import TRANSLATE_ONLY, render_config, share_gpus
-from helpers import HOUSE, eventually, gunicorn, long_document, scrape, send, start_request
+from helpers import HOUSE, App, asking, eventually, gunicorn, long_document, scrape, send, start_request
 from wordgate import gpus, hardware
+from wordgate.commands.doctor import examine
+from wordgate.engine import generator_startup, pipeline
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.errors import ModelError, SettingsError
 from wordgate.models.prepare_generator import choose_engine, require_fit
@@ -24,6 +26,21 @@ LLAMA_13B = GeneratorSpec("llama", 13_015_864_320, 32000, 4096, [2], {}, [], lla
 ORDER = GeneratorOrder("meta-llama/Llama-2-13b-chat-hf", "auto", "auto", "auto", "", True, 48 << 30)
 
 
+# What the trial of a GPU imports in place of torch. A card's fault is in a file of its name.
+SIMULATED_TORCH = """
+import os, pathlib, numpy
+float16 = None
+def ones(*shape, **_):
+    fault = pathlib.Path(__file__).with_name(os.environ["CUDA_VISIBLE_DEVICES"])
+    if fault.exists():
+        raise RuntimeError(fault.read_text())
+    return numpy.ones(shape)
+"""
+lacks_cuda = pytest.mark.skipif(
+    torch.cuda.is_available(), reason="relies on torch being unable to use the simulated GPU"
+)
+
+
 @pytest.fixture
 def cards(tmp_path, monkeypatch):
     names = [f"GPU-{uuid.uuid4()}" for _ in range(2)]
@@ -32,8 +49,11 @@ def cards(tmp_path, monkeypatch):
     script.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # so that it is put back after a worker has set it
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
     monkeypatch.setattr(gpus, "version", lambda _: "2.13.0")
+    (tmp_path / "torch.py").write_text(SIMULATED_TORCH)
+    monkeypatch.setattr(gpus, "_TRIAL", f"import sys; sys.path.insert(0, {str(tmp_path)!r}){gpus._TRIAL}")
     return names
 
 
@@ -62,6 +82,65 @@ def test_a_gpu_that_is_absent_or_out_of_torchs_reach(cards, monkeypatch):
         gpus.generator_gpu(Settings(generate_device="cuda:2"))
     monkeypatch.setattr(gpus, "version", lambda _: "2.13.0+cpu")
     assert gpus.generator_gpu(Settings()) is None
+    assert "a build without CUDA" in gpus.why_no_gpu(Settings())
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "The NVIDIA driver on your system is too old (found version 12040).",
+        "CUDA error: no kernel image is available for execution on the device\nFor debugging consider…",
+    ],
+)
+def test_auto_passes_over_cards_that_torch_cannot_use_and_lays_out_for_the_cpu(cards, tmp_path, monkeypatch, fault):
+    (tmp_path / cards[0]).write_text(fault)
+    assert (gpus.generator_gpu(Settings()).uuid, gpus.why_no_gpu(Settings())) == (cards[1], None)
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert gpus.why_no_gpu(Settings()).endswith(f"cannot use it: {fault.splitlines()[0].rstrip('.')}.")
+    assert gpus.why_no_gpu(Settings(generate_device="cpu")) is None
+    assert share_gpus(Settings(), 2) == [{}, {}]
+    monkeypatch.setattr(hardware, "usable_cores", lambda: 32)
+    monkeypatch.setattr(hardware, "usable_memory_bytes", lambda: 128 << 30)
+    for name in ("WORDGATE_GENERATE_DEVICE", "WORDGATE_GENERATE_MODEL"):
+        monkeypatch.delenv(name)
+    assert gunicorn_options()["workers"] == 4
+
+
+@lacks_cuda
+def test_a_server_beside_a_gpu_that_torch_cannot_use_generates_on_the_cpu_and_says_why(cards, tiny_llama2):
+    with gunicorn("none", generate_model=tiny_llama2, generate_device="auto") as server:
+        state = send(server.wait_for().port, path="/health/ready")[1]["models"]["generate"]
+        assert (state["device"], state["precision"], state["engine"]) == ("cpu", "int8", "batched")
+        assert "runs on the CPU, not on Simulated, 48 GB: torch" in state["fallback"]
+        assert state["fallback"] in server.log
+        assert send(server.port, asking("a", max_new_tokens=1), "/generate")[0] == 200
+
+
+@pytest.mark.parametrize(
+    ("free_mib", "reason"), [(1, "the GPU has only 0.0 GB free"), (49140, "trial step (CUDA error")]
+)
+def test_auto_leaves_a_gpu_that_is_too_full_or_fails_its_trial_step(
+    cards, tmp_path, monkeypatch, caplog, reciter, free_mib, reason
+):
+    def fail(_):
+        raise torch.AcceleratorError("CUDA error: out of memory")
+
+    script = tmp_path / "nvidia-smi"
+    script.write_text(script.read_text().replace("49140", str(free_mib)))
+    monkeypatch.setattr(generator_startup, "_float_type", lambda _: (torch.float16, torch.device("cpu")))
+    monkeypatch.setattr(pipeline.PipelineScheduler, "try_model", fail)
+    with App(translate_model="none", generate_model=str(reciter), generate_device="auto") as app:
+        state = app.client.get("/health/ready").json["models"]["generate"]
+        assert (state["device"], state["precision"], state["engine"]) == ("cpu", "int8", "batched")
+        assert (reason in state["fallback"], state["fallback"] in caplog.text) == (True, True)
+        assert app.runtime.generation.model.compute is app.runtime._computes[0]
+        assert app.generate("Once upon", max_new_tokens=2)["generated_text"] == " a time"
+        assert any(reason in finding.text for finding in examine(app.runtime.settings)) == (free_mib == 1)
+
+    named = App(translate_model="none", generate_model=str(reciter), generate_device="cuda").runtime
+    named.load()
+    assert (named.close(), reason in named.failures["generate"]) == (True, True)
 
 
 @pytest.mark.parametrize(("device", "layout"), [("cuda", (1, 32)), ("cpu", (4, 8))])
@@ -109,7 +188,7 @@ def test_two_workers_on_a_gpu_are_refused(cards, options, settings):
         assert all(part in server.log for part in ("2 workers", "WORDGATE_GENERATE_MODEL=none", "Nginx"))
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="relies on torch being unable to use the simulated GPU")
+@lacks_cuda
 def test_a_gpu_has_one_owner_across_instances_workers_and_reloads(cards, t5_small, tiny_llama2):
     on_gpu = {"generate_model": tiny_llama2, "generate_device": "cuda"}
     with gunicorn(t5_small, **on_gpu) as owner:

@@ -156,6 +156,12 @@ def test_causal_attention_in_pieces_over_scattered_blocks(kernels, heads):
         torch.testing.assert_close(torch.cat(pieces), expected.transpose(0, 1).flatten(1), atol=5e-3, rtol=0)
 
 
+def test_rope_tables_narrower_than_a_head_are_refused(kernels):
+    step = CausalStep([Chunk([0, 0], 0, [0], True)], torch.rand(8), 1.0)
+    with pytest.raises((ValueError, RuntimeError), match=r"16.*(8|32)"):
+        kernels.causal_attention(Heads(2, 2, 32), 1)(torch.randn(2, 6 * 32), step)
+
+
 @pytest.mark.parametrize("vocabulary", [17, 512, 9001])
 def test_likeliest_tokens(kernels, vocabulary):
     norm, x = Norm(torch.ones(64), None, 1e-6), torch.randn(14, 64)
@@ -181,6 +187,16 @@ def test_onednn_keeps_to_seven_bits_without_vnni():
     script = "from wordgate.engine.routes import *; print(choose_kernels('int8', 'auto', None)[0].name)"
     environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "PYTHONPATH": os.pathsep.join(sys.path)}
     assert "7-bit" in subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+
+
+@pytest.mark.parametrize(
+    ("cap", "names"),
+    [("", ["avx512_vnni", "avx_vnni", "avx2"]), ("AVX2_VNNI", ["avx_vnni", "avx2"]), ("avx2", ["avx2"])],
+)
+def test_onednns_cap_holds_for_the_native_kernels(tmp_path, monkeypatch, cap, names):
+    (tmp_path / "cpuinfo").write_text(" ".join(SETS[name].features for name in ("avx512_vnni", "avx_vnni")))
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
+    assert [isa.name for isa in build.supported_instruction_sets(tmp_path / "cpuinfo")] == names
 
 
 def test_routes_that_are_broken_or_wrong_are_passed_over(tmp_path, monkeypatch):

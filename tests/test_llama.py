@@ -12,6 +12,7 @@ from transformers import AutoModelForCausalLM
 import tiny_llamas
 from helpers import SENTENCES, App, user
 from loadtest.perplexity import compare, load_int8
+from wordgate.engine import pipeline
 from wordgate.engine.blocks import BlockPool, Chunk
 from wordgate.engine.kernels import FloatKernels
 from wordgate.engine.llama import Llama
@@ -138,6 +139,41 @@ def test_a_tied_checkpoint_may_store_its_output_layer(tmp_path, keeps_table):
     with torch.no_grad():
         expected = AutoModelForCausalLM.from_pretrained(tmp_path)(torch.tensor([[5, 6]])).logits[:, -1]
     np.testing.assert_allclose(model([Chunk([5, 6], 0, [0], True)]), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("rope_type", "is_batched"), [("default", True), ("linear", False)])
+def test_partial_rope_never_reaches_the_kernels(tmp_path, rope_type, is_batched):
+    """transformers' Llama ignores the factor unless RoPE is scaled, and then cannot run at all."""
+    rope = {"rope_type": rope_type, "rope_theta": 1e4, "partial_rotary_factor": 0.5}
+    tiny_llamas.write_llama(tmp_path, rope_parameters=rope if is_batched else rope | {"factor": 2.0})
+    if is_batched:
+        model = load(tmp_path, shutil.copytree(tmp_path, tmp_path / "about"), "fp32")
+        with torch.no_grad():
+            expected = AutoModelForCausalLM.from_pretrained(tmp_path)(torch.tensor([[5, 6, 7]])).logits[:, -1]
+        np.testing.assert_allclose(model([Chunk([5, 6, 7], 0, [0], True)]), expected, atol=1e-3)
+    else:
+        runtime = App(translate_model="none", generate_model=str(tmp_path)).runtime
+        runtime.load()
+        assert (runtime.close(), "failed a trial step" in runtime.failures["generate"]) == (True, True)
+
+
+def test_the_pipeline_stays_on_the_cpu_beside_a_gpu_and_leaves_a_fatal_error_to_end_the_thread(
+    tiny_llama2, monkeypatch
+):
+    for device in ("cuda", "mps"):
+        monkeypatch.setattr(f"transformers.pipelines.base.is_torch_{device}_available", lambda: True)
+    loaded = pipeline.load_pipeline(tiny_llama2, torch.float32, torch.device("cpu"))
+    assert (loaded.device.type, loaded.model.device.type) == ("cpu", "cpu")
+
+    def fail(*_):
+        raise torch.AcceleratorError("CUDA error")
+
+    loaded.model.register_forward_pre_hook(fail)
+    monkeypatch.setattr(pipeline, "STEP_S", 60)
+    scheduler = pipeline.PipelineScheduler(loaded)
+    scheduler.add(Stream([5], 1, Sampler(Sampling(), [5]), pytest.fail))
+    with pytest.raises(torch.AcceleratorError):
+        scheduler.step()
 
 
 def test_an_old_checkpoints_defaults_are_in_its_config(tmp_path):

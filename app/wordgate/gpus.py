@@ -1,10 +1,12 @@
-"""Find the generator's GPU without importing torch, and see that only one process loads it."""
+"""Find the generator's GPU without importing torch here, and see that only one process loads it."""
 
 import fcntl
 import os
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +17,18 @@ HOW_TO_SPLIT = (
     "Keep one instance with one worker for each GPU; that worker translates on every core. For more, add instances "
     "with WORDGATE_GENERATE_MODEL=none, and have Nginx send /generate and /v1 to the GPU's owner, as `make stack` does."
 )
+
+TRIAL_TIMEOUT_S = 120
+# torch calls a card that is too old for it available, so only running a kernel tells.
+_TRIAL = """
+import torch
+try:
+    matrix = torch.ones(8, 8, dtype=torch.float16, device="cuda")
+    (matrix @ matrix).sum().item()
+except Exception as error:
+    print(str(error).strip().partition("\\n")[0])
+    raise SystemExit(1)
+"""
 
 _held: set[str] = set()
 
@@ -55,8 +69,7 @@ def generator_gpu(settings: Settings) -> Gpu | None:
     if "generate" not in settings.models or settings.generates_remotely or device == "cpu":
         return None
     if device == "auto":
-        usable = settings.precision != "int8" and not version("torch").endswith("+cpu")
-        return next(iter(visible_gpus()), None) if usable else None
+        return next((gpu for gpu in _auto_candidates(settings) if not _why_unusable(gpu.uuid)), None)
     if settings.precision == "int8":
         raise SettingsError(f"WORDGATE_GENERATE_DEVICE is {device}, but int8 runs only on a CPU. Unset one of them.")
     gpus, index = visible_gpus(), int(device.partition(":")[2] or 0)
@@ -66,6 +79,39 @@ def generator_gpu(settings: Settings) -> Gpu | None:
             "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set it to cpu."
         )
     return gpus[index]
+
+
+def why_no_gpu(settings: Settings) -> str | None:
+    """The notice for when `auto` has passed over every GPU that there is."""
+    reasons = [(gpu, _why_unusable(gpu.uuid)) for gpu in _auto_candidates(settings)]
+    if not reasons or not all(reason for _, reason in reasons):
+        return None
+    gpu, reason = reasons[0]
+    return fallback_notice(gpu, f"torch {version('torch')} cannot use it: {reason}")
+
+
+def fallback_notice(gpu: Gpu, reason: str) -> str:
+    return f"The generator runs on the CPU, not on {gpu.name}: {reason.rstrip('.')}."
+
+
+def _auto_candidates(settings: Settings) -> list[Gpu]:
+    is_local = "generate" in settings.models and not settings.generates_remotely
+    return visible_gpus() if is_local and settings.generate_device == "auto" and settings.precision != "int8" else []
+
+
+@cache  # the master's answer holds for its workers and its reloads, when the card may be full
+def _why_unusable(uuid: str) -> str | None:
+    """Tried in a process of its own: the master must know before it forks, and CUDA does not survive a fork."""
+    if version("torch").endswith("+cpu"):
+        return "it is a build without CUDA"
+    command, environment = [sys.executable, "-P", "-c", _TRIAL], os.environ | {"CUDA_VISIBLE_DEVICES": uuid}
+    try:
+        trial = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TRIAL_TIMEOUT_S)
+    except subprocess.TimeoutExpired:
+        return f"a trial took over {TRIAL_TIMEOUT_S} s"
+    if trial.returncode:
+        return trial.stdout.strip() or f"a trial ended with status {trial.returncode}"
+    return None
 
 
 def claim_for_instance(gpu: Gpu, workers: int) -> None:

@@ -13,12 +13,13 @@ from gevent.event import Event
 
 from wordgate import metrics
 from wordgate.engine.bridge import ComputeThread
+from wordgate.engine.generator_startup import release_gpu_memory
 from wordgate.engine.startup import start_torch
 from wordgate.errors import NotServedError, UnavailableError, WordgateError
 from wordgate.generation.model import load_generator
 from wordgate.generation.remote import RemoteWriter
 from wordgate.generation.service import GenerationService, Writer
-from wordgate.gpus import Gpu
+from wordgate.gpus import Gpu, fallback_notice, why_no_gpu
 from wordgate.hardware import thread_count, usable_memory_bytes
 from wordgate.readiness import why_not_ready
 from wordgate.settings import Settings
@@ -159,9 +160,24 @@ class Runtime:
             remote.probe()
             self._watchers.append(gevent.spawn(remote.keep_probing))
         else:
-            memory_bytes = usable_memory_bytes() // self.settings.instances // self.host.workers
-            model = load_generator(self.settings, self._computes[-1], self.host.gpu, memory_bytes)
+            model = self._load_local_generator()
         return GenerationService(model, self.settings, lambda: self.translation)
+
+    def _load_local_generator(self) -> Writer:
+        settings, gpu = self.settings, self.host.gpu
+        memory_bytes = usable_memory_bytes() // settings.instances // self.host.workers
+        if not gpu:
+            return load_generator(settings, self._computes[0], None, memory_bytes, why_no_gpu(settings))
+        try:
+            return load_generator(settings, self._computes[1], gpu, memory_bytes)
+        except Exception as error:
+            if settings.generate_device != "auto":
+                raise
+            notice = fallback_notice(gpu, str(error).strip().partition("\n")[0] or type(error).__name__)
+        # On the CPU it shares the translator's thread, since two would halve each other's speed.
+        self._computes[1].call(release_gpu_memory).get()
+        self._computes[1].stop(STOP_TIMEOUT_S)
+        return load_generator(settings, self._computes[0], None, memory_bytes, notice)
 
     def _watch(self, compute: ComputeThread) -> None:
         """Counts its own turns and not the clock, so that a machine that was suspended is not taken to be stuck."""

@@ -11,9 +11,9 @@ from wordgate import hardware
 from wordgate.engine.generator_startup import CACHED_TOKENS
 from wordgate.engine.native.build import supported_instruction_sets
 from wordgate.engine.spec import BYTES_PER_VALUE
-from wordgate.errors import WordgateError
+from wordgate.errors import ModelError, WordgateError
 from wordgate.generation.remote import RemoteWriter
-from wordgate.gpus import HOW_TO_SPLIT, Gpu, generator_gpu, visible_gpus
+from wordgate.gpus import HOW_TO_SPLIT, Gpu, fallback_notice, generator_gpu, visible_gpus, why_no_gpu
 from wordgate.models.entries import native_library
 from wordgate.models.prepared import GeneratorOrder
 from wordgate.models.sizes import ModelSize, generator_size, translator_size
@@ -48,7 +48,19 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield Finding("Layout", f"instances: {settings.instances}, workers in each: {workers}, threads in each: {threads}")
     if gpu and workers > 1:
         yield Finding("Layout", f"Each worker would load the GPU. {HOW_TO_SPLIT}", is_problem=True)
+    if notice := _why_too_small(settings, gpu) if gpu else why_no_gpu(settings):
+        gpu = None
+        yield Finding("GPU", notice)
     yield from _models(settings, gpu, workers, memory)
+
+
+def _why_too_small(settings: Settings, gpu: Gpu) -> str | None:
+    """The notice with which `auto` would leave this GPU."""
+    try:
+        generator_size(GeneratorOrder.of(settings, True, gpu.free_bytes))
+    except (ModelError, OSError) as error:
+        return fallback_notice(gpu, str(error)) if settings.generate_device == "auto" else None
+    return None
 
 
 def _cache_and_kernels(settings: Settings) -> Iterator[Finding]:

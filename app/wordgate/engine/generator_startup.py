@@ -1,5 +1,8 @@
 """Load a prepared generator in short calls to its compute thread, so that translation goes on in between."""
 
+import gc
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
     from wordgate.engine.kernels import Kernels
     from wordgate.engine.llama import Llama
+    from wordgate.engine.pipeline import PipelineScheduler
 
 # Prompt tokens in a step. On a CPU, more is no faster and only makes running streams wait longer.
 PREFILL_TOKENS = {"cpu": 64, "cuda": 2048}
@@ -51,8 +55,7 @@ def load_batched(spec: GeneratorSpec, where: Placement, settings: Settings, comp
     model = compute.call(partial(_start_llama, spec.llama, where, kernels, blocks)).get()
     for _ in range(spec.llama.layers):
         compute.call(model.load_layer).get()
-    # A model that cannot take one step should fail now, not at its first caller.
-    compute.call(partial(model, [Chunk([0], 0, [0], predicts=True)])).get()
+    _take_trial_step(compute, partial(model, [Chunk([0], 0, [0], predicts=True)]))
     compute.call(return_freed_memory).get()
     scheduler = StreamScheduler(model, BlockPool(blocks), settings.max_streams, PREFILL_TOKENS[where.device])
     context = min(spec.context, blocks * BLOCK_TOKENS)
@@ -61,14 +64,35 @@ def load_batched(spec: GeneratorSpec, where: Placement, settings: Settings, comp
     return LoadedGenerator(scheduler, context, kernels.name, notes)
 
 
-def load_pipeline(spec: GeneratorSpec, where: Placement) -> LoadedGenerator:
-    def load() -> Stepper[Stream]:
+def load_pipeline(spec: GeneratorSpec, where: Placement, compute: ComputeThread) -> LoadedGenerator:
+    def load() -> "PipelineScheduler":
         from wordgate.engine import pipeline
 
         return pipeline.PipelineScheduler(pipeline.load_pipeline(where.weights_folder, *_float_type(where)))
 
     # transformers loads in one long call, which would stop translation if the compute thread made it.
-    return LoadedGenerator(in_passing_thread(load), spec.context, "transformers", [])
+    scheduler = in_passing_thread(load)
+    _take_trial_step(compute, scheduler.try_model)
+    return LoadedGenerator(scheduler, spec.context, "transformers", [])
+
+
+def release_gpu_memory() -> None:
+    """Give back what a load that failed had taken."""
+    import torch
+
+    gc.collect()
+    with suppress(RuntimeError):  # after a CUDA error, even this fails
+        torch.cuda.empty_cache()
+
+
+def _take_trial_step(compute: ComputeThread, step: Callable[[], object]) -> None:
+    """A model that cannot take one step should fail now, not at its first caller."""
+    try:
+        compute.call(step).get()
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        advice = "Check WORDGATE_GENERATE_MODEL and WORDGATE_GENERATE_DEVICE."
+        raise ModelError(f"The generator loaded, but failed a trial step ({reason}). {advice}") from error
 
 
 def _float_type(where: Placement) -> tuple["torch.dtype", "torch.device"]:

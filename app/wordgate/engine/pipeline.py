@@ -15,6 +15,7 @@ from wordgate.engine.turns import Turns
 from wordgate.errors import ModelError, is_fatal
 
 STEP_S = 0.02
+TRIAL_PROMPT_TOKENS = 4
 
 
 class _TokenPipeline(transformers.TextGenerationPipeline):
@@ -36,7 +37,9 @@ def load_pipeline(folder: Path, dtype: torch.dtype, device: torch.device) -> Any
     if missing := sorted(report["missing_keys"]):
         raise ModelError(f"The checkpoint in {folder} lacks {len(missing)} weights, such as {missing[0]}.")
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    pipeline: Any = _TokenPipeline(model, tokenizer)  # type: ignore[no-untyped-call]
+    # Given no device, a pipeline moves the model to any GPU. It refuses one for a model that accelerate has placed.
+    placement = None if getattr(model, "hf_device_map", None) else device
+    pipeline: Any = _TokenPipeline(model, tokenizer, device=placement)  # type: ignore[no-untyped-call]
     # The stream's own sampler applies the checkpoint's defaults and decides where the answer ends.
     model.generation_config = pipeline.generation_config = transformers.GenerationConfig(do_sample=False)
     return pipeline
@@ -64,6 +67,11 @@ class PipelineScheduler:
 
     def add(self, stream: Stream) -> None:
         self._streams.add(stream, stream.caller)
+
+    def try_model(self) -> None:
+        """Read a short prompt and decode a token after it, outside any request."""
+        tokens = torch.zeros(1, TRIAL_PROMPT_TOKENS, dtype=torch.long, device=self._pipeline.device)
+        self._pipeline.model.generate(tokens, attention_mask=torch.ones_like(tokens), max_new_tokens=2).tolist()
 
     def step(self) -> None:
         self._call = self._call or greenlet(self._generate)  # a finished greenlet is false
@@ -99,6 +107,8 @@ class PipelineScheduler:
         return only
 
     def _pause(self, *_: object) -> None:
+        if getcurrent() is not self._call:  # the trial
+            return
         if time.monotonic() > self._pause_at_s and (scheduler := getcurrent().parent):
             scheduler.switch()
         if self._streams.peek().cancelled:

@@ -20,8 +20,12 @@ from wordgate.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, memory_bytes: int) -> LocalWriter:
+def load_generator(
+    settings: Settings, compute: ComputeThread, gpu: Gpu | None, memory_bytes: int, fallback_notice: str | None = None
+) -> LocalWriter:
     """Blocks only the calling greenlet. `memory_bytes` is this worker's share of the host's. Raises ModelError."""
+    if fallback_notice:
+        log.warning(fallback_notice)
     if gpu:
         memory_bytes = _take_over(gpu)
     order = GeneratorOrder.of(settings, bool(gpu), memory_bytes)
@@ -33,15 +37,18 @@ def load_generator(settings: Settings, compute: ComputeThread, gpu: Gpu | None, 
     compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
     encoder = PromptEncoder(about)
     tokenizer = in_pool(gevent.get_hub().threadpool, partial(Tokenizer.from_file, str(about / "tokenizer.json")))
-    engine = (
-        load_batched(spec, where, settings, compute) if prepared.engine == "batched" else load_pipeline(spec, where)
-    )
+    if prepared.engine == "batched":
+        engine = load_batched(spec, where, settings, compute)
+    else:
+        engine = load_pipeline(spec, where, compute)
     for note in (*prepared.notes, *engine.notes):
         log.warning(note)
     if spec.unapplied:
         log.warning("%s sets %s, which Wordgate does not apply.", name, ", ".join(spec.unapplied))
     details: dict[str, str | int] = {"precision": prepared.precision, "kernels": engine.kernels}
     details |= {"engine": prepared.engine, "device": device, "context": engine.context}
+    if fallback_notice:
+        details["fallback"] = fallback_notice
     return LocalWriter(name, details, settings, spec, engine.context, encoder, tokenizer, compute, engine.scheduler)
 
 

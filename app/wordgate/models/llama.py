@@ -83,6 +83,8 @@ def _llama_shape(config: Any, model: Any) -> LlamaShape | None:
     if config.rope_parameters["rope_type"] not in FIXED_ROTATIONS:
         return None
     rotary = type(model.model.rotary_emb)(config)
+    if 2 * len(rotary.inv_freq) != config.head_dim:  # partial RoPE
+        return None
     return LlamaShape(
         layers=config.num_hidden_layers,
         heads=config.num_attention_heads,

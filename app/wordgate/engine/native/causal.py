@@ -42,6 +42,8 @@ class NativeCausalAttention(CausalAttention):
 
     def __call__(self, projected: Tensor, step: CausalStep) -> Tensor:
         heads = self._heads
+        if 2 * step.cos.shape[1] != heads.size:  # the C code would read past the tables
+            raise ValueError(f"RoPE covers {2 * step.cos.shape[1]} of a head's {heads.size} dimensions, not all")
         described, _tiles = _describe(step, heads.queries // heads.keys, self._tile)
         out = torch.empty(described.rows, heads.queries * heads.size)
         threads = torch.get_num_threads()
