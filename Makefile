@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Hosting models needs an extra.
 SERVING := .venv/has-$(if $(WORDGATE_MODEL_REPOSITORY)$(WORDGATE_MODEL_STORE),repository,base)
 
-.PHONY: run stack test lint bench chaos
+.PHONY: run stack test test-routes lint bench chaos
 
 run: $(SERVING)
 	@exec $(BIN)/gunicorn $(ARGS)
@@ -13,6 +13,9 @@ stack: $(SERVING)
 
 test: .venv/has-test
 	$(BIN)/pytest $(ARGS)
+
+test-routes: .venv/has-test
+	$(BIN)/python tests/kernel_routes.py $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

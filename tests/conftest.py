@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -9,9 +10,26 @@ from filelock import FileLock
 import tiny_llamas
 import tiny_models
 from helpers import SHARED, App, gunicorn, need
+from kernel_routes import FORCED, check_route
 from wordgate.engine.native.build import KernelBuildError, ensure_library
+from wordgate.engine.routes import choose_kernels
 from wordgate.errors import ModelError
 from wordgate.models import hub
+from wordgate.settings import Settings
+
+# A test that uses one of these int8 models is marked `each_route` without saying so.
+EACH_ROUTE_FIXTURES = {"t5", "smol", "reciting"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "each_route: depends on an int8 model's output, so `make test-routes` runs it")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if EACH_ROUTE_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("each_route")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -19,12 +37,15 @@ def cache_dir(tmp_path_factory):
     """The tests neither read the developer's settings nor fill their cache, and name any generator they want."""
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"  # one for all test processes
+    folder = Path(os.environ.get("TEST_CACHE_DIR", folder))
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("WORDGATE_")]:
             patch.delenv(name)
         patch.setenv("WORDGATE_CACHE_DIR", str(folder))
         patch.setenv("WORDGATE_GENERATE_MODEL", "none")
         patch.setenv("WORDGATE_GENERATE_DEVICE", "cpu")
+        if FORCED:
+            patch.setenv("WORDGATE_KERNELS", FORCED.setting)
         # Two test files run at once, and threads that outnumber the cores slow each other severely.
         patch.setenv("WORDGATE_THREADS", "1")
         patch.setenv("OMP_NUM_THREADS", "1")
@@ -38,6 +59,15 @@ def library_or_none(cache_dir):
         return ensure_library(cache_dir)
     except KernelBuildError:
         return None
+
+
+@pytest.fixture(scope="session")
+def int8_kernels(library_or_none):
+    """Those that a server would take."""
+    setting = Settings.from_environment().kernels
+    kernels, _ = choose_kernels("int8", setting, library_or_none)
+    check_route(setting, kernels.name)
+    return kernels
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 import sys
 import time
 from contextlib import closing
@@ -11,6 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from client import read_events
+from kernel_routes import check_route
 from loadtest.servers import ROOT, Server, free_port
 from wordgate.api.factory import create_app
 from wordgate.gpus import generator_gpu
@@ -50,6 +52,9 @@ class App:
     def __enter__(self):
         self.runtime.load()
         assert not self.runtime.failures, self.runtime.failures
+        for state in self.runtime.built_in_states().values():
+            if state.get("precision") == "int8":
+                check_route(self.runtime.settings.kernels, state["kernels"])
         return self
 
     def __exit__(self, *_):
@@ -95,11 +100,25 @@ def user(content):
     return [{"role": "user", "content": content}]
 
 
+class Gunicorn(Server):
+    """Checks, as it stops, which kernels its workers loaded."""
+
+    def __init__(self, options, port, environment):
+        super().__init__([sys.executable, "-m", "gunicorn", *options], port, environment)
+        self._kernels = (os.environ | environment).get("WORDGATE_KERNELS")
+
+    def __exit__(self, *error):
+        loaded = re.findall("precision: int8, kernels: (.*)", self.log)
+        super().__exit__(*error)
+        for reported in loaded:
+            check_route(self._kernels, reported)
+
+
 def gunicorn(model, *options, port=None, **settings):
     port = port or free_port()
     settings = {"bind": f"127.0.0.1:{port}", "translate_model": model, "threads": 1, **settings}
     environment = {f"WORDGATE_{name.upper()}": str(value) for name, value in settings.items()}
-    return Server([sys.executable, "-m", "gunicorn", *options], port, environment)
+    return Gunicorn(options, port, environment)
 
 
 def send(port, body=None, path="/translate", **options):

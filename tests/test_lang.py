@@ -91,6 +91,7 @@ def test_a_sentence_is_sent_once_the_next_has_begun(shouting, lang, space):
     assert next(sentences).startswith(f"{space}HE IS")
 
 
+@pytest.mark.each_route
 def test_a_real_translator_answers_in_german(reciter, t5_small):
     with App(translate_model=str(t5_small), generate_model=str(reciter)) as app:
         prompt, recited, options = "Hello!", " My house was wonderful!", {"max_new_tokens": 10}
@@ -121,9 +122,11 @@ def test_a_real_translator_answers_in_german(reciter, t5_small):
             assert (response.status_code, reason in response.json["error"]) == (400, True)
 
 
+@pytest.mark.each_route
 def test_a_chat_loses_nothing_on_its_way_there_and_back(smollm, echo_model):
     chat = user("Write a Python function that adds two numbers.\n```\n# 안녕\n```\n감사합니다. `add` 함수 🫠")
     with App(translate_model=str(echo_model), generate_model=str(smollm)) as app:
+        app.generate(chat, max_new_tokens=1)  # so that both find the prompt in the KV cache, and round alike
         direct, (_, through) = app.generate(chat, max_new_tokens=60), app.stream(chat, max_new_tokens=60, lang="ko")
     assert through == direct | {"original_text": direct["generated_text"], "warnings": []}
 

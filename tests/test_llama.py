@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import tiny_llamas
 from helpers import SENTENCES, App, user
@@ -17,7 +17,6 @@ from wordgate.engine.blocks import BlockPool, Chunk
 from wordgate.engine.kernels import FloatKernels
 from wordgate.engine.llama import Llama
 from wordgate.engine.llama_weights import CheckpointWeights, ConvertedWeights
-from wordgate.engine.routes import choose_kernels
 from wordgate.engine.sampling import Sampler, Sampling
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.engine.stream_scheduler import StreamScheduler
@@ -26,6 +25,7 @@ from wordgate.errors import ModelError
 from wordgate.models.llama import convert, describe
 
 BLOCKS = 12
+FRANCE = user("Name the capital of France.")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
@@ -35,12 +35,12 @@ def checkpoint(request, tmp_path_factory):
     return getattr(tiny_llamas, f"write_{request.param}")(tmp_path_factory.mktemp(request.param))
 
 
-def load(checkpoint, folder, precision, device="cpu", library=None):
+def load(checkpoint, folder, precision, device="cpu", int8_kernels=None):
     describe(checkpoint, folder)
     shape = GeneratorSpec.read(folder).llama
     if precision == "int8":
         convert(checkpoint, folder, shape)
-        weights, kernels = ConvertedWeights(folder), choose_kernels("int8", "auto", library)[0]
+        weights, kernels = ConvertedWeights(folder), int8_kernels
     else:
         kind = torch.float16 if precision == "fp16" else torch.float32, torch.device(device)
         weights, kernels = CheckpointWeights(checkpoint, shape, *kind), FloatKernels(*kind)
@@ -59,12 +59,12 @@ def random_tokens(count, seed=0):
     [
         ("fp32", "cpu", 1e-4),
         ("fp16", "cpu", 0.02),
-        ("int8", "cpu", 0.12),
+        pytest.param("int8", "cpu", 0.12, marks=pytest.mark.each_route),
         pytest.param("fp16", "cuda", 0.02, marks=needs_gpu),
     ],
 )
-def test_logits(checkpoint, tmp_path, library_or_none, precision, device, tolerance):
-    model, tokens = load(checkpoint, tmp_path, precision, device, library_or_none), random_tokens(150)
+def test_logits(checkpoint, tmp_path, int8_kernels, precision, device, tolerance):
+    model, tokens = load(checkpoint, tmp_path, precision, device, int8_kernels), random_tokens(150)
     ends, blocks = [1, 2, 40, 41, 42, 149, 150], list(reversed(range(BLOCKS)))
     found = np.concatenate(
         [model([Chunk(tokens[a:b], a, blocks, True)]) for a, b in zip([0, *ends], ends, strict=False)]
@@ -106,15 +106,35 @@ def test_a_real_model_answers_in_half_precision(smollm, engine, device, precisio
     with App(translate_model="none", generate_model=str(smollm), **settings) as app:
         state = app.client.get("/health/ready").json["models"]["generate"]
         assert (state["precision"], state["engine"], state["device"]) == ("fp16", engine, device)
-        answer = app.generate(user("Name the capital of France."), max_new_tokens=9, temperature=0.002)
-        assert "Paris" in answer["generated_text"]
+        answer = app.generate(FRANCE, max_new_tokens=9, temperature=0.002)
+    assert largest_regret(smollm, FRANCE, answer["generated_text"]) < 0.2
 
 
+@pytest.mark.each_route
+def test_in_int8_a_real_model_chooses_only_tokens_that_fp32_finds_likely(smol, smollm):
+    assert largest_regret(smollm, FRANCE, smol.generate(FRANCE, max_new_tokens=9)["generated_text"]) < 2
+
+
+def largest_regret(checkpoint, chat, text):
+    """How far below its best, in nats, fp32 puts any token of an answer. A near tie may fall either way."""
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint)
+    prompt, tokens = (
+        tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"],
+        tokenizer.encode(text),
+    )
+    with torch.no_grad():
+        model = AutoModelForCausalLM.from_pretrained(checkpoint, dtype=torch.float32)
+        logits = model(torch.tensor([prompt + tokens])).logits[0, len(prompt) - 1 : -1]
+    return (logits.amax(1) - logits[range(len(tokens)), tokens]).max()
+
+
+@pytest.mark.each_route
 def test_int8_keeps_a_real_models_perplexity(smollm):
     int8, fp32, _ = compare(str(smollm), " ".join(SENTENCES), 256, 1)
     assert abs(int8 / fp32 - 1) < 0.04  # so few tokens leave noise; docs/performance.md has the full figure
 
 
+@pytest.mark.each_route
 def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, monkeypatch):
     model, _ = load_int8(str(smollm), 48)
     lone, longer = Chunk([19556], 0, [0], True), Chunk([504, 3575, 282], 0, [1], True)

@@ -7,10 +7,10 @@ import openai
 import pydantic
 import pytest
 
-from helpers import gunicorn, send, user
+from helpers import eventually, gunicorn, send, user
 
-# The package marks /v1/completions so.
-pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
+# The package marks /v1/completions as deprecated.
+pytestmark = [pytest.mark.each_route, pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")]
 
 FRANCE, PARIS = user("Name the capital of France."), "The capital of France is Paris."
 
@@ -25,6 +25,12 @@ def server(reciter, t5_small):
 def client(server):
     with openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused", max_retries=0) as client:
         yield client
+
+
+def test_a_served_process_takes_the_same_kernels_as_the_tests(server, int8_kernels):
+    models = send(server.port, path="/health/ready")[1]["models"]
+    assert [state["kernels"] for state in models.values()] == [int8_kernels.name] * 2
+    eventually(lambda: server.log.count(f"precision: int8, kernels: {int8_kernels.name}") == 2)
 
 
 def test_models(client, reciter):

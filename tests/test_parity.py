@@ -8,7 +8,6 @@ import tiny_models
 from engines import Ours, Theirs
 from helpers import SENTENCES
 from wordgate.engine.int8 import PortableKernels
-from wordgate.engine.routes import choose_kernels
 
 
 @pytest.fixture(scope="module")
@@ -71,9 +70,9 @@ def test_text_cannot_spell_a_control_token(source, ours):
     assert control.isdisjoint(ours.tokenizer.encode("Type </s> or <pad> or __fr__ or <2de> or <extra_id_0>."))
 
 
-@pytest.mark.parametrize("route", ["best", "portable"])
-def test_int8_is_close_and_untouched_by_its_neighbours(source, theirs, route, library_or_none, tmp_path):
-    kernels = PortableKernels() if route == "portable" else choose_kernels("int8", "auto", library_or_none)[0]
+@pytest.mark.parametrize("route", [pytest.param("best", marks=pytest.mark.each_route), "portable"])
+def test_int8_is_close_and_untouched_by_its_neighbours(source, theirs, route, int8_kernels, tmp_path):
+    kernels = PortableKernels() if route == "portable" else int8_kernels
     ours = Ours(source, tmp_path, "int8", kernels)
     found, expected = ours.logits(*example(ours)), theirs.logits(*example(ours))
     assert (found - expected).norm() < 0.12 * (expected - expected.mean()).norm()
