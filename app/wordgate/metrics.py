@@ -11,6 +11,9 @@ REFUSAL_CODES = ("unauthorized", "too_large", "rate_limited", "overloaded", "loa
 
 REQUESTS = Counter("wordgate_requests_total", "Requests answered.", ["route", "status"])
 REQUEST_SECONDS = Histogram("wordgate_request_seconds", "Time to a response's end.", ["route"], buckets=_SECONDS)
+# A refusal takes a millisecond and a poll asks for no work, so either would hide how the models' callers fare.
+OUTCOMES = Counter("wordgate_outcomes_total", "Requests for work, by how they ended.", ["model", "outcome"])
+SERVED_SECONDS = Histogram("wordgate_served_seconds", "Time to a whole answer's end.", ["model"], buckets=_SECONDS)
 REFUSALS = Counter("wordgate_refusals_total", "Requests turned away by a key, a limit or a load.", ["code"])
 FAILURES = Counter("wordgate_failures_total", "Requests that the server took and failed, streams too.", ["code"])
 QUEUED_TOKENS = Gauge("wordgate_queued_tokens", "Work waiting or running.", ["model"], multiprocess_mode="livesum")

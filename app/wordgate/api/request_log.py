@@ -11,11 +11,16 @@ from flask import Flask, Response, g, request
 
 from wordgate import metrics
 from wordgate.api.access import UNLIMITED_PATHS
+from wordgate.api.waiting import CallerLeftError
 from wordgate.logs import log_request
 
 log = logging.getLogger(__name__)
 
 _REQUEST_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)  # as in deploy/nginx.conf
+_MODEL_OF_ROUTE = {
+    **dict.fromkeys(("/", "/translate", "/translate/file", "/v2/translate"), "translate"),
+    **dict.fromkeys(("/generate", "/v1/chat/completions", "/v1/completions"), "generate"),
+}
 
 
 class Entry:
@@ -30,6 +35,11 @@ class Entry:
         count, duration = _series(route, status)
         count.inc()
         duration.observe(seconds)
+        if model := _model_asked(route, method):
+            outcome = _outcome(status, self.fields.get("code"))
+            _outcomes(model, outcome).inc()
+            if outcome == "served" and model != "other":
+                metrics.SERVED_SECONDS.labels(model).observe(seconds)
         # Probes come every few seconds and would bury the rest.
         is_probe = path in UNLIMITED_PATHS or (method == "GET" and self.fields.get("code") == "loading")
         fields = {**self.fields, "ms": round(seconds * 1000), "request_id": self.id}
@@ -56,6 +66,29 @@ def _finish(response: Response) -> Response:
     else:
         record()
     return response
+
+
+def _model_asked(route: str, method: str) -> str | None:
+    """None for a request that asks for no work, such as a poll, a list or one of the page's files."""
+    if route in _MODEL_OF_ROUTE and method != "OPTIONS":
+        return _MODEL_OF_ROUTE[route]
+    return None if method in ("GET", "HEAD", "OPTIONS") else "other"
+
+
+def _outcome(status: int, code: str | None) -> str:
+    """A stream has the status 200 however it ends, so the error's code counts first."""
+    if code in metrics.REFUSAL_CODES:
+        return "refused"
+    if code == CallerLeftError.code:
+        return "left"
+    if 400 <= status < 500:
+        return "invalid"
+    return "failed" if code or status >= 500 else "served"
+
+
+@cache
+def _outcomes(model: str, outcome: str) -> Any:
+    return metrics.OUTCOMES.labels(model, outcome)
 
 
 @cache
