@@ -1,133 +1,29 @@
 """/openapi.json. Requests are described by the very types that validate them."""
 
+from collections.abc import Iterable
+from copy import deepcopy
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from flask import Blueprint, Response, jsonify
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from wordgate.api import deepl, libretranslate
+from wordgate.api import openapi_shapes as shapes
 from wordgate.api.access import OPEN_PATHS
-from wordgate.api.dialects import SHARED_PATHS, dialect_of
-from wordgate.api.files import FileRequest
-from wordgate.api.generate import GenerateRequest
-from wordgate.api.openai_fields import ChatRequest, CompletionRequest
-from wordgate.api.translate import TranslateRequest
-from wordgate.runtime import Runtime
-from wordgate.translation.formats.suffixes import FORMATS
+from wordgate.api.dialects import dialect_of
+from wordgate.api.hosted_reference import hosted_paths
+from wordgate.api.openapi_routes import GENERATOR_BY_NAME, ROUTES, Route
+from wordgate.runtime import NOUNS, Runtime
 
-
-class Notice(BaseModel):
-    code: str
-    message: str
-    index: int | None = None
-
-
-class Translated(BaseModel):
-    translated: str | list[str]
-    src_lang: str | list[str]
-    model: str
-    warnings: list[Notice]
-
-
-class Usage(BaseModel):
-    prompt_tokens: int
-    completion_tokens: int
-
-
-class Generated(BaseModel):
-    generated_text: str
-    finish_reason: Literal["stop", "length"]
-    usage: Usage
-    model: str
-    original_text: str | None = None
-    warnings: list[Notice] | None = None
-
-
-class Completion(BaseModel):
-    id: str
-    object: str
-    created: int
-    model: str
-    choices: list[dict[str, Any]]
-    usage: Usage
-
-
-class Error(BaseModel):
-    error: str
-    code: str
-
-
-class OpenAIErrorDetail(BaseModel):
-    message: str
-    type: str
-    param: str | None
-    code: str
-
-
-class OpenAIError(BaseModel):
-    error: OpenAIErrorDetail
-
-
-class FileUpload(FileRequest):
-    file: bytes = Field(description=f"a file whose name ends in one of {', '.join(FORMATS)}")
-
-
-class DeepLError(BaseModel):
-    message: str
-
-
-class PlainError(BaseModel):
-    error: str
-
-
-class Post(NamedTuple):
-    summary: str
-    asked: tuple[type[BaseModel], ...]
-    answered: tuple[type[BaseModel], ...]
-    example: dict[str, Any]
-
-
-_HELLO, _MORNING = [{"role": "user", "content": "Name a colour."}], "Good morning."
-_TEXT = {"src_text": _MORNING, "tgt_lang": "de"}
-POSTS = {
-    "/translate": Post(
-        "Translate text; with `q`, as LibreTranslate does",
-        (TranslateRequest, libretranslate.LibreRequest),
-        (Translated, libretranslate.LibreTranslated),
-        _TEXT,
-    ),
-    "/": Post("The same as /translate", (TranslateRequest,), (Translated,), _TEXT),
-    "/translate/file": Post(
-        "Translate a file into the same format", (FileUpload,), (), {"file": "notes.md", "tgt_lang": "de"}
-    ),
-    "/detect": Post("Name a text's language", (libretranslate.DetectRequest,), (), {"q": _MORNING}),
-    "/v2/translate": Post("DeepL's translation", (deepl.DeepLRequest,), (), {"text": [_MORNING], "target_lang": "DE"}),
-    "/generate": Post("Continue a prompt or a chat", (GenerateRequest,), (Generated,), {"messages": _HELLO}),
-    "/v1/chat/completions": Post("OpenAI's chat completions", (ChatRequest,), (Completion,), {"messages": _HELLO}),
-    "/v1/completions": Post(
-        "OpenAI's completions", (CompletionRequest,), (Completion,), {"prompt": "Once upon a time"}
-    ),
+ERRORS: dict[str, type[BaseModel]] = {
+    "wordgate": shapes.Error,
+    "openai": shapes.OpenAIError,
+    "deepl": shapes.DeepLError,
+    "libretranslate": shapes.PlainError,
 }
-GETS = {
-    "/languages": "The translator's languages",
-    "/v2/languages": "The same, for DeepL's clients",
-    "/v2/usage": "DeepL's usage; nothing is counted",
-    "/v1/models": "The generator's name",
-    "/v1/models/{name}": "The generator, by name",
-    "/health": "Readiness, for LibreTranslate's clients",
-    "/health/live": "Whether the worker runs",
-    "/health/ready": "Whether the models serve",
-    "/metrics": "Prometheus metrics",
-    "/openapi.json": "This description",
-}
-PARAMETERS = {
-    "/v1/models/{name}": [{"name": "name", "in": "path", "required": True, "schema": {"type": "string"}}],
-    "/v2/languages": [{"name": "type", "in": "query", "schema": {"enum": ["source", "target"]}}],
-    "/health/ready": [{"name": "model", "in": "query", "schema": {"type": "string"}}],
-}
-ERRORS: dict[str, type[BaseModel]] = {"openai": OpenAIError, "deepl": DeepLError, "libretranslate": PlainError}
+# Where a path is shared, the request's fields may choose another dialect.
+_OTHER_DIALECTS = {"/translate": ("libretranslate",), "/languages": ("libretranslate",)}
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -135,29 +31,36 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.get("/openapi.json")
     def description() -> Response:
-        return jsonify(describe(bool(runtime.settings.api_keys)))
+        return jsonify(describe_instance(runtime))
 
     return blueprint
 
 
+def describe_instance(runtime: Runtime) -> dict[str, Any]:
+    """`describe`, with the hosted routes, and with examples only for the models that this instance has."""
+    description = describe(bool(runtime.settings.api_keys))
+    paths = deepcopy(description["paths"])
+    for route in ROUTES:
+        if route.role and route.role not in runtime.settings.models:
+            paths[route.path][route.method] |= {
+                "description": f"This instance has no {NOUNS[route.role]}, so it answers 404 here.",
+                "x-unavailable": True,
+            }
+    if name := runtime.built_in_states().get("generate", {}).get("model"):
+        paths[GENERATOR_BY_NAME]["get"]["parameters"][0]["example"] = name
+    for path, operations in hosted_paths(runtime).items():
+        paths.setdefault(path, {}).update(operations)
+    return description | {"paths": paths}
+
+
 @cache
 def describe(needs_key: bool) -> dict[str, Any]:
+    """The routes that every instance has."""
     paths: dict[str, dict[str, Any]] = {}
-    for path, post in POSTS.items():
-        content = {"application/json": {**_schema(*post.asked), "example": post.example}}
-        success = {"application/json": _schema(*post.answered), "text/event-stream": {}}
-        if FileUpload in post.asked:
-            content, success = {"multipart/form-data": content["application/json"]}, {"*/*": {}}
-        body = {"requestBody": {"required": True, "content": content}}
-        paths[path] = {"post": _operation(path, post.summary, success) | body}
-    for path, summary in GETS.items():
-        success = {"text/plain" if path == "/metrics" else "application/json": {}}
-        paths.setdefault(path, {})["get"] = _operation(path, summary, success)
-    models: list[type[BaseModel]] = [
-        Error,
-        *ERRORS.values(),
-        *(model for post in POSTS.values() for model in (*post.asked, *post.answered)),
-    ]
+    models = list(ERRORS.values())
+    for route in ROUTES:
+        paths.setdefault(route.path, {})[route.method] = _operation(route)
+        models += [model for shape in route.shapes for model in (shape.asked, shape.answered) if model]
     _, schemas = models_json_schema([(m, "validation") for m in models], ref_template="#/components/schemas/{model}")
     return {
         "openapi": "3.1.0",
@@ -168,18 +71,38 @@ def describe(needs_key: bool) -> dict[str, Any]:
     }
 
 
-def _operation(path: str, summary: str, success: dict[str, Any]) -> dict[str, Any]:
-    shapes: list[type[BaseModel]] = [
-        ERRORS.get(dialect_of(path), Error),
-        *([PlainError] if path in SHARED_PATHS else []),
-    ]
-    failure = {"application/json": _schema(*shapes)}
-    responses = {"200": {"description": "Success", "content": success}}
-    responses["default"] = {"description": "What is wrong, and how to fix it", "content": failure}
-    security: dict[str, Any] = {"security": []} if path in OPEN_PATHS else {}
-    return {"summary": summary, "parameters": PARAMETERS.get(path, []), "responses": responses, **security}
+def _operation(route: Route) -> dict[str, Any]:
+    success: dict[str, Any] = {media_type: {} for media_type in route.answer_types}
+    answered = [shape.answered for shape in route.shapes if shape.answered]
+    if answered and len(answered) == len(route.shapes):
+        success["application/json"] = _schema(answered)
+    dialects = (dialect_of(route.path), *_OTHER_DIALECTS.get(route.path, ()))
+    failure = {"application/json": _schema(ERRORS[dialect] for dialect in dialects)}
+    operation: dict[str, Any] = {
+        "summary": route.summary,
+        "parameters": list(route.parameters),
+        "responses": {
+            "200": {"description": "Success", "content": success},
+            "default": {"description": "What is wrong, and how to fix it", "content": failure},
+        },
+    }
+    if route.shapes:
+        operation["requestBody"] = {"required": True, "content": _request_content(route)}
+    if route.path in OPEN_PATHS:
+        operation["security"] = []
+    return operation
 
 
-def _schema(*models: type[BaseModel]) -> dict[str, Any]:
+def _request_content(route: Route) -> dict[str, Any]:
+    """Each example has the name of its schema, which is how the page pairs them."""
+    examples = {}
+    for shape in route.shapes:
+        upload = {"x-file-name": shape.file_name} if shape.file_name else {}
+        examples[shape.asked.__name__] = {"summary": shape.title, "value": shape.example, **upload}
+    media_type = "multipart/form-data" if route.shapes[0].file_name else "application/json"
+    return {media_type: _schema(shape.asked for shape in route.shapes) | {"examples": examples}}
+
+
+def _schema(models: Iterable[type[BaseModel]]) -> dict[str, Any]:
     choices = [{"$ref": f"#/components/schemas/{model.__name__}"} for model in models]
-    return {"schema": {"anyOf": choices} if choices[1:] else choices[0]} if choices else {}
+    return {"schema": {"anyOf": choices} if len(choices) > 1 else choices[0]}
