@@ -15,12 +15,9 @@ def routes(runtime: Runtime) -> Blueprint:
     blueprint = Blueprint("page", __name__)
 
     @blueprint.get("/")
+    @blueprint.get("/docs")  # which opens on the API view
     def index() -> Response:
         return _send("index.html")
-
-    @blueprint.get("/docs")
-    def reference() -> Response:
-        return _send("api.html")
 
     @blueprint.get("/web/<name>")
     def file(name: str) -> Response:

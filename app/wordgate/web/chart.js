@@ -35,7 +35,14 @@ export class Chart {
     });
     this.#plot.replaceChildren(...bars);
     this.#plot.setAttribute("aria-label", `${title}: ${peak ? `at most ${format(peak)}` : "nothing"} lately`);
-    this.#value.textContent = value === null ? "idle" : format(value);
+    this.#value.textContent = value === null ? "–" : format(value);
     this.#note.textContent = [peak && `peak ${format(peak)}`, overall?.(now)].filter(Boolean).join(" · ");
+    this.element.classList.remove("stale");
+  }
+
+  /** The bars stay, dimmed, since they may show what led up to it. */
+  showUnknown() {
+    this.#value.textContent = "unknown";
+    this.element.classList.add("stale");
   }
 }

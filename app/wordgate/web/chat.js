@@ -1,17 +1,17 @@
 // A streaming chat with the generator.
 
 import { stream } from "./client.js";
-import { copyButton } from "./copy.js";
 import { curlDrawer, jsonCommand } from "./curl.js";
-import { byId, element, fitHeight, isComposing } from "./dom.js";
+import { byId, fitHeight, isComposing } from "./dom.js";
+import { Exchange } from "./exchange.js";
 import { LanguagePicker } from "./language-picker.js";
 import { Languages } from "./languages.js";
-import { isOutage } from "./model-watch.js";
 import { notice, showNotices, warningNotices } from "./notices.js";
+import { retrying } from "./retry.js";
+import { errorWords, waitingWords } from "./wording.js";
 
 const UNTRANSLATED = { code: "en", name: "English" };
 const EXAMPLE = "Name a colour.";
-const NEAR_END_PX = 48;
 
 const [conversation, input, sendButton, stopButton, systemPrompt, maxNewTokens] = [
   "conversation", "message", "send", "stop", "system-prompt", "max-new-tokens",
@@ -34,7 +34,8 @@ export function startChat(generatorWatch, translator) {
   translator.onChange(() => {
     language.setCaption(translator.answer ? null : "English (no translator)");
     if (!translator.serves) return;
-    language.offer([UNTRANSLATED, ...new Languages(translator.answer).targetsOf(UNTRANSLATED.code)]);
+    // Messages go into English and answers come out of it, so one direction is not enough.
+    language.offer([UNTRANSLATED, ...new Languages(translator.answer).bothWaysWith(UNTRANSLATED.code)]);
     if (!history.length && !answering) showDraft();
   });
   byId("composer").addEventListener("submit", (event) => {
@@ -70,7 +71,7 @@ function requestBody(text) {
 }
 
 function showDraft() {
-  showCommand(jsonCommand("generate", requestBody(input.value || EXAMPLE)));
+  showCommand(() => jsonCommand("generate", requestBody(input.value || EXAMPLE)));
 }
 
 function showButtons() {
@@ -99,24 +100,38 @@ async function send() {
   if (!text.trim() || answering || !generator.serves) return;
   const body = requestBody(text);
   const turns = history; // "New chat" replaces the list, so that a late ending cannot join the next chat
-  const remember = (content) => turns.push({ role: "user", content: text }, { role: "assistant", content });
   const exchange = new Exchange(text, body.lang);
   const { signal } = (answering = new AbortController());
-  showCommand(jsonCommand("generate", body));
+  let english = ""; // the model's own words, which serve it better than a translation of a translation
+
+  function onDelta(delta) {
+    exchange.add(delta.text);
+    english += body.lang ? (delta.original_text ?? "") : delta.text;
+  }
+
+  function remember() {
+    turns.push({ role: "user", content: text }, { role: "assistant", content: english });
+    if (body.lang && english) exchange.offerOriginal(english);
+  }
+
+  showCommand(() => jsonCommand("generate", body));
   setDraft("");
   showButtons();
   try {
-    const answer = await stream("generate", body, signal, (delta) => exchange.add(delta.text));
-    // The model's own English serves it better than a translation of a translation.
-    remember(answer.original_text ?? answer.generated_text);
-    exchange.end(endingNotice(answer), ...warningNotices(answer.warnings));
-    if (answer.original_text) exchange.offerOriginal(answer.original_text);
+    const answer = await retrying(() => stream("generate", body, signal, onDelta), {
+      watch: generator,
+      signal,
+      onWait: (error) => exchange.tell(error !== generator.trouble && notice("warning", waitingWords(error, "chat"))),
+      mayRepeat: () => !exchange.text, // a second answer would not go on from the first
+    });
+    english = answer.original_text ?? answer.generated_text;
+    remember();
+    exchange.end(endingNotice(answer), ...warningNotices(answer.warnings, "chat"));
   } catch (error) {
-    if (exchange.text) remember(exchange.text);
+    if (english) remember();
     else if (!input.value && turns === history) setDraft(text);
-    const words = exchange.text ? `The answer is incomplete. ${error.message}` : error.message;
+    const words = `${exchange.text ? "The answer is incomplete. " : ""}${errorWords(error, "chat")}`;
     exchange.end(signal.aborted ? notice("info", "Stopped.") : notice("error", words));
-    if (!signal.aborted && isOutage(error)) generator.report(error);
   } finally {
     answering = null;
     showButtons();
@@ -127,43 +142,4 @@ function endingNotice({ finish_reason: reason, generated_text: text, usage }) {
   if (reason !== "length") return !text.trim() && notice("info", "The model gave an empty answer.");
   const advice = "Allow more under Options, or start a new chat if this one is long.";
   return notice("warning", `The answer was cut off at ${usage.completion_tokens} tokens. ${advice}`);
-}
-
-/** A message and its answer, as they are shown. */
-class Exchange {
-  #words;
-  #answer;
-
-  constructor(question, lang) {
-    this.#words = element("div", { class: "words", dir: "auto", ...(lang && { lang }) });
-    this.#answer = element("div", { class: "answer", "aria-busy": true }, this.#words);
-    conversation.append(element("div", { class: "question words", dir: "auto" }, question), this.#answer);
-    conversation.scrollTop = conversation.scrollHeight;
-  }
-
-  get text() {
-    return this.#words.textContent;
-  }
-
-  add(text) {
-    this.#following(() => this.#words.append(text));
-  }
-
-  end(...notices) {
-    this.#answer.setAttribute("aria-busy", false);
-    const copy = this.text && copyButton("Copy", () => this.text);
-    this.#following(() => this.#answer.append(element("div", { class: "notices" }, ...notices), copy));
-  }
-
-  offerOriginal(text) {
-    const words = element("div", { class: "words muted" }, text);
-    this.#following(() => this.#words.after(element("details", {}, element("summary", {}, "In English"), words)));
-  }
-
-  /** Keeps the end in view, unless the reader has scrolled back. */
-  #following(change) {
-    const wasAtEnd = conversation.scrollHeight - conversation.scrollTop - conversation.clientHeight < NEAR_END_PX;
-    change();
-    if (wasAtEnd) conversation.scrollTop = conversation.scrollHeight;
-  }
 }

@@ -2,12 +2,15 @@
 
 import { copyButton } from "./copy.js";
 import { element } from "./dom.js";
-import { keyIsNeeded } from "./key.js";
+import { keyIsNeeded, onKeyChange } from "./key.js";
 
 // Linux allows one argument 128 KiB, and a character here may take three bytes.
 const MAX_ARGUMENT_CHARS = 40_000;
 
 const quoted = (word) => (/^[\w./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+const formOptions = (fields) =>
+  Object.entries(fields).map(([name, value]) => `--form-string ${quoted(`${name}=${value}`)}`);
 
 /** Without a body, and with no other method named, it is a GET. */
 export function jsonCommand(path, body, method) {
@@ -25,9 +28,15 @@ export function formCommand(path, files, fields, output) {
   const upload = ([field, name]) => `-F ${quoted(`${field}=@"${name.replace(/["\\]/g, "\\$&")}"`)}`;
   return command(path, [
     ...Object.entries(files).map(upload),
-    ...Object.entries(fields).map(([name, value]) => `--form-string ${quoted(`${name}=${value}`)}`),
+    ...formOptions(fields),
     ...(output ? [`--fail-with-body -o ${quoted(output)}`] : []),
   ]);
+}
+
+/** As `formCommand`, with a file that the command itself writes. */
+export function pipedFormCommand(path, field, name, content, fields) {
+  const options = [`-F ${quoted(`${field}=@-;filename=${name}`)}`, ...formOptions(fields)];
+  return `printf '%s\\n' ${content.trimEnd().split("\n").map(quoted).join(" ")} | ${command(path, options)}`;
 }
 
 export function commandBlock(text = "") {
@@ -35,10 +44,16 @@ export function commandBlock(text = "") {
   return element("div", { class: "command" }, code, copyButton("Copy command", () => code.textContent));
 }
 
-/** Fills a <details>, and returns the function that sets its command. */
+/** Fills a <details>, and returns its setter. That takes a function, since a command changes once a key is needed. */
 export function curlDrawer(details) {
+  let makeCommand = () => "";
+  const show = () => (details.querySelector("pre").textContent = makeCommand());
   details.append(element("summary", {}, "This request with curl"), commandBlock());
-  return (text) => (details.querySelector("pre").textContent = text);
+  onKeyChange(show);
+  return (make) => {
+    makeCommand = make;
+    show();
+  };
 }
 
 function command(path, options, program = "curl") {

@@ -13,6 +13,16 @@ export function button(label, onClick, attributes = {}) {
   return made;
 }
 
+/** A click often puts another button where it fell, as Stop for Send, and a double click must not press that too. */
+export function ignoreSecondClicks() {
+  const ignore = (event) => {
+    if (event.detail < 2 || !event.target.closest("button, .button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"]) document.addEventListener(type, ignore, { capture: true });
+}
+
 /** Whether a key belongs to an input method. Safari ends the composition first, and leaves only the 229. */
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 

@@ -1,30 +1,28 @@
 // Translate files that are dropped or chosen, one after another.
 
-import { stream } from "./client.js";
+import { Choices } from "./choices.js";
+import { formWithFile, stream } from "./client.js";
 import { formCommand } from "./curl.js";
-import { button, byId, element } from "./dom.js";
-import { notice, showNotices, warningNotices } from "./notices.js";
-import { chosenEncoding, optionFields } from "./translation-options.js";
+import { button, byId } from "./dom.js";
+import { encodingForm } from "./encodings.js";
+import { FileRow } from "./file-row.js";
+import { notice, warningNotices } from "./notices.js";
+import { retrying } from "./retry.js";
+import { errorWords, waitingWords } from "./wording.js";
 
 const PATH = "translate/file";
+const UNCHANGED = ["same_language", "nothing_to_translate"];
+// What only other languages can mend.
+const WRONG_LANGUAGES = [
+  "unsupported_pair", "unknown_language", "same_language", "language_uncertain", "mixed_languages",
+];
+// What only another file can mend.
+const WRONG_FILE = ["unsupported_format", "unreadable_file", "bad_file", "bad_markup", "too_large"];
+
+let queue = Promise.resolve();
 
 export function acceptFiles(translator, pair, showCommand) {
-  let queue = Promise.resolve();
-
-  async function add(file) {
-    const row = new FileRow(file.name, () => add(file));
-    await translator.whenServing();
-    try {
-      // Read now, so that choices made while the file waits do not change it.
-      const fields = formFields(pair);
-      const target = pair.languages.nameOf(pair.target);
-      showCommand(formCommand(PATH, { file: file.name }, fields, `${pair.target}-${file.name}`));
-      queue = queue.then(() => translateFile(file, fields, target, row).catch((error) => row.fail(error)));
-    } catch (error) {
-      row.fail(error);
-    }
-  }
-
+  const add = (file) => new FileJob(file, translator, pair, showCommand).start();
   const input = byId("file-input");
   byId("choose-files").addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
@@ -49,85 +47,106 @@ function onDrop(take) {
   }
 }
 
-function formFields(pair) {
-  const { glossary, ...others } = optionFields();
-  const encoding = chosenEncoding();
-  return {
-    ...pair.fields(),
-    ...others,
-    ...(glossary && { glossary: JSON.stringify(glossary) }),
-    ...(encoding && { encoding }),
-  };
-}
-
-async function translateFile(file, fields, target, row) {
-  // Otherwise this would look like a failure of the network.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error("This cannot be read. It may be a folder, or have changed since it was chosen.");
-  });
-  const form = new FormData();
-  for (const [name, value] of Object.entries({ ...fields, stream: true, file })) form.append(name, value);
-  row.advance(0);
-  row.finish(await stream(PATH, form, row.signal, ({ progress }) => row.advance(progress)), target);
-}
-
-class FileRow {
-  #aborter = new AbortController();
-  #state = element("span", { class: "muted" }, "Waiting");
-  #progress;
-  #notices = element("div", { class: "notices", role: "status" });
-  #dismiss = button("Cancel", () => this.#remove());
+/** One file, with the choices that were made when it was added and the encoding that was named for it. */
+class FileJob {
+  #file;
+  #translator;
+  #pair;
+  #showCommand;
   #row;
-  #retry;
-  #url = null;
+  #choices = null;
+  #encoding = null;
 
-  constructor(name, retry) {
-    this.#retry = retry;
-    this.#progress = element("progress", { value: 0, "aria-label": `Translating ${name}` });
-    const line = element("div", { class: "file" }, element("bdi", {}, name));
-    line.append(this.#progress, this.#state, this.#dismiss);
-    this.#row = element("li", { class: "card" }, line, this.#notices);
-    byId("files").append(this.#row);
-    this.#row.scrollIntoView({ block: "nearest" });
+  constructor(file, translator, pair, showCommand) {
+    this.#file = file;
+    this.#translator = translator;
+    this.#pair = pair;
+    this.#showCommand = showCommand;
+    this.#row = new FileRow(file.name);
   }
 
-  get signal() {
-    return this.#aborter.signal;
+  start() {
+    this.#row.wait();
+    // Until the server has first answered, there are no languages to choose from.
+    if (this.#translator.answer) this.#choices ??= new Choices(this.#pair);
+    else this.#translator.whenServing(this.#row.signal).then(() => (this.#choices = new Choices(this.#pair)), () => {});
+    queue = queue.then(() => this.#run());
   }
 
-  advance(fraction) {
-    this.#progress.value = fraction;
-    this.#state.textContent = `${Math.floor(fraction * 100)}%`;
+  async #run() {
+    const { signal } = this.#row;
+    // An outage has its own notice, at the top of the view.
+    const onWait = (error) =>
+      this.#row.wait(error !== this.#translator.trouble && notice("warning", waitingWords(error, "file")));
+    try {
+      await retrying(() => this.#attempt(signal), { watch: this.#translator, signal, onWait });
+    } catch (error) {
+      if (!signal.aborted) this.#fail(error);
+    }
   }
 
-  finish({ filename, content, warnings }, target) {
-    const bytes = Uint8Array.from(atob(content), (character) => character.charCodeAt(0));
-    // Not its own type: opened in a tab, a translated HTML file would run its scripts as this site.
-    this.#url = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-    this.#dismiss.before(element("a", { class: "button primary", href: this.#url, download: filename }, "Download"));
-    this.#end(`Translated into ${target}`, ...warningNotices(warnings));
+  async #attempt(signal) {
+    const { fields: { glossary, ...others }, warnings } = await this.#choices.read(signal);
+    const fields = {
+      ...others,
+      ...(glossary && { glossary: JSON.stringify(glossary) }),
+      ...(this.#encoding && { encoding: this.#encoding }),
+    };
+    const { name } = this.#file;
+    this.#showCommand(() => formCommand(PATH, { file: name }, fields, `${fields.tgt_lang}-${name}`));
+    const form = await formWithFile(this.#file, { ...fields, stream: true });
+    this.#row.advance(0);
+    const answer = await stream(PATH, form, signal, ({ progress }) => this.#row.advance(progress));
+    await this.#finish({ ...answer, warnings: [...warnings, ...answer.warnings] });
   }
 
-  fail(error) {
-    const again = button("Try again", () => {
-      this.#remove();
-      this.#retry();
+  async #finish({ filename, content, src_lang: source, warnings }) {
+    const bytes = fromBase64(content);
+    const nameOf = (code) => this.#pair.languages.nameOf(code);
+    const notices = warningNotices(warnings, "file", nameOf(source));
+    const isExplained = warnings.some(({ code }) => UNCHANGED.includes(code));
+    const isUnchanged = isExplained || (await holdsExactly(this.#file, bytes));
+    if (isUnchanged && !notices.length) notices.push(notice("info", "The model changed nothing in this file."));
+    if (warnings.some(({ code }) => WRONG_LANGUAGES.includes(code))) notices.push(this.#chooseAgainButton());
+    const translated = `Translated from ${nameOf(source)} into ${nameOf(this.#choices.languages.tgt_lang)}`;
+    this.#row.end(isUnchanged ? "Unchanged" : translated, ...notices);
+    this.#row.offerDownload(filename, bytes, !isUnchanged);
+  }
+
+  #fail(error) {
+    const words = errorWords(error, "file");
+    if (error.code === "bad_encoding" && !error.glossaryFile) {
+      const form = encodingForm(this.#file, error, (encoding) => {
+        this.#encoding = encoding;
+        this.start();
+      });
+      return this.#row.end("Needs its encoding", notice("warning", words), form);
+    }
+    this.#row.end("Not translated", notice("error", words, this.#remedy(error)));
+  }
+
+  #remedy({ code, field, glossaryFile }) {
+    if (WRONG_LANGUAGES.includes(code) || glossaryFile || field === "glossary") return this.#chooseAgainButton();
+    return WRONG_FILE.includes(code) ? null : button("Try again", () => this.start());
+  }
+
+  #chooseAgainButton() {
+    return button("Try again with the present choices", () => {
+      this.#choices = null;
+      this.start();
     });
-    this.#end("Not translated", notice("error", error.message, again));
   }
+}
 
-  #end(state, ...notices) {
-    this.#progress.remove();
-    this.#state.textContent = state;
-    this.#state.setAttribute("role", "status");
-    this.#dismiss.textContent = "Remove";
-    showNotices(this.#notices, ...notices);
-  }
+function fromBase64(text) {
+  const characters = atob(text);
+  const bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  return bytes;
+}
 
-  #remove() {
-    this.#aborter.abort();
-    if (this.#url) URL.revokeObjectURL(this.#url);
-    this.#row.remove();
-    byId("choose-files").focus({ preventScroll: true });
-  }
+async function holdsExactly(file, bytes) {
+  if (file.size !== bytes.length) return false;
+  const own = await file.arrayBuffer().catch(() => null);
+  return own !== null && new Uint8Array(own).every((byte, i) => byte === bytes[i]);
 }

@@ -4,7 +4,9 @@ import { button, byId, element } from "./dom.js";
 import { tabStorage } from "./storage.js";
 
 let key = tabStorage.get("key");
+let isNeeded = Boolean(key);
 let asking = null;
+const listeners = [];
 
 const forget = button("Forget key", () => {
   tabStorage.remove("key");
@@ -14,7 +16,8 @@ forget.hidden = !key;
 document.querySelector(".masthead nav").before(forget);
 
 export const currentKey = () => key;
-export const keyIsNeeded = () => Boolean(key || asking);
+export const keyIsNeeded = () => isNeeded;
+export const onKeyChange = (listener) => listeners.push(listener);
 
 /** Resolves when there is another key to try. Requests that are refused together share one form. */
 export async function replaceKey(refused) {
@@ -30,7 +33,10 @@ function ask(words) {
   const submit = element("button", { class: "primary" }, "Use key");
   const form = element("form", { class: "notice info key" }, reason, input, submit);
   byId("key").replaceChildren(form);
-  input.focus();
+  // The rest of a sentence that is being typed must not go into the key.
+  const focused = document.activeElement;
+  if (!focused?.matches("textarea") || !focused.value) input.focus();
+  else form.scrollIntoView({ block: "nearest" });
   return new Promise((resolve) => {
     form.addEventListener("submit", (event) => {
       event.preventDefault();
@@ -41,6 +47,7 @@ function ask(words) {
       setKey(input.value.trim());
       asking = null;
       form.remove();
+      focused?.focus();
       resolve();
     });
   });
@@ -48,7 +55,9 @@ function ask(words) {
 
 function setKey(value) {
   key = value;
+  isNeeded = true;
   forget.hidden = !key;
   if (key) tabStorage.set("key", key);
   else tabStorage.remove("key");
+  for (const listener of listeners) listener();
 }

@@ -2,6 +2,7 @@
 
 import { byId } from "./dom.js";
 import { LanguagePicker } from "./language-picker.js";
+import { codeOf } from "./language-search.js";
 import { baseOf, Languages } from "./languages.js";
 
 const AUTO = { code: "auto", name: "Detect language" };
@@ -29,7 +30,7 @@ export class LanguagePair {
   offer(listed) {
     this.languages = new Languages(listed);
     this.#source.offer([AUTO, ...this.languages.sources()]);
-    const foreign = navigator.languages.map(baseOf).filter((code) => code !== "en");
+    const foreign = navigator.languages.map(codeOf).filter((code) => code !== "en");
     this.#target.offer(this.languages.targets(), [...foreign, "de"]);
   }
 
@@ -40,6 +41,16 @@ export class LanguagePair {
 
   get target() {
     return this.#target.value;
+  }
+
+  /** What the two boxes hold. */
+  get chosen() {
+    return [this.#source.value, this.#target.value];
+  }
+
+  set chosen(codes) {
+    [this.#source.value, this.#target.value] = codes;
+    this.detected = null;
   }
 
   set detected(code) {
@@ -58,8 +69,7 @@ export class LanguagePair {
     if (!languages.translates(target, source) && baseOf(source) !== baseOf(target)) {
       throw new Error(`This model does not translate ${languages.nameOf(target)} into ${languages.nameOf(source)}.`);
     }
-    [this.#source.value, this.#target.value] = [target, source];
-    this.detected = null;
+    this.chosen = [target, source];
   }
 
   get #detects() {

@@ -1,9 +1,8 @@
-// A combobox that finds a language by its English name, its own name or its code.
+// A combobox that finds a language by a name or a code.
 
 import { element, isComposing } from "./dom.js";
+import { searchLanguages } from "./language-search.js";
 import { preferences } from "./storage.js";
-
-const folded = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
 
 export class LanguagePicker {
   #id;
@@ -15,6 +14,8 @@ export class LanguagePicker {
   #caption = null;
   #matches = [];
   #active = 0;
+  /** Whether the open list has been searched or moved through. */
+  #isTouched = false;
 
   constructor(holder, label, onChoose) {
     this.#id = holder.id;
@@ -37,7 +38,7 @@ export class LanguagePicker {
     this.#input.addEventListener("focus", () => this.#input.select());
     this.#input.addEventListener("input", () => this.#search());
     this.#input.addEventListener("keydown", (event) => this.#onKey(event));
-    this.#input.addEventListener("blur", () => this.#close());
+    this.#input.addEventListener("blur", () => this.#leave());
     this.#list.addEventListener("mousedown", (event) => event.preventDefault()); // a blur would close it first
   }
 
@@ -80,17 +81,17 @@ export class LanguagePicker {
   }
 
   #search() {
-    const query = folded(this.#input.value);
-    const rank = ({ code, name, ownName = "" }) => {
-      const names = [name, ownName].map(folded);
-      const tests = [
-        folded(code) === query,
-        names.some((each) => each.startsWith(query)),
-        [...names, folded(code)].some((each) => each.includes(query)),
-      ];
-      return tests.indexOf(true);
-    };
-    this.#open(this.#choices.filter((choice) => rank(choice) >= 0).sort((a, b) => rank(a) - rank(b)), 0);
+    const isEmpty = !this.#input.value.trim();
+    if (isEmpty) this.#open(this.#choices, this.#choices.indexOf(this.#chosen));
+    else this.#open(searchLanguages(this.#choices, this.#input.value), 0);
+    this.#isTouched = !isEmpty;
+  }
+
+  /** Tab, or a click elsewhere, takes what was found. Turning to another window does not. */
+  #leave() {
+    const hasFound = this.#isTouched && this.#matches.length > 0;
+    if (hasFound && document.activeElement !== this.#input) this.#choose(this.#matches[this.#active]);
+    else this.#close();
   }
 
   #open(matches, active) {
@@ -130,9 +131,14 @@ export class LanguagePicker {
     if (isComposing(event) || !(step || event.key === "Enter" || (event.key === "Escape" && this.#isOpen))) return;
     event.preventDefault();
     if (!this.#isOpen) this.#browse();
-    else if (step) this.#activate(this.#active + step);
+    else if (step) this.#move(step);
     else if (event.key === "Escape") this.#close();
     else if (this.#matches.length) this.#choose(this.#matches[this.#active]);
+  }
+
+  #move(step) {
+    this.#isTouched = true;
+    this.#activate(this.#active + step);
   }
 
   #choose({ code }) {
@@ -142,6 +148,7 @@ export class LanguagePicker {
   }
 
   #close() {
+    this.#isTouched = false;
     this.#list.hidden = true;
     this.#input.setAttribute("aria-expanded", false);
     this.#input.removeAttribute("aria-activedescendant");

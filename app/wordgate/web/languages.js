@@ -2,6 +2,8 @@
 
 const RIGHT_TO_LEFT = new Set(["ar", "fa", "he", "ps", "sd", "ur", "yi"]);
 const TRADITIONAL_CHINESE = { code: "zh-Hant", name: "Chinese, Traditional" };
+// /languages also has these second codes, for other tools' clients.
+const SAME_AS = { "zh-Hans": "zh", nb: "no" };
 
 export const baseOf = (code) => code.split("-")[0];
 export const isRightToLeft = (code) => RIGHT_TO_LEFT.has(code);
@@ -12,9 +14,14 @@ export class Languages {
 
   constructor(listed = []) {
     this.#listed = new Map(listed.map((language) => [language.code, language]));
-    const variants = this.#listed.has("zh") && !this.#listed.has("zh-Hant") ? [TRADITIONAL_CHINESE] : [];
-    this.#all = [...listed, ...variants]
-      .map(({ code, name }) => ({ code, name, ownName: displayName(code, code) }))
+    const distinct = listed.filter(({ code }) => !this.#listed.has(SAME_AS[code]) && code !== TRADITIONAL_CHINESE.code);
+    this.#all = [...distinct, ...(this.#listed.has("zh") ? [TRADITIONAL_CHINESE] : [])]
+      .map(({ code, name }) => ({
+        code,
+        name,
+        ownName: displayName(code, code),
+        localName: displayName(code, navigator.language),
+      }))
       .sort((a, b) => a.name.localeCompare(b.name, "en"));
   }
 
@@ -27,8 +34,9 @@ export class Languages {
     return this.#all.filter(({ code }) => reached.has(baseOf(code)));
   }
 
-  targetsOf(source) {
-    return this.#all.filter(({ code }) => this.translates(source, code));
+  /** Those that go both into and out of a language. */
+  bothWaysWith(other) {
+    return this.#all.filter(({ code }) => this.translates(other, code) && this.translates(code, other));
   }
 
   translates(source, target) {

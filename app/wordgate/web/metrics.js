@@ -17,12 +17,19 @@ export class Scrape {
     }
   }
 
+  has(name, wanted) {
+    return this.#series(name, wanted).length > 0;
+  }
+
   /** Adds up a metric's series. `wanted` gives each label a value, or a list of values. */
-  sum(name, wanted = {}) {
+  sum(name, wanted) {
+    return this.#series(name, wanted).reduce((total, { value }) => total + value, 0);
+  }
+
+  #series(name, wanted = {}) {
     const conditions = Object.entries(wanted).map(([label, values]) => [label, [values].flat()]);
-    return (this.#samples.get(name) ?? [])
-      .filter(({ labels }) => conditions.every(([label, values]) => values.includes(labels[label])))
-      .reduce((total, { value }) => total + value, 0);
+    const fits = ({ labels }) => conditions.every(([label, values]) => values.includes(labels[label]));
+    return (this.#samples.get(name) ?? []).filter(fits);
   }
 }
 

@@ -2,24 +2,24 @@
 // that may be answered by an instance which lacks the model.
 
 import { ApiError, getJson } from "./client.js";
-import { notice, retryingWords } from "./notices.js";
+import { notice } from "./notices.js";
+import { unlessAborted } from "./waiting.js";
+import { errorWords, waitingWords } from "./wording.js";
 
 const SOON_S = 2;
 const LATER_S = 10;
+const TIMEOUT_MS = 20_000;
 const LASTING = ["model_failed", "model_not_found"];
-const PASSING = ["loading", "restarting", "unreachable", "bad_gateway"];
-
-export const isOutage = (error) => [...LASTING, ...PASSING].includes(error.code);
 
 /** Its answer is the list of /languages. */
-export const watchTranslator = () => new ModelWatch(() => getJson("languages"));
+export const watchTranslator = () => new ModelWatch("text", () => getJson("languages", { timeoutMs: TIMEOUT_MS }));
 
 /** Its answer is the model's name. */
 export const watchGenerator = () =>
-  new ModelWatch(async () => {
-    const [model] = (await getJson("v1/models")).data;
+  new ModelWatch("chat", async () => {
+    const [model] = (await getJson("v1/models", { timeoutMs: TIMEOUT_MS })).data;
     if (model) return model.id;
-    throw new ApiError("This instance has no generation model: WORDGATE_GENERATE_MODEL is none.", "model_not_found");
+    throw new ApiError("/v1/models is empty.", "model_not_found");
   });
 
 class ModelWatch {
@@ -27,12 +27,17 @@ class ModelWatch {
   answer = null;
   /** An ApiError while the model does not serve. */
   trouble = null;
+  #subject;
   #ask;
-  #listeners = [];
+  #listeners = new Set();
+  #waiters = 0;
   #timer = null;
+  #isPaused = false;
 
-  constructor(ask) {
+  constructor(subject, ask) {
+    this.#subject = subject;
     this.#ask = ask;
+    document.addEventListener("visibilitychange", () => this.#resume());
   }
 
   get serves() {
@@ -40,19 +45,30 @@ class ModelWatch {
   }
 
   onChange(listener) {
-    this.#listeners.push(listener);
+    this.#listeners.add(listener);
   }
 
-  whenServing() {
-    return new Promise((resolve) => (this.serves ? resolve() : this.onChange(() => this.serves && resolve())));
+  async whenServing(signal) {
+    signal.throwIfAborted();
+    if (this.serves) return;
+    let listener;
+    const served = new Promise((resolve) => this.onChange((listener = () => this.serves && resolve())));
+    this.#waiters += 1;
+    this.#resume();
+    try {
+      await unlessAborted(served, signal);
+    } finally {
+      this.#waiters -= 1;
+      this.#listeners.delete(listener);
+    }
   }
 
   async check() {
     try {
       this.answer = await this.#ask();
     } catch (error) {
-      this.report(error);
-      return;
+      // A server that limits the rate is back, and its next turn is better spent on the work that waits.
+      if (error.code !== "rate_limited" || !this.answer) return this.report(error);
     }
     this.#change(null);
   }
@@ -61,24 +77,29 @@ class ModelWatch {
   report(error) {
     this.#change(error);
     const waitS = LASTING.includes(error.code) ? LATER_S : (error.retryAfterS ?? SOON_S);
-    this.#timer = setTimeout(() => this.#checkWhenSeen(), waitS * 1000);
+    this.#timer = setTimeout(() => {
+      this.#isPaused = true;
+      this.#resume();
+    }, waitS * 1000);
   }
 
   troubleNotice() {
     if (!this.trouble) return null;
-    const { code, message } = this.trouble;
+    const { code } = this.trouble;
     const kind = { loading: "info", model_not_found: "info", model_failed: "error" }[code] ?? "warning";
-    return notice(kind, code === "model_not_found" ? message : retryingWords(message));
+    return notice(kind, (code === "model_not_found" ? errorWords : waitingWords)(this.trouble, this.#subject));
   }
 
-  // A forgotten tab should neither fill the log nor use up its caller's rate.
-  #checkWhenSeen() {
-    if (document.hidden) document.addEventListener("visibilitychange", () => this.check(), { once: true });
-    else this.check();
+  // A forgotten tab should neither fill the log nor use up its caller's rate. One with work to finish is not forgotten.
+  #resume() {
+    if (!this.#isPaused || (document.hidden && !this.#waiters)) return;
+    this.#isPaused = false;
+    this.check();
   }
 
   #change(trouble) {
     clearTimeout(this.#timer);
+    this.#isPaused = false;
     this.trouble = trouble;
     for (const listener of this.#listeners) listener();
   }

@@ -1,14 +1,15 @@
 // The API reference, drawn from /openapi.json.
 
 import { getJson } from "./client.js";
-import { commandBlock, formCommand, jsonCommand } from "./curl.js";
+import { commandBlock, jsonCommand, pipedFormCommand } from "./curl.js";
 import { button, byId, element } from "./dom.js";
 import { notice, showNotices } from "./notices.js";
-import { isFile, Schemas } from "./schemas.js";
+import { alternativesOf, isFile, nameOf, Schemas } from "./schemas.js";
+import { errorWords } from "./wording.js";
 
 const METHODS = ["get", "post", "put", "patch", "delete"];
 
-async function load() {
+export async function startReference() {
   try {
     const description = await getJson("openapi.json");
     const schemas = new Schemas(description);
@@ -21,7 +22,8 @@ async function load() {
     byId("operations").replaceChildren(...operations);
     showNotices(byId("reference-notices"));
   } catch (error) {
-    showNotices(byId("reference-notices"), notice("error", error.message, button("Try again", load)));
+    const again = button("Try again", startReference);
+    showNotices(byId("reference-notices"), notice("error", errorWords(error, "page"), again));
   }
 }
 
@@ -34,45 +36,69 @@ function drawOperation(operation, schemas) {
     element("code", {}, path),
     element("span", { class: "muted" }, summary),
   );
-  const parameter = ({ name, schema, required, description: about, in: place }) =>
+  const drawParameter = ({ name, schema, required, description: about, in: place }) =>
     schemas.field(name, { ...schema, description: [`in the ${place}`, about].filter(Boolean).join("; ") }, required);
-  const fields = parameters.map((each) => parameter(schemas.resolve(each)));
+  const fields = parameters.map(drawParameter);
   const body = element(
     "div",
     {},
     description && element("p", {}, description),
-    commandBlock(exampleCommand(operation, schemas)),
+    !requestBody && drawExample(operation, null, schemas),
     ...(fields.length ? [element("h3", {}, "Parameters"), element("dl", { class: "field-list" }, ...fields)] : []),
-    ...(requestBody ? drawContent("Request", schemas.resolve(requestBody), schemas) : []),
-    ...Object.entries(responses).flatMap(([status, response]) =>
-      drawContent(status === "default" ? "Errors" : `Response ${status}`, schemas.resolve(response), schemas),
-    ),
+    ...(requestBody ? shapesOf(requestBody).map((shape) => drawShape(operation, shape, schemas)) : []),
+    ...Object.entries(responses).flatMap(([status, response]) => drawResponse(status, response, schemas)),
   );
   return element("details", { class: "card operation" }, heading, body);
 }
 
-function drawContent(title, { description, content = {} }, schemas) {
+/** The kinds of body that an operation takes, each with its own schema and perhaps an example. */
+function shapesOf({ content }) {
+  const [[mediaType, { schema = {}, example, examples = {} }]] = Object.entries(content);
+  return (schema.anyOf ?? [schema]).map((each) => ({
+    mediaType,
+    schema: each,
+    ...(examples[nameOf(each)] ?? { summary: "Request", value: example }),
+  }));
+}
+
+function drawShape(operation, shape, schemas) {
+  const title = element("h3", {}, shape.summary, " ", element("span", { class: "muted" }, shape.mediaType));
+  const example = drawExample(operation, shape, schemas);
+  return element("div", { class: "shape" }, title, example, ...schemas.fieldLists(shape.schema));
+}
+
+function drawResponse(status, { description, content = {} }, schemas) {
+  const title = status === "default" ? "Errors" : `Response ${status}`;
   const about = [description, ...Object.keys(content)].filter(Boolean).join(" · ");
-  // A body that may come as JSON or as a form has the same fields either way.
-  const distinct = new Map(Object.values(content).map(({ schema }) => [JSON.stringify(schema), schema]));
+  const { schema = {} } = content["application/json"] ?? {};
+  const shapes = alternativesOf(schema);
+  const drawApart = (shape) => [element("h4", {}, nameOf(shape)), ...schemas.fieldLists(shape)];
   return [
     element("h3", {}, title, " ", element("span", { class: "muted" }, about)),
-    ...[...distinct.values()].flatMap((schema) => schemas.fieldLists(schema)),
+    ...(shapes.length > 1 ? shapes.flatMap(drawApart) : schemas.fieldLists(schema)),
   ];
 }
 
-function exampleCommand({ method, path, requestBody }, schemas) {
-  const address = `.${path.replace(/\{(\w+)\}/g, (_, name) => name.toUpperCase())}`;
-  const content = schemas.resolve(requestBody).content ?? {};
-  const form = content["multipart/form-data"];
-  if (!form || content["application/json"]) {
-    const body = requestBody && (content["application/json"]?.example ?? {});
-    return jsonCommand(address, body, method === (body ? "POST" : "GET") ? null : method);
+/** A command that runs as it is shown. Where a part of it would have to be made up, there is none. */
+function drawExample(operation, shape, schemas) {
+  if (operation["x-unavailable"]) return null;
+  const required = operation.parameters.filter((parameter) => parameter.required);
+  if (required.some(({ example }) => example === undefined) || (shape && shape.value === undefined)) {
+    return element("p", { class: "muted" }, "There is no example, since none is sure to work on this instance.");
   }
-  const { properties = {}, required = [] } = schemas.resolve(form.schema);
-  const example = { ...Object.fromEntries(required.map((name) => [name, name.toUpperCase()])), ...form.example };
-  const part = (files) => Object.entries(example).filter(([name]) => isFile(properties[name] ?? {}) === files);
-  return formCommand(address, Object.fromEntries(part(true)), Object.fromEntries(part(false)));
+  const address = addressOf(operation.path, required);
+  const { method } = operation;
+  if (!shape) return commandBlock(jsonCommand(address, undefined, method === "GET" ? null : method));
+  if (shape.mediaType !== "multipart/form-data") return commandBlock(jsonCommand(address, shape.value));
+  const { properties } = schemas.resolve(shape.schema);
+  const field = Object.keys(shape.value).find((name) => isFile(properties[name]));
+  const { [field]: content, ...others } = shape.value;
+  return commandBlock(pipedFormCommand(address, field, shape["x-file-name"], content, others));
 }
 
-load();
+function addressOf(path, parameters) {
+  const valueOf = (wanted) => parameters.find(({ name }) => name === wanted).example;
+  const filled = path.replace(/\{(\w+)\}/g, (_, name) => valueOf(name).split("/").map(encodeURIComponent).join("/"));
+  const query = parameters.filter((each) => each.in === "query").map(({ name, example }) => [name, example]);
+  return `.${filled}${query.length ? `?${new URLSearchParams(query)}` : ""}`;
+}

@@ -26,7 +26,7 @@ export class Schemas {
   }
 
   typeOf(schema = {}) {
-    if (schema.$ref) return schema.$ref.split("/").pop();
+    if (schema.$ref) return nameOf(schema);
     if (isFile(schema)) return "file";
     if ("const" in schema) return JSON.stringify(schema.const);
     if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
@@ -70,8 +70,9 @@ export class Schemas {
   }
 }
 
+export const nameOf = (schema) => schema.$ref?.split("/").pop();
 export const isFile = (schema) => schema.format === "binary" || "contentMediaType" in schema;
 
 // Nearly every optional field may be null, which is not worth saying each time.
-const alternativesOf = (schema) =>
+export const alternativesOf = (schema) =>
   (schema.anyOf ?? schema.oneOf ?? schema.allOf ?? []).filter(({ type }) => type !== "null");

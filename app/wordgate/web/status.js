@@ -1,11 +1,12 @@
 // Every model's state and charts, from /health/ready and /metrics.
 
 import { Chart, INTERVAL_S } from "./chart.js";
-import { getJson, request } from "./client.js";
+import { getJson, getText } from "./client.js";
 import { byId, element } from "./dom.js";
 import { formatCount, measuresOf } from "./measures.js";
 import { Scrape } from "./metrics.js";
 import { notice, showNotices } from "./notices.js";
+import { errorWords } from "./wording.js";
 
 const TIMEOUT_MS = 10_000;
 const BACKWARDS =
@@ -15,27 +16,30 @@ const BACKWARDS_SHOWN_S = 20;
 
 const cards = new Map();
 const troubles = {};
-let previous = null;
+let knowsStates = false;
+let latest = null; // the last scrape, unless one has failed since
 let wentBackwardsS = -Infinity;
 
 /** The two are polled apart, because /metrics may be waiting for a key that /health/ready does not need. */
 export function startStatus() {
-  poll("states", readStates).then(() => poll("metrics", readMetrics));
+  poll("states", readStates, forgetStates).then(() => poll("metrics", readMetrics, forgetMetrics));
 }
 
-async function poll(name, read) {
+async function poll(name, read, forget) {
   try {
     if (!document.hidden) troubles[name] = await read();
   } catch (error) {
-    troubles[name] = `${error.message} The figures below are the last that were read.`;
+    forget();
+    troubles[name] = `${errorWords(error, "page")} This page keeps trying by itself.`;
   }
+  showTotals();
   const words = [...new Set(Object.values(troubles))].filter(Boolean);
   showNotices(byId("status-notices"), ...words.map((each) => notice("warning", each)));
-  setTimeout(() => poll(name, read), INTERVAL_S * 1000);
+  setTimeout(() => poll(name, read, forget), INTERVAL_S * 1000);
 }
 
 async function readStates() {
-  const { models } = await getJson("health/ready", { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch((error) => {
+  const { models } = await getJson("health/ready", { timeoutMs: TIMEOUT_MS }).catch((error) => {
     if (error.body?.models) return error.body;
     throw error;
   });
@@ -49,28 +53,40 @@ async function readStates() {
     if (!cards.has(name)) cards.set(name, new ModelCard(name));
     cards.get(name).showState(state);
   }
+  knowsStates = true;
   return states.size ? null : "This instance has no models.";
 }
 
+function forgetStates() {
+  knowsStates = false;
+  for (const card of cards.values()) card.showUnknownState();
+}
+
 async function readMetrics() {
-  const now = new Scrape(await (await request("metrics")).text(), Date.now() / 1000);
+  const now = new Scrape(await getText("metrics", { timeoutMs: TIMEOUT_MS }), Date.now() / 1000);
   const requests = (scrape) => scrape.sum("wordgate_requests_total");
-  if (previous && requests(now) < requests(previous)) [previous, wentBackwardsS] = [null, now.timeS];
-  for (const card of cards.values()) card.showMetrics(now, previous);
-  showTotals(now);
-  previous = now;
+  const wentBackwards = latest && requests(now) < requests(latest);
+  if (wentBackwards) wentBackwardsS = now.timeS;
+  for (const card of cards.values()) card.showMetrics(now, wentBackwards ? null : latest);
+  latest = now;
   return now.timeS - wentBackwardsS < BACKWARDS_SHOWN_S ? BACKWARDS : null;
 }
 
-function showTotals(scrape) {
+function forgetMetrics() {
+  latest = null;
+  for (const card of cards.values()) card.showUnknownMetrics();
+}
+
+function showTotals() {
+  const count = (outcome) => latest && formatCount(latest.sum("wordgate_outcomes_total", { outcome }));
   const totals = {
-    "Models ready": `${[...cards.values()].filter((card) => card.isReady).length} of ${cards.size}`,
-    "Workers' memory": `${formatCount(scrape.sum("wordgate_memory_bytes") / 1e6)} MB`,
-    "Requests refused": formatCount(scrape.sum("wordgate_refusals_total")),
-    "Requests failed": formatCount(scrape.sum("wordgate_failures_total")),
+    "Models ready": knowsStates && `${[...cards.values()].filter((card) => card.isReady).length} of ${cards.size}`,
+    "Workers' memory": latest && `${formatCount(latest.sum("wordgate_memory_bytes") / 1e6)} MB`,
+    "Requests refused": count("refused"),
+    "Requests failed": count("failed"),
   };
   const entry = ([name, value]) =>
-    element("div", {}, element("dt", { class: "muted" }, name), element("dd", {}, value));
+    element("div", {}, element("dt", { class: "muted" }, name), element("dd", {}, value || "Unknown"));
   byId("totals").replaceChildren(...Object.entries(totals).map(entry));
 }
 
@@ -82,6 +98,7 @@ class ModelCard {
   #notices = element("div", { class: "notices" });
   #holder = element("div", { class: "charts" });
   #charts = [];
+  #isIn = () => false;
 
   constructor(name) {
     this.#name = name;
@@ -101,12 +118,24 @@ class ModelCard {
     if (this.#about.textContent !== about) this.#about.textContent = about; // which would undo a selection
     showNotices(this.#notices, error && notice("error", error), fallback && notice("warning", fallback));
     if (this.isReady && !this.#charts.length) {
-      this.#charts = measuresOf(this.#name, described).map((measure) => new Chart(measure));
+      const { measures, isIn } = measuresOf(this.#name, described);
+      this.#charts = measures.map((measure) => new Chart(measure));
+      this.#isIn = isIn;
       this.#holder.append(...this.#charts.map((chart) => chart.element));
     }
   }
 
+  showUnknownState() {
+    this.#badge.textContent = "unknown";
+    this.#badge.className = "badge unknown";
+  }
+
   showMetrics(now, before) {
-    for (const chart of this.#charts) chart.update(now, before);
+    if (!this.#isIn(now)) return this.showUnknownMetrics();
+    for (const chart of this.#charts) chart.update(now, before && this.#isIn(before) ? before : null);
+  }
+
+  showUnknownMetrics() {
+    for (const chart of this.#charts) chart.showUnknown();
   }
 }

@@ -1,35 +1,45 @@
 // Translate as you type.
 
+import { Choices } from "./choices.js";
 import { stream } from "./client.js";
 import { copyOnClick } from "./copy.js";
 import { curlDrawer, jsonCommand } from "./curl.js";
 import { button, byId, fitHeight } from "./dom.js";
+import { encodingForm } from "./encodings.js";
 import { acceptFiles } from "./files.js";
+import { acceptGlossary, hasGlossary, showGlossarySize, useGlossaryFile } from "./glossary.js";
 import { LanguagePair } from "./language-pair.js";
 import { isRightToLeft } from "./languages.js";
-import { isOutage } from "./model-watch.js";
-import { notice, retryingWords, showNotices, warningNotices } from "./notices.js";
-import { chosenFormat, optionFields } from "./translation-options.js";
+import { notice, showNotices, warningNotices } from "./notices.js";
+import { retrying } from "./retry.js";
+import { Swapper } from "./swap.js";
+import { errorWords, onScreenPart, waitingWords } from "./wording.js";
 
 const TYPING_PAUSE_MS = 300;
-const BUSY = ["overloaded", "rate_limited"];
 const EXAMPLE = "Good morning.";
 
-const [source, output, progress, copy, notices] = [
-  "source", "translation", "translation-progress", "copy-translation", "translation-notices",
+const [source, output, progress, copy, notices, glossary, joinLines] = [
+  "source", "translation", "translation-progress", "copy-translation", "translation-notices", "glossary", "join-lines",
 ].map(byId);
 const showCommand = curlDrawer(byId("translate-curl"));
 const pair = new LanguagePair(() => translate());
+const swapper = new Swapper(pair, () => {
+  showSource();
+  translate();
+});
 
 let translator;
 let current = new AbortController();
 let timer;
 let composing = false;
 
+const chosenFormat = () => byId("format").querySelector(":checked").value;
+
 export function startTranslating(watch) {
   translator = watch;
   translator.onChange(onTranslatorChange);
-  for (const input of [source, byId("glossary")]) {
+  acceptGlossary(translate);
+  for (const input of [source, glossary]) {
     input.addEventListener("input", onTyping);
     input.addEventListener("compositionstart", () => (composing = true));
     input.addEventListener("compositionend", () => {
@@ -41,22 +51,24 @@ export function startTranslating(watch) {
   byId("swap").addEventListener("click", swap);
   copyOnClick(copy, () => output.textContent);
   acceptFiles(translator, pair, showCommand);
-  translate();
 }
 
 function onTranslatorChange() {
   const { model, fallback } = translator.answer?.[0] ?? {};
-  showNotices(byId("translator-state"), translator.troubleNotice(), fallback && notice("warning", fallback));
+  const standIn = fallback && notice("warning", onScreenPart(fallback));
+  showNotices(byId("translator-state"), translator.troubleNotice(), standIn);
   if (!translator.serves) return;
   byId("translator-name").textContent = model ?? "";
+  // The first list, or that of a server which came back with another model. Otherwise what waits just goes on.
+  const before = String(pair.chosen);
   pair.offer(translator.answer);
-  if (!composing) translate();
+  if (String(pair.chosen) !== before && !composing) translate();
 }
 
 function onTyping() {
   abandon();
   showSource();
-  if (!composing) timer = setTimeout(translate, source.value.trim() ? TYPING_PAUSE_MS : 0);
+  if (!composing) timer = setTimeout(translate, source.value.trim() || hasGlossary() ? TYPING_PAUSE_MS : 0);
 }
 
 function showSource() {
@@ -67,15 +79,11 @@ function showSource() {
 
 function swap() {
   try {
-    pair.swap();
+    // Only a whole translation of the present text may take that text's place.
+    swapper.swap(copy.disabled ? null : output.textContent);
   } catch (error) {
     showNotices(notices, notice("info", error.message));
-    return;
   }
-  // Only a whole translation of the present text may take that text's place.
-  if (!copy.disabled) source.value = output.textContent;
-  showSource();
-  translate();
 }
 
 /** Whatever was asked before can no longer reach the page. Its text stays, dimmed, until there is newer. */
@@ -84,41 +92,46 @@ function abandon() {
   current.abort();
   output.classList.add("stale");
   copy.disabled = true;
-  progress.hidden = true;
+  setBusy(false);
 }
 
 async function translate() {
   abandon();
+  // They are tucked away, so it must show that they apply.
+  byId("options-in-use").hidden = !(hasGlossary() || joinLines.checked);
   const { signal } = (current = new AbortController());
+  const [text, format, choices] = [source.value, chosenFormat(), new Choices(pair)];
+  if (!text.trim()) showNothing();
+  if (!translator.answer) return;
   let received = "";
-  try {
-    const body = requestBody();
-    showCommand(jsonCommand("translate", { ...body, src_text: body.src_text || EXAMPLE }));
-    if (!body.src_text.trim() || !translator.serves) return showNothing();
+
+  async function attempt() {
+    received = "";
+    const { fields, warnings } = await choices.read(signal);
+    const body = { src_text: text, ...fields, ...(format !== "text" && { format }), stream: true };
+    showGlossarySize(fields.glossary ?? {});
+    showCommand(() => jsonCommand("translate", { ...body, src_text: text || EXAMPLE }));
+    if (!text.trim()) return showNotices(notices, ...warningNotices(warnings, "glossary"));
     setBusy(true);
     const answer = await stream("translate", body, signal, (delta) => {
-      if (!received) showText("");
+      if (!received) {
+        showText("");
+        showNotices(notices);
+      }
       received += delta.text;
       output.append(delta.text);
       progress.value = delta.progress;
     });
-    if (!signal.aborted) showAnswer(answer);
+    if (!signal.aborted) showAnswer(answer, warnings);
+  }
+
+  try {
+    await retrying(attempt, { watch: translator, signal, onWait: showWait });
   } catch (error) {
     if (!signal.aborted) showFailure(error, received);
   } finally {
     if (!signal.aborted) setBusy(false);
   }
-}
-
-function requestBody() {
-  const format = chosenFormat();
-  return {
-    src_text: source.value,
-    ...pair.fields(),
-    ...(format !== "text" && { format }),
-    ...optionFields(),
-    stream: true,
-  };
 }
 
 function setBusy(busy) {
@@ -141,25 +154,32 @@ function showNothing() {
   showNotices(notices);
 }
 
-function showAnswer({ translated, src_lang: language, model, warnings }) {
+function showAnswer({ translated, src_lang: language, model, warnings }, glossaryWarnings) {
   showText(translated);
   copy.disabled = false;
   pair.detected = language;
   byId("translator-name").textContent = model;
+  const name = pair.languages.nameOf(language);
   const isUnchanged = language === pair.target && translated === source.value;
-  const unchanged = isUnchanged && notice("info", `The text is already in ${pair.languages.nameOf(language)}.`);
-  showNotices(notices, unchanged, ...warningNotices(warnings));
+  const unchanged = isUnchanged && notice("info", `The text is already in ${name}.`);
+  showNotices(notices, unchanged, ...warningNotices([...glossaryWarnings, ...warnings], "text", name));
+}
+
+function showWait(error) {
+  output.classList.add("stale");
+  setBusy(Boolean(source.value.trim()));
+  // An outage has its own notice, above the text.
+  showNotices(notices, error !== translator.trouble && notice("warning", waitingWords(error, "text")));
 }
 
 function showFailure(error, received) {
   showNothing();
-  if (isOutage(error) && !received) return translator.report(error);
-  // Not through the watch, whose own request would use up the turn that a rate limit has just given back.
-  if (BUSY.includes(error.code) && error.retryAfterS) {
-    timer = setTimeout(translate, error.retryAfterS * 1000);
-    return showNotices(notices, notice("warning", retryingWords(error.message)));
-  }
   showText(received);
-  const words = received ? `The translation is incomplete. ${error.message}` : error.message;
-  showNotices(notices, notice("error", words, button("Try again", translate)));
+  const words = `${received ? "The translation is incomplete. " : ""}${errorWords(error, "text")}`;
+  if (error.code === "bad_encoding" && error.glossaryFile) {
+    const form = encodingForm(error.glossaryFile, error, (encoding) => useGlossaryFile(error.glossaryFile, encoding));
+    showNotices(notices, notice("error", words), form);
+  } else {
+    showNotices(notices, notice("error", words, button("Try again", translate)));
+  }
 }

@@ -1,0 +1,128 @@
+// Errors and warnings in terms of the screen. The server's messages are for programs and their operators, so only
+// their facts are taken: a limit, a language, a line. A `subject` is "text", "file", "glossary", "chat" or "page".
+
+import { ApiError } from "./client.js";
+
+const NOUNS = { text: "text", file: "file", glossary: "glossary", chat: "chat", page: "request" };
+// Settings, routes, fields and sizes in bytes.
+const OFF_SCREEN = /WORDGATE_|\b(GET|POST) \/|\b(src|tgt)_(lang|text)\b|X-Request-Timeout|\d bytes\b/;
+const SHORTER = { chat: "Shorten the message, or start a new chat.", glossary: "Keep only the terms that you need." };
+
+const modelOf = (subject) => (subject === "chat" ? "model for chat" : "translation model");
+const shorter = (subject) => SHORTER[subject] ?? "Translate it in parts.";
+const formatNumber = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
+
+/** The sentences of a message that make sense here. */
+export const onScreenPart = (message) =>
+  message.split(/(?<=\.) (?=\p{Lu})/u).filter((sentence) => !OFF_SCREEN.test(sentence)).join(" ");
+
+const ERRORS = {
+  unreachable: () => "The server cannot be reached.",
+  bad_gateway: () => "The server cannot be reached.",
+  cut_short: () => "The connection to the server was lost.",
+  incomplete_body: () => "The connection to the server was lost.",
+  keeps_breaking: (_, subject) =>
+    `The connection broke each time this ${NOUNS[subject]} was sent. It may be more than the server can take.`,
+  restarting: () => "The server is restarting.",
+  loading: (_, subject) => `The ${subject === "chat" ? "model" : modelOf(subject)} is loading.`,
+  model_failed: (_, subject) => `The ${modelOf(subject)} is not working. The Status view says why.`,
+  model_not_found: (_, subject) => `This server has no ${modelOf(subject)}. Whoever runs it can add one.`,
+  overloaded: () => "The server is busy.",
+  rate_limited: () => "You have reached this server's limit on requests a minute.",
+  out_of_memory: (_, subject) => `The server ran out of memory. ${shorter(subject)}`,
+  deadline_exceeded: tookTooLong,
+  gateway_timeout: tookTooLong,
+  internal_error: () => "Something went wrong on the server. Whoever runs it can find the cause in its log.",
+  engine_failed: () => "The model for chat runs on another server, which failed to answer.",
+  refused_by_engine: ({ message }) =>
+    onScreenPart(message.replace(/^The remote engine refused the request/, "The model refused")),
+  context_length_exceeded: () =>
+    "The chat is longer than the model can hold. Shorten the message, lower “Longest answer”, or start a new chat.",
+  too_large: tooLarge,
+  quarantined: (_, subject) => `This ${NOUNS[subject]} made the server fail, so it is refused for a while.`,
+  unsupported_pair: unsupportedPair,
+  unknown_language: () => "The model does not know that language. Choose another above.",
+  unsupported_format: () => "Files of this kind cannot be translated. The kinds that can are listed below.",
+  unreadable_file: () => "The file cannot be read. It may be a folder, or have changed since it was chosen.",
+  bad_encoding: badEncoding,
+  bad_markup: ({ message }, subject) =>
+    subject === "text" ? `${onScreenPart(message)} Mend it, or choose “Text” below.` : onScreenPart(message),
+  invalid_field: invalidField,
+};
+
+export function errorWords(error, subject) {
+  if (!(error instanceof ApiError)) return `The page failed: ${error.message}`;
+  const about = error.subject ?? subject;
+  const words = Object.hasOwn(ERRORS, error.code) ? ERRORS[error.code](error, about) : onScreenPart(error.message);
+  return words || `The server could not take this ${NOUNS[about]}.`;
+}
+
+export function waitingWords(error, subject) {
+  const isLongWait = error.retryAfterS >= 5;
+  const promise = isLongWait ? `tries again by itself within ${error.retryAfterS} seconds` : "keeps trying by itself";
+  return `${errorWords(error, subject)} This page ${promise}.`;
+}
+
+function tookTooLong(_, subject) {
+  const advice = subject === "chat" ? "Lower “Longest answer”." : shorter(subject);
+  return `This took longer than the server allows. ${advice}`;
+}
+
+function tooLarge({ message }, subject) {
+  const limit = Number(message.match(/(?:limit is|over|more than) (\d[\d,]*)/)?.[1].replaceAll(",", ""));
+  const setting = message.match(/WORDGATE_(\w+)/)?.[1];
+  const [noun, advice] = [NOUNS[subject], shorter(subject)];
+  if (limit && setting === "MAX_CHARACTERS") {
+    return `The ${noun} is too long: this server takes ${formatNumber(limit)} characters at once. ${advice}`;
+  }
+  if (limit && (setting === "MAX_FILE_BYTES" || (setting === "MAX_BODY_BYTES" && subject === "file"))) {
+    const size = limit < 2 ** 20 ? `${formatNumber(limit / 2 ** 10)} kB` : `${formatNumber(limit / 2 ** 20)} MB`;
+    return `The file is too large: this server takes ${size} of this kind. ${advice}`;
+  }
+  if (!OFF_SCREEN.test(message) && message.startsWith("The glossary")) return message;
+  return `The ${noun} is too large for this server. ${advice}`;
+}
+
+function unsupportedPair({ message }, subject) {
+  const [, from, into] = message.match(/does not translate (?:([^.]+?) \([\w-]+\) )?to ([^.]+?) \(/) ?? [];
+  if (subject === "chat") return "The chat cannot be held in this language. Choose English above.";
+  if (!into) return "This model does not translate between these languages. Choose others above.";
+  if (!from) return `This model does not translate into ${into}. Choose another language above.`;
+  if (!message.includes("detected")) return `This model does not translate ${from} into ${into}. Choose again above.`;
+  const finding = `The ${NOUNS[subject]} seems to be in ${from}, which this model does not translate into ${into}.`;
+  return `${finding} If it is in another language, choose that above.`;
+}
+
+function badEncoding({ message }, subject) {
+  if (subject === "text" || subject === "chat") return "The text holds a broken character. Delete it, or paste again.";
+  const noun = NOUNS[subject];
+  if (message.includes("not text")) return `The ${noun} does not seem to be text. If it is, choose its encoding.`;
+  const line = message.match(/\(line (\d+)\)/)?.[1];
+  return `The ${noun} has letters that cannot be read${line ? `, on line ${line}` : ""}. Choose its encoding.`;
+}
+
+function invalidField({ message, field }) {
+  const limit = message.match(/new tokens.* the limit is (\d+)/)?.[1];
+  if (limit) return `“Longest answer”, under Options, can be at most ${limit} on this server.`;
+  const name = field ?? message.split(" ")[0];
+  if (name === "max_new_tokens") return "“Longest answer”, under Options, must be a whole number from 1 up.";
+  if (message.includes("no chat template")) return "This model only continues text, and cannot chat.";
+  if (name === "messages") return "The model does not take this chat. Clear the system prompt, or start a new chat.";
+  if (message.startsWith("glossary must")) return "The glossary has too many terms. Keep only those that you need.";
+  return onScreenPart(message);
+}
+
+const WARNINGS = {
+  language_uncertain: (_, source) => `The language is a guess: ${source}. If that is wrong, choose it above.`,
+  same_language: (noun, source) => `The ${noun} is already in ${source}. Choose other languages above.`,
+  untranslated: () => "The model could not translate a sentence, so that sentence is left as it was.",
+  translated_in_parts: () =>
+    "A sentence was translated in pieces to keep its tags, placeholders or glossary terms, so it may read badly.",
+  choices_not_translated: () => "A placeholder with choices, such as {n, plural, …}, is left untranslated.",
+};
+
+/** A code with no words here keeps what it can of the server's. `source` names the language translated from. */
+export function warningWords({ code, message }, subject, source) {
+  const words = Object.hasOwn(WARNINGS, code) ? WARNINGS[code](NOUNS[subject], source) : onScreenPart(message);
+  return words || `Check the translation of this ${NOUNS[subject]}: the server had doubts about it.`;
+}

@@ -1,0 +1,72 @@
+"""One browser and one set of servers for all of the views."""
+
+import re
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import hosted
+from helpers import HOUSE, need
+from web.steps import KEY, PATIENCE_MS, button, choose, give_key, translated_by
+
+
+@pytest.fixture(scope="package")  # Playwright keeps an event loop running, which other tests must not meet
+def browser():
+    program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def locked_server(tiny_m2m100, tmp_path_factory):
+    """Needs a key, has 100 languages and no generator, and hosts a sound model and a broken one.
+
+    Its translations are noise, but it copies what is in another script or in the target language already.
+    """
+    repository = tmp_path_factory.mktemp("repository")
+    hosted.write_model(repository, "copier", f'backend: "python" max_batch_size: 8 {hosted.FLOATS}', hosted.ECHO)
+    hosted.write_model(repository, "broken", "this is no config", hosted.ECHO)
+    with hosted.host(repository, model=tiny_m2m100, api_keys=KEY) as server:
+        yield server.wait_for()
+
+
+@pytest.fixture
+def page(browser):
+    """Fails its test on a script's error, a breach of the page's policy, or a request to another host."""
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], locale="en-GB")
+    page, problems, hosts = context.new_page(), [], set()
+    page.set_default_timeout(PATIENCE_MS)
+    page.on("pageerror", problems.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
+    page.on("request", lambda request: hosts.update(re.findall(r"^https?://([^:/]+)", request.url)))
+    yield page
+    context.close()
+    assert (problems, hosts) == ([], {"127.0.0.1"})
+
+
+@pytest.fixture
+def english(page, chat_server):
+    page.goto(chat_server.url)
+    choose(page, "Translate from", "english")
+    return page
+
+
+@pytest.fixture
+def unlocked(page, locked_server):
+    page.goto(locked_server.url)
+    give_key(page, KEY)
+    return page
+
+
+@pytest.fixture
+def chat(page, chat_server):
+    page.goto(f"{chat_server.url}/#chat")
+    expect(button(page, "Send")).to_be_enabled()
+    return page
+
+
+@pytest.fixture(scope="session")
+def haus(chat_server):
+    return translated_by(chat_server, HOUSE["src_text"])
