@@ -41,14 +41,23 @@ def unloaded():
 
 
 def test_every_route_needs_a_key_but_those_listed_as_open(unloaded):
-    client = unloaded(api_keys=("a",), open_paths=("/languages",))
+    client = unloaded(api_keys=("a",), open_paths=("/v2/usage",))
     client.application.get("/added-later")(lambda: "secret")
     paths = {"/nowhere", *(rule.rule for rule in client.application.url_map.iter_rules())}
     methods = ("GET", "POST", "HEAD", "OPTIONS")
     is_open = {
         path for path in paths for method in methods if client.open(path, method=method).status_code not in (401, 403)
     }
-    assert is_open == {"/health/live", "/health/ready", "/languages", "/health", "/", "/docs", "/web/<name>"}
+    assert is_open == {
+        "/health/live",
+        "/health/ready",
+        "/health",
+        "/languages",
+        "/v2/usage",
+        "/",
+        "/docs",
+        "/web/<name>",
+    }
     assert client.post("/").status_code == 401
 
 
@@ -115,7 +124,8 @@ def test_the_client_sends_a_key(server):
     results = [
         subprocess.run(command + key, cwd=ROOT, capture_output=True, text=True) for key in ([], ["--key", KEYS[1]])
     ]
-    assert ([result.returncode for result in results], "API key" in results[0].stderr) == ([1, 0], True)
+    assert [result.returncode for result in results] == [1, 0]
+    assert "failed: " in results[0].stdout.partition("This server needs an API key.")[0].splitlines()[-1]
 
 
 def test_metrics_add_up_across_workers_and_outlive_them(server):

@@ -6,17 +6,21 @@ from typing import Any
 
 from flask import Flask, g, request
 
-from wordgate.api.body import read_fields
-from wordgate.api.dialects import SHARED_PATHS, dialect_of
+from wordgate.api import deeplx
+from wordgate.api.body import Form, check_url, read_fields
+from wordgate.api.dialects import SHARED_PATHS, dialect_by_fields, dialect_of
 from wordgate.callers import Callers
 from wordgate.errors import UnauthorizedError, WordgateError
 from wordgate.runtime import Runtime
 
-OPEN_PATHS = ("/health", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/ping")
+HEALTH_PATHS = ("/health", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/ping")
+# LibreTranslate's clients send no key here. One that is sent is checked, since its holder is told more.
+KEY_OPTIONAL_PATHS = ("/languages",)
+OPEN_PATHS = (*HEALTH_PATHS, *KEY_OPTIONAL_PATHS)
 # Watching the server must not use up a caller's rate.
-UNLIMITED_PATHS = (*OPEN_PATHS, "/metrics")
+UNLIMITED_PATHS = (*HEALTH_PATHS, "/metrics")
 _SCHEMES = ("bearer", "deepl-auth-key")
-_KEY_FIELDS = {"libretranslate": "api_key", "deepl": "auth_key"}
+_KEY_FIELDS = {"libretranslate": "api_key", "deepl": "auth_key", "deeplx": "token"}
 
 
 class Gate:
@@ -27,32 +31,47 @@ class Gate:
         app.before_request(self._admit_request)
 
     def _admit_request(self) -> None:
+        check_url(self._settings)
         is_preflight = request.method == "OPTIONS" and self._settings.cors_origins and request.origin
         if is_preflight or (request.blueprint == "page" and request.method != "OPTIONS"):
             return
-        g.dialect, fields = dialect_of(request.path), {}
-        if request.path in SHARED_PATHS or g.dialect in ("deepl", "libretranslate"):
+        fields: dict[str, Any] = {}
+        if request.path in SHARED_PATHS or dialect_of(request.path) in _KEY_FIELDS:
             with suppress(WordgateError):  # reported once the caller is known
-                fields = read_fields(self._settings)
-        if request.path in SHARED_PATHS and ("q" in fields or "api_key" in fields) and "src_text" not in fields:
-            g.dialect = "libretranslate"
+                fields = read_fields(self._settings, deeplx.mend_body)
+            if not isinstance(fields, Form):  # which has the query's already
+                fields = request.args.to_dict() | fields
+        g.dialect = dialect_by_fields(request.path, fields)
         name = _KEY_FIELDS.get(g.dialect, "")
         try:
             key = str(fields.get(name) or request.args.get(name, "")) if name else ""
             g.caller = self.admit(request.environ, request.path, g.entry.fields, key)
         except UnauthorizedError as error:
-            error.status = 403 if name else None  # which is what their clients take for a bad key
+            if g.dialect in ("libretranslate", "deepl"):
+                error.status = 403  # which is what their clients take for a bad key
             raise
+        g.lacks_key = self._checks_keys(request.path) and "key" not in g.entry.fields
 
     def admit(self, environ: dict[str, Any], path: str, log_fields: dict[str, Any], key: str = "") -> str:
         """Returns the caller. `key` is one that was sent as a field. Raises a WordgateError."""
         caller = log_fields["client"] = self._client_address(environ)
-        if self._settings.api_keys and path not in (*OPEN_PATHS, *self._settings.open_paths):
-            scheme, _, sent = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-            caller = self._callers.identify(caller, sent if scheme.lower() in _SCHEMES else key, log_fields)
+        scheme, _, in_header = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+        keys = [each for each in (in_header if scheme.lower() in _SCHEMES else "", key) if each.strip()]
+        if self._checks_keys(path) and (keys or path not in KEY_OPTIONAL_PATHS):
+            caller = self._identify(caller, keys, log_fields)
         if path not in UNLIMITED_PATHS:
             self._callers.count(caller)
         return caller
+
+    def _checks_keys(self, path: str) -> bool:
+        return bool(self._settings.api_keys) and path not in (*HEALTH_PATHS, *self._settings.open_paths)
+
+    def _identify(self, address: str, keys: list[str], log_fields: dict[str, Any]) -> str:
+        """Either key will do: a client may insist on filling one place while its user can set only the other."""
+        if len(keys) > 1:
+            with suppress(UnauthorizedError):
+                return self._callers.identify(address, keys[1], log_fields)
+        return self._callers.identify(address, keys[0] if keys else "", log_fields)
 
     def _client_address(self, environ: dict[str, Any]) -> str:
         """Walk back through X-Forwarded-For for as long as the one who wrote the entry is a trusted proxy."""

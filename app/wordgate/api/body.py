@@ -1,7 +1,7 @@
 """Read a request body into fields, whatever Content-Type it claims, and validate them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import IO, Any
 from urllib.parse import parse_qsl
 
@@ -14,7 +14,8 @@ from wordgate.errors import BadInputError, TooLargeError, WordgateError
 from wordgate.settings import Settings
 from wordgate.translation.formats.encodings import find_charset
 
-MAX_FORM_FIELDS = 100
+MAX_FORM_FIELDS = 100  # beside the strings of a list
+MAX_PATH_CHARACTERS = 4096
 
 
 class Form(dict[str, Any]):
@@ -30,11 +31,22 @@ def validate_fields(model: type[Model], fields: dict[str, Any]) -> Model:
     return validate(model, fields, strict=not isinstance(fields, Form))
 
 
-def read_fields(settings: Settings) -> dict[str, Any]:
-    """May be called again, since an API key may be among them. Other tools' clients also use the query."""
+def check_url(settings: Settings) -> None:
+    """A URL may be long for the sake of a text in its query, and in no way that is costly to parse."""
+    if len(request.path) > MAX_PATH_CHARACTERS:
+        request.path = f"{request.path[:100]}..."  # for the log
+        raise TooLargeError(f"The URL's path is over {MAX_PATH_CHARACTERS} characters long.")
+    _check_field_count(request.query_string.count(b"&") + 1, settings)
+
+
+def read_fields(settings: Settings, mend: Callable[[bytes], bytes] = bytes) -> dict[str, Any]:
+    """May be called again, since an API key may be among them. Other tools' clients also use the query.
+
+    The first call may `mend` a body that some client is known to write wrongly.
+    """
     if "body" not in g:
         try:
-            g.body = _read_fields(settings)
+            g.body = _read_fields(mend(read_bytes(settings)), settings)
         except WordgateError as error:
             g.body = error
     if isinstance(g.body, WordgateError):
@@ -43,21 +55,25 @@ def read_fields(settings: Settings) -> dict[str, Any]:
     return fields
 
 
-def _read_fields(settings: Settings) -> dict[str, Any]:
-    body, query = read_bytes(settings), request.query_string.decode(errors="replace")
+def _read_fields(body: bytes, settings: Settings) -> dict[str, Any]:
+    query = request.query_string.decode(errors="replace")
+    fields: dict[str, Any]
     if not body and (query or request.method == "GET" or request.path in ("/v2/languages", "/v2/usage")):
-        return Form(_parse_form(query) if query else {})
-    if request.mimetype == "multipart/form-data" and body.startswith(b"--"):
-        return form_of(read_parts(body, MAX_FORM_FIELDS))
-    fields = parse_fields(body, settings)
+        fields = Form()
+    elif request.mimetype == "multipart/form-data" and body.lstrip().startswith(b"--"):
+        fields = form_of(read_parts(body, MAX_FORM_FIELDS))
+    else:
+        fields = parse_fields(body, settings)
     if query and isinstance(fields, Form) and "src_text" not in fields:
-        return Form(_parse_form(query) | fields)
+        return Form(_parse_form(query, settings) | fields)
     return fields
 
 
 def parse_fields(body: bytes, settings: Settings) -> dict[str, Any]:
     text = _decode(body)
-    return Form(_parse_form(text)) if "=" in text and text[0].isalpha() else _parse_json(text, settings.max_nesting)
+    if "=" in text and text[0].isalpha():
+        return Form(_parse_form(text, settings))
+    return _parse_json(text, settings.max_nesting)
 
 
 def form_of(parts: Iterable[Part]) -> Form:
@@ -142,14 +158,19 @@ def _too_deep(max_nesting: int) -> BadInputError:
     )
 
 
-def _parse_form(text: str) -> dict[str, Any]:
+def _parse_form(text: str, settings: Settings) -> dict[str, Any]:
+    """A name without `=` has an empty value; that is how Ruby writes nil."""
+    _check_field_count(text.count("&") + 1, settings)
     charset = request.mimetype_params.get("charset", "utf-8")
     try:
-        return _form_fields(parse_qsl(text.rstrip("&"), True, True, charset, "strict", MAX_FORM_FIELDS))
-    except (UnicodeError, LookupError):
+        return _form_fields(parse_qsl(text, keep_blank_values=True, encoding=charset, errors="strict"))
+    except (ValueError, LookupError):
         raise BadInputError("The form's values are not valid UTF-8. Send them as UTF-8.", "bad_encoding") from None
-    except ValueError:
-        raise BadInputError("The body is neither JSON nor a URL-encoded form. Send JSON.", "bad_json") from None
+
+
+def _check_field_count(count: int, settings: Settings) -> None:
+    if count > (limit := settings.max_items + MAX_FORM_FIELDS):
+        raise TooLargeError.over(count, "form fields", limit, "MAX_ITEMS")
 
 
 def _form_fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def _routing_error(error: HTTPException) -> Response:
         if request.path.startswith(("/v2/models", "/v2/health", "/v2/repository", *TORCHSERVE_PATHS)):
             message = "There is no such route. Hosted models need WORDGATE_MODEL_REPOSITORY or WORDGATE_MODEL_STORE."
         if request.path.startswith(DEEPL_PATHS):
-            message = "Of DeepL's routes, only /v2/translate, /v2/languages and /v2/usage are supported."
+            message = "Of DeepL's routes, only /v2/translate, /v2/usage and the lists of languages are supported."
     if isinstance(error, MethodNotAllowed):
         headers["Allow"] = ", ".join(sorted(error.valid_methods or ()))
         message = f"This route takes only {headers['Allow']}."
@@ -99,6 +99,8 @@ def _shape(status: int, error: WordgateError) -> dict[str, Any]:
             return {"code": status, "type": _TORCHSERVE_TYPES.get(error.code, usual), "message": message}
         case "deepl":
             return {"message": message}
+        case "deeplx":
+            return {"code": status, "message": message}
         case "kserve" | "libretranslate":
             return {"error": message}
     return {"error": message, "code": error.code}

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from wordgate.errors import BadInputError
 from wordgate.generation.request import Chat, Options
 
 MAX_STOPS = 16
 MAX_STOP_CHARACTERS = 256
+_CONTENT_IS = "a string or a list of text parts"
 
 Stop = Annotated[str, Field(min_length=1, max_length=MAX_STOP_CHARACTERS)]
 NoItems = Annotated[list[Any], Field(max_length=0)]
@@ -24,26 +26,42 @@ class TextPart(Strict):
     text: str = Field(description="a string")
 
 
+class CalledFunction(BaseModel):
+    name: str = Field(max_length=256, description="a short string")
+    arguments: str = Field("", description="a string of JSON")
+
+
+class ToolCall(BaseModel):
+    """Providers add fields of their own to a call, and clients send them back."""
+
+    id: str = Field(description="a string")
+    function: CalledFunction = Field(description='an object such as {"name": "a", "arguments": "{}"}')
+
+
 class Message(Strict):
-    role: Literal["system", "developer", "user", "assistant"] = Field(
-        description='"system", "developer", "user" or "assistant"; tools are not supported'
+    role: Literal["system", "developer", "user", "assistant", "tool"] = Field(
+        description='"system", "developer", "user", "assistant" or "tool"'
     )
+    # A chat may have begun with another model, which called tools or reasoned aloud.
+    tool_calls: Annotated[list[ToolCall], Field(fail_fast=True)] | None = Field(
+        None, description="a list of function calls"
+    )
+    tool_call_id: str | None = Field(None, description="the id of an earlier call")
+    reasoning_content: Any = Field(None, description="anything; earlier reasoning is no part of a prompt")
+    reasoning_details: Any = Field(None, description="anything; earlier reasoning is no part of a prompt")
     # OpenAI's clients send an earlier answer back with these, empty.
-    tool_calls: NoItems | None = Field(None, description="empty; tools are not supported")
-    function_call: None = Field(None, description="null; tools are not supported")
+    function_call: None = Field(None, description="null; send tool_calls")
     audio: None = Field(None, description="null; audio is not supported")
     refusal: None = Field(None, description="null")
     parsed: Any = Field(None, description="anything; it repeats the content")
     annotations: NoItems | None = Field(None, description="empty")
     name: str | None = Field(None, max_length=256, description="a short string")
-    content: str | Annotated[list[TextPart], Field(fail_fast=True)] = Field(
-        description="a string or a list of text parts"
-    )
+    content: str | Annotated[list[TextPart], Field(fail_fast=True)] | None = Field(None, description=_CONTENT_IS)
 
-    def plain(self) -> dict[str, str]:
-        content = self.content if isinstance(self.content, str) else _join([part.text for part in self.content])
-        role = "system" if self.role == "developer" else self.role
-        return {"role": role, "content": content} | ({"name": self.name} if self.name else {})
+    def text(self) -> str:
+        content = _join([part.text for part in self.content]) if isinstance(self.content, list) else self.content
+        calls = [f"[Called {call.function.name}({call.function.arguments})]" for call in self.tool_calls or ()]
+        return "\n".join(filter(None, [content, *calls]))
 
 
 Messages = Annotated[list[Message], Field(min_length=1, fail_fast=True)]
@@ -51,7 +69,26 @@ MESSAGES_ARE = 'a list of one or more messages such as {"role": "user", "content
 
 
 def chat_of(messages: list[Message]) -> Chat:
-    return Chat([message.plain() for message in messages])
+    """Earlier calls and their results become the assistant's and the user's text, which any chat template takes."""
+    turns: list[tuple[dict[str, str], list[str]]] = []
+    called: dict[str | None, str] = {}
+    for index, message in enumerate(messages):
+        if message.content is None and not message.tool_calls:
+            field = f"messages[{index}].content"
+            raise BadInputError(f"{field} is missing; it must be {_CONTENT_IS}.", "missing_field", field)
+        called |= {call.id: call.function.name for call in message.tool_calls or ()}
+        if message.role != "tool":
+            role = "system" if message.role == "developer" else message.role
+            turns.append(({"role": role} | ({"name": message.name} if message.name else {}), [message.text()]))
+            continue
+        if message.tool_call_id not in called:
+            field = f"messages[{index}].role"
+            reason = f'{field} is "tool", but no earlier message has a call with its tool_call_id.'
+            raise BadInputError(reason, "invalid_field", field)
+        if messages[index - 1].role != "tool":  # some templates insist that the roles alternate
+            turns.append(({"role": "user"}, []))
+        turns[-1][1].append(f"[Result of {called[message.tool_call_id]}]\n{message.text()}")
+    return Chat([speaker | {"content": "\n".join(texts)} for speaker, texts in turns])
 
 
 def _join(parts: list[str]) -> str:

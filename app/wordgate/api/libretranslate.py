@@ -8,10 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from wordgate.api.body import read_body
 from wordgate.api.translation_fields import Texts, as_list, source_or_none, translate_for_other_tool
 from wordgate.api.validation import validate
+from wordgate.errors import UnavailableError
 from wordgate.runtime import Runtime
 from wordgate.translation.formats.files import READERS
-from wordgate.translation.languages import name_of
+from wordgate.translation.languages import listed_codes
 from wordgate.translation.translating import Options
+
+UNNAMED_MODEL = "(needs an API key)"
 
 
 class _Fields(BaseModel):
@@ -63,15 +66,22 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.get("/languages")
     def languages() -> Response:
-        model = runtime.translation.model
+        try:
+            model = runtime.translation.model
+        except UnavailableError as error:
+            if g.lacks_key and error.code == "model_failed":
+                raise UnavailableError("The translation model failed. The server's log says why.", error.code) from None
+            raise
         about = {"model": model.name} | ({"fallback": model.fallback_notice} if model.fallback_notice else {})
-        targets = model.tokenizer.targets
-        return jsonify(
-            [
-                {"code": code, "name": name_of(code), "targets": sorted(set(targets.get(code, ())) - {code}), **about}
-                for code in sorted(model.languages)
-            ]
-        )
+        if g.lacks_key:  # a name may be a path on this machine
+            about = {"model": UNNAMED_MODEL}
+        everything, rows = listed_codes(model.languages), []
+        for listed in everything:
+            reached = set(model.tokenizer.targets.get(listed.model_code, ())) - {listed.model_code}
+            targets = [each.code for each in everything if each.model_code in reached]
+            alias = {"alias_of": listed.alias_of} if listed.alias_of else {}
+            rows.append({"code": listed.code, "name": listed.name, "targets": targets, **alias, **about})
+        return jsonify(rows)
 
     return blueprint
 

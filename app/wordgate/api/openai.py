@@ -69,7 +69,8 @@ class _Reply:
         choices = []
         for index, answer in enumerate(self._answering.finish()):
             message = {"role": "assistant", "content": answer.text, "refusal": None}
-            choices.append(_choice(index, {"message": message} if self._is_chat else {"text": answer.text}, answer))
+            content: dict[str, Any] = {"message": message} if self._is_chat else {"text": answer.text}
+            choices.append(self._choice(index, content, answer))
         return jsonify(**self._heading, choices=choices, usage=self._usage())
 
     def _events(self) -> Generator[str, None, None]:
@@ -81,7 +82,7 @@ class _Reply:
             delta, opening = opening | ({"content": piece} if piece else {}), {}
             content = {"delta": delta} if self._is_chat else {"text": piece or ""}
             ended = None if piece else self._answering.answers[index]
-            yield event({**heading, "choices": [_choice(index, content, ended)]})
+            yield event({**heading, "choices": [self._choice(index, content, ended)]})
         if wants_usage:
             yield event({**heading, "choices": [], "usage": self._usage()})
         yield "data: [DONE]\n\n"
@@ -91,7 +92,10 @@ class _Reply:
         written = sum(answer.completion_tokens for answer in self._answering.answers)
         return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
 
-
-def _choice(index: int, content: dict[str, Any], ended: Answer | None) -> dict[str, Any]:
-    ending = {"finish_reason": ended.finish_reason, **ended.interpreted} if ended else {"finish_reason": None}
-    return {"index": index, **content, "logprobs": None, **ending}
+    def _choice(self, index: int, content: dict[str, Any], ended: Answer | None) -> dict[str, Any]:
+        ending: dict[str, Any] = {"finish_reason": None}
+        if ended:
+            ending = {"finish_reason": ended.finish_reason, **ended.interpreted}
+        if ended and (notices := self._asked.warnings()):
+            ending["warnings"] = [vars(notice) for notice in (*notices, *ended.warnings)]
+        return {"index": index, **content, "logprobs": None, **ending}

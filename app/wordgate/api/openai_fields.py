@@ -4,15 +4,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from wordgate.api.generation_fields import MESSAGES_ARE, GenerationFields, Messages, NoItems, Strict
+from wordgate.api.generation_fields import MESSAGES_ARE, GenerationFields, Messages, Strict
 from wordgate.errors import BadInputError
 from wordgate.generation.request import Options, Prompt
+from wordgate.translation.documents import Notice
 
 MAX_BIASES = 1024
 COMPLETION_TOKENS = 16  # OpenAI's default
+TOOLS_NOT_USED = Notice("tools_not_used", "This server cannot call tools, so the model answered without seeing them.")
+_NO_CALL_REQUIRED = '"none" or "auto", since this server cannot call tools'
 
 TokenId = Annotated[str, Field(pattern=r"^[0-9]{1,9}$")]
 Tokens = Annotated[list[int], Field(min_length=1, fail_fast=True)]
+Tools = Annotated[list[dict[str, Any]], Field(fail_fast=True)]
 
 
 def _unsupported(neutral: str) -> Any:
@@ -73,6 +77,9 @@ class OpenAIFields(GenerationFields):
         schema = self.response_format.chosen_schema() if self.response_format else None
         return super().options(logit_bias=biases, json_schema=schema, **renamed)
 
+    def warnings(self) -> list[Notice]:
+        return []
+
 
 class ChatRequest(OpenAIFields):
     messages: Messages = Field(description=MESSAGES_ARE)
@@ -80,10 +87,10 @@ class ChatRequest(OpenAIFields):
 
     logprobs: Literal[False] | None = _unsupported("false")
     top_logprobs: Literal[0] | None = _unsupported("0")
-    tools: NoItems | None = _unsupported("empty")
-    functions: NoItems | None = _unsupported("empty")
-    tool_choice: Literal["none", "auto"] | None = _unsupported('"none" or "auto"')
-    function_call: Literal["none", "auto"] | None = _unsupported('"none" or "auto"')
+    tools: Tools | None = Field(None, description="a list of objects")
+    functions: Tools | None = Field(None, description="a list of objects")
+    tool_choice: Literal["none", "auto"] | None = Field(None, description=_NO_CALL_REQUIRED)
+    function_call: Literal["none", "auto"] | None = Field(None, description=_NO_CALL_REQUIRED)
     modalities: list[Literal["text"]] | None = _unsupported('["text"]')
     reasoning_effort: Literal["none"] | None = _unsupported('"none"')
     verbosity: Literal["medium"] | None = _unsupported('"medium"')
@@ -94,6 +101,10 @@ class ChatRequest(OpenAIFields):
     def options(self, **renamed: Any) -> Options:
         limit = min(filter(None, (self.max_completion_tokens, self.max_tokens)), default=None)
         return super().options(max_new_tokens=limit, default_new_tokens=None, **renamed)
+
+    def warnings(self) -> list[Notice]:
+        is_offered = (self.tools and self.tool_choice != "none") or (self.functions and self.function_call != "none")
+        return [TOOLS_NOT_USED] if is_offered else []
 
 
 class CompletionRequest(OpenAIFields):

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import langcodes
 
@@ -49,8 +50,37 @@ _MODEL_CODES = {"fil": "tl", "nso": "ns", "nb": "no", "nn": "no", "pbt": "ps", "
 LONGEST_SPELLING = 40
 
 
+@dataclass(frozen=True)
+class Listed:
+    code: str
+    name: str
+    model_code: str
+    alias_of: str | None = None  # the listed code to offer people in its place
+
+
+# Clients look for their own code in a list. Without it they give up, or fall back from Traditional to plain `zh`.
+_ALSO_LISTED = (
+    Listed("zh-Hant", "Chinese (traditional)", "zh"),
+    Listed("zh-Hans", "Chinese (simplified)", "zh", alias_of="zh"),  # Weblate
+    Listed("nb", "Norwegian Bokmål", "no", alias_of="no"),
+    Listed("fil", "Filipino", "tl", alias_of="tl"),
+    Listed("nso", "Sepedi", "ns", alias_of="ns"),
+    Listed("zh-CN", "Chinese (China)", "zh", alias_of="zh"),  # Mastodon
+    Listed("zh-TW", "Chinese (Taiwan)", "zh", alias_of="zh-Hant"),
+    Listed("zh-HK", "Chinese (Hong Kong)", "zh", alias_of="zh-Hant"),
+    Listed("iw", "Hebrew (older code)", "he", alias_of="he"),  # Discourse
+)
+
+
 def name_of(code: str) -> str:
     return NAMES.get(code) or OTHER_NAMES.get(code, code)
+
+
+def listed_codes(model_codes: Collection[str]) -> list[Listed]:
+    """The model's own codes and the others that clients know them by, in order."""
+    listed = [Listed(code, name_of(code), code) for code in model_codes]
+    listed += [each for each in _ALSO_LISTED if each.model_code in model_codes and each.code not in model_codes]
+    return sorted(listed, key=lambda each: each.code)
 
 
 def find(spelling: str, model_codes: Collection[str] = ()) -> str | None:
