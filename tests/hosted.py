@@ -101,3 +101,19 @@ def statistics(server, model):
 
 def states(server):
     return send(server.port, path="/health/ready")[1]["models"]
+
+
+def run_reference_examples(server):
+    """Sends each whole example of a hosted route in /openapi.json. Returns the statuses by method and address."""
+    statuses = {}
+    for path, item in send(server.port, path="/openapi.json")[1]["paths"].items():
+        for method, operation in item.items():
+            if not {"Triton", "TorchServe"} & set(operation.get("tags", ())):
+                continue
+            values = {each["name"]: each.get("example") for each in operation["parameters"] if each["required"]}
+            content = operation.get("requestBody", {}).get("content", {})
+            body = content.get("application/json", {}).get("example")
+            if all(values.values()) and (body or not content):
+                address = path.format(**values)
+                statuses[f"{method.upper()} {address}"] = fetch(server, method.upper(), address, body)[0]
+    return statuses

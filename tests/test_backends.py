@@ -19,6 +19,7 @@ from hosted import (
     grpc_client,
     host,
     infer,
+    run_reference_examples,
     states,
     statistics,
     step,
@@ -181,3 +182,14 @@ def test_an_ensemble_of_the_built_in_models(server):
     expected = send(server.port, {"src_text": english, "tgt_lang": "de"})[1]["translated"]
     body = {"question": "The house is", "lang": "de", **options}
     assert send(server.port, json.dumps(body), "/v2/models/interpreter/generate")[1]["reply"] == expected != english
+
+
+def test_the_references_examples_run(server):
+    statuses = run_reference_examples(server)
+    assert set(statuses.values()) == {200}
+    assert statuses.keys() >= {
+        "GET /v2/models/completed/versions/1/config",
+        "POST /v2/models/translate/infer",
+        "POST /v2/models/translate/generate_stream",
+        "POST /predictions/translate",
+    }

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from helpers import eventually, gunicorn, scrape, send
-from hosted import fetch, states
+from hosted import fetch, run_reference_examples, states
 from loadtest.real_servers import make_archive
 
 AFFINE = """
@@ -221,6 +221,11 @@ def test_a_handler_may_stream_past_its_response_timeout_and_is_restarted_if_it_h
     status, error = run(pieces=0, sleep=1e6)
     assert (status, b"set responseTimeout" in error) == (504, True)
     eventually(lambda: run(pieces=0, sleep=0) == (200, b"done"))
+
+
+def test_the_references_examples_run(server):
+    statuses = run_reference_examples(server)
+    assert (set(statuses.values()), "GET /models/affine/1.0" in statuses) == ({200}, True)
 
 
 def test_a_batch_fills_and_one_bad_request_fails_alone(server):
