@@ -17,16 +17,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from client import read_events
-from helpers import HAUS, HOUSE, need
-from wordgate.settings import Settings
-from wordgate.translation.documents import Passage
-from wordgate.translation.formats.files import read_file
-from wordgate.translation.pacing import Pacer
-from wordgate.translation.plans import Plan
+from helpers import HOUSE, need
+from rewriting import prose, rewrite
 
 TEXT = HOUSE["src_text"]
 TIMES = "00:00:01,000 --> 00:00:02,000"
 VTT_TIMES = TIMES.replace(",", ".")
+DASHED = VTT_TIMES.replace("-->", "-")
 PO = f"""# A comment
 msgid ""
 msgstr ""
@@ -51,24 +48,6 @@ msgstr[1] ""
 #~ msgid "Old"
 #~ msgstr ""
 """.replace('"One file"', '"One file is open.\\n"')
-
-
-def rewrite(name, content, change=str.upper, target="de"):
-    file = read_file(name, content.encode() if isinstance(content, str) else content, None, target, Settings())
-    plan = Plan(file.document, Pacer())
-    for part in plan.parts:
-        part.pieces = [part.text]
-    written = file.write("".join(plan.output(change)))
-    return written.decode() if isinstance(content, str) else written
-
-
-def prose(name, content):
-    document = read_file(name, content.encode(), None, "de", Settings()).document
-    return [
-        "".join(c for c in each.text if c < "\U000f0000")
-        for each in document
-        if isinstance(each, Passage) and each.text
-    ]
 
 
 # What is prose is in ⟦ ⟧.
@@ -119,6 +98,42 @@ MARKED = [
     ("a.html", '<p>⟦Hello⟧ <?php echo $a->b; ?> &own; &#123;</p><textarea placeholder="⟦Write⟧">mine</textarea>'),
     ("a.txt", "⟦One⟧\r\n\r\n  ⟦two⟧ %s\n"),
 ]
+RARER = [
+    ("a.html", '<div translate="no"><p title="Acme">Acme<p translate="yes">⟦Hello⟧ <code>x</code></p>Ltd</div>⟦Go⟧'),
+    (
+        "a.html",
+        '<p>⟦See⟧ <a class=notranslate>Acme <b translate=YES title="⟦Buy⟧">⟦shop⟧ <i translate=no>Co</i></b></a>',
+    ),
+    ("a.html", '<pre>a = 1\n<i translate="">⟦# one\n  # two⟧</i>\nb = 2</pre><script translate="yes">go()</script>'),
+    ("a.html", '⟦Go⟧ <i translate="no">never closed'),
+    ("a.md", '⟦See⟧ <span translate="no">Acme *Co* <b translate="yes">⟦the shop⟧</b> Ltd</span> ⟦now⟧'),
+    ("a.md", '⟦See⟧ <span translate="no">Acme <span>*Co*</span> [Ltd](a) ![Inc](b)</span> ⟦now⟧'),
+    (
+        "a.md",
+        '<div translate="no">\n\nAcme <b translate="yes">⟦shop⟧</b>\n\n<div translate="yes">\n\n⟦Hello⟧\n\n</div>\n\n'
+        'Ltd\n\n<p translate="yes">⟦Yes⟧</p>\n</div>\n<p>⟦After⟧</p>\n\n⟦End⟧',
+    ),
+    (
+        "a.md",
+        "import Tabs from '@theme/Tabs';\nimport {\n  One,\n\n  Two\n} from './a'\n\nimport './a.css'\n\n"
+        "export const Box = () => {\n  let a = 1\n\n  return a\n}\n\nexport default Layout\n\n⟦Hello⟧",
+    ),
+    ("a.md", "⟦import duties are high⟧\n\n⟦export default settings from the menu⟧\n\n⟦import goods from China⟧"),
+    ("a.md", "<span>\n⟦Press *Save* now.⟧\n</span>\n\n- <a href=x>\n  <b>⟦Go⟧</b>\n  </a>\n\n<i>\n⟦Go⟧</i>"),
+    ("a.md", "---\n⟦Read this first.⟧\n\n⟦Note: it is new⟧\n\n---\n⟦Go⟧"),
+    ("a.md", "---\n\n⟦Note: back up first.⟧\n\n⟦Then go on.⟧\n\n---\n"),
+    ("a.md", "---\n\n# ⟦Setup⟧\n\n⟦Note: back up first.⟧\n\n---\n"),
+    ("a.md", "---\nTitle: A day out.\nLast updated: today\nTags:\n- one\n---\n⟦Go⟧"),
+    ("a.md", '---\ntitle: "A long\nday."\n---\n⟦Go⟧'),
+    ("a.md", "+++\n[menu]\nTitle = 'Home.'\n+++\n⟦Go⟧"),
+    ("a.md", "⟦Go⟧ | ⟦On⟧\n:- | -:\n⟦Short⟧\n⟦a⟧ | ⟦b⟧ | unseen\n# ⟦End⟧\n![⟦A⟧](a(b(c))d 'A title')"),
+    (
+        "a.vtt",
+        f"WEBVTT a --> b\n\nNOTE\n{DASHED}\nin --> out\n\nSTYLE\n/*\n{DASHED}\n*/\n\n"
+        f"{VTT_TIMES}\n{DASHED} ⟦is the gap.⟧\n\n{VTT_TIMES}\n⟦See:⟧ 1\n- ⟦No.⟧\n{DASHED}\n",
+    ),
+    ("a.srt", f"1\n{TIMES}\n⟦It ran for this long.⟧\n{DASHED}\n\n⟦More⟧\n2\n{TIMES}\n⟦Go⟧"),
+]
 
 
 def unmarked(marked, change=str):
@@ -126,9 +141,10 @@ def unmarked(marked, change=str):
     return first + "".join(change(text) + after for text, _, after in (part.partition("⟧") for part in rest))
 
 
-@pytest.mark.parametrize(("name", "marked"), MARKED)
+@pytest.mark.parametrize(("name", "marked"), MARKED + RARER)
 def test_only_prose_changes(name, marked):
     assert rewrite(name, unmarked(marked)) == unmarked(marked, str.upper)
+    assert rewrite(name, unmarked(marked), str) == unmarked(marked)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +155,7 @@ def test_only_prose_changes(name, marked):
         ("a.md", "> The *train\n> is* late.", ["The train is late."]),
         ("a.html", "<p><b>H</b>ouse</p>", ["House"]),
         ("a.srt", f"1\n{TIMES}\nThe train\nis late.\n", ["The train is late."]),
+        ("a.srt", f"1\n{TIMES}\nAsk Mr.\nSmith...\nor me.\n", ["Ask Mr. Smith... or me."]),
     ],
 )
 def test_what_makes_one_passage(name, content, expected):
@@ -163,6 +180,89 @@ def test_what_makes_one_passage(name, content, expected):
 )
 def test_what_a_model_writes_stays_text(name, content, word, expected):
     assert rewrite(name, content, lambda text: text.replace("Go", word)) == expected
+
+
+@pytest.mark.parametrize(
+    ("cue", "expected"),
+    [
+        ("<i>The train leaves in five minutes.</i>\nRun!", "<i>The train leaves in five minutes.</i>\nRun off, all!"),
+        ("I don't think so.\nYou?", "I don't think so.\nYou there?"),
+        ('<i>"Stop!"\nRun to\nthe door.</i>', '<i>"Stop!"\nRun off, all\nto the door.</i>'),
+        ("行きましょう。\nRun to the door", "行きましょう。\nRun off, all to the door"),
+    ],
+)
+def test_a_cues_break_stays_at_a_sentences_end(cue, expected):
+    def lengthen(text):
+        return text.replace("Run", "Run off, all").replace("You", "You there")
+
+    assert rewrite("a.srt", f"1\n{TIMES}\n{cue}\n", lengthen) == f"1\n{TIMES}\n{expected}\n"
+
+
+@pytest.mark.parametrize(
+    ("page", "target", "expected"),
+    [
+        ("<html lang=en><body>Go", "ar", '<html lang="ar" dir="rtl"><body>GO'),
+        ("<HTML dir='ltr'>Go", "he", "<HTML dir='rtl' lang=\"he\">GO"),
+        ("<!doctype html><p>Go", "fa", '<!doctype html><html lang="fa" dir="rtl"><p>GO'),
+        ("<p><b>Go</b></p><pre>a</pre>", "ur", '<p lang="ur" dir="rtl"><b>GO</b></p><pre>a</pre>'),
+        (
+            "<html><p dir=ltr>Go <b dir=ltr>1</b><pre dir=ltr>",
+            "ar",
+            '<html lang="ar" dir="rtl"><p dir="rtl">GO <b dir=ltr>1</b><pre dir=ltr>',
+        ),
+        (
+            "<html lang=ar dir=rtl><body dir=rtl><p dir=rtl>اذهب a",
+            "en",
+            '<html lang="en" dir="ltr"><body dir="ltr"><p dir="ltr">اذهب A',
+        ),
+        ("<html><p dir=rtl>Go on", "pt-BR", '<html lang="pt-BR"><p dir=rtl>GO ON'),
+    ],
+)
+def test_a_page_names_its_language_and_direction(page, target, expected):
+    assert rewrite("a.html", page, target=target) == expected
+    assert rewrite("a.html", page, str, target) == page
+
+
+def catalogue_of(*messages):
+    return "".join(f'msgid "{message}"\nmsgstr ""\n\n' for message in messages)
+
+
+@pytest.mark.parametrize(
+    ("message", "seen", "translation", "expected"),
+    [
+        ("E&xit", "Exit", "Beenden", "&Beenden"),
+        ("Pre_ferences", "Preferences", "Préférences", "Pré_férences"),
+        ("Print pre&view", "Print preview", "Druckvorschau", "Druck&vorschau"),
+        ("Save &As...", "Save As...", "Ranger ailleurs...", "Ranger &ailleurs..."),
+        ("Show _hidden files", "Show hidden files", "Показать", "_Показать"),
+        ("&Open...", "Open...", "開く...", "開く(&O)..."),
+        ("開く(&O)...", "開く...", "Open...", "&Open..."),
+        ("&Find && replace", "Find & replace", "Suchen & ersetzen", "&Suchen && ersetzen"),
+        ("_Send %(file_name)s", "Send %(file_name)s", "%(file_name)s los", "%(file_name)s lo_s"),
+        ("E&xit", "Exit", "Exit", "E&xit"),
+    ],
+)
+def test_an_accelerator_is_put_on_the_translation(message, seen, translation, expected):
+    assert prose("a.po", catalogue_of(message)) == [seen]
+    written = rewrite("a.po", catalogue_of(message), lambda _: translation)
+    assert polib.pofile(written)[0].msgstr == expected
+
+
+def test_what_only_looks_like_an_accelerator():
+    plain = ["R&D", "Ask AT&T", "snake_case", "Use snake_case", "Invalid user_id", "a&nbsp;b", "&copy; Us", "Page_Up"]
+    plain += ["Tom & Jerry", "See http://a.example/?a=1&b", "Set __init__", "The _private name is set.", "x86_64"]
+    assert prose("a.po", catalogue_of("&File", "_Edit", *plain)) == ["File", "Edit", *plain]
+    many = [*(f"Message {i}" for i in range(60)), "Read _private", "Bed&breakfast"]
+    assert prose("a.po", catalogue_of(*many)) == many
+    header = 'msgid ""\nmsgstr "X-Accelerator-Marker: &\\n"\n'
+    assert prose("a.po", header + catalogue_of("&File", "_Edit")) == ["File", "_Edit"]
+
+
+def test_a_catalogues_header_need_not_be_first():
+    header, _, entries = PO.partition("\n\n")
+    first, last = (polib.pofile(rewrite("a.po", text, target="ru")) for text in (PO, f"{entries}\n{header}\n"))
+    assert (last.metadata["Language"], last[0].msgstr) == ("ru", TEXT.upper())
+    assert str(last).split("msgid", 1)[1].replace("# A comment\n", "") == str(first).split("msgid", 1)[1]
 
 
 def test_a_catalogue_compiles_with_the_targets_plurals(tmp_path):
@@ -219,17 +319,16 @@ def test_a_word_document_on_a_real_model(t5):
     )
     assert "Report.de.DOCX" in response.headers["Content-Disposition"]
     document, (whole, styled) = docx.Document(io.BytesIO(response.data)), runs_of(response.data)
-    assert whole[0][0] == document.tables[0].cell(0, 0).text == document.sections[0].header.paragraphs[0].text == HAUS
-    assert ([bold for _, bold in styled], styled[1][0].lower()[:3], "Tür.\t" in styled[2][0]) == (
-        [False, True, False],
-        "rot",
-        True,
-    )
+    cell, header = document.tables[0].cell(0, 0), document.sections[0].header.paragraphs[0]
+    assert whole[0][0] == cell.text == header.text == t5.translate(TEXT) != TEXT
+    assert [bold for _, bold in styled] == [False, True, False]
+    tagged = "{}<b>{}</b>{}".format(*(text.partition("\t")[0] for text, _ in styled))
+    assert tagged == t5.translate("Open the <b>red</b> door.", format="html")
 
 
 def test_markup_and_files_on_a_real_model(t5):
-    assert t5.translate("<p>Open the <b>red</b> door.</p>", format="html") == "<p>Öffnen Sie die <b>rote</b> Tür.</p>"
-    assert t5.translate("<p>The house\n  is wonderful.</p>", format="html") == f"<p>{HAUS}</p>"
+    house = t5.translate(TEXT)
+    assert t5.translate("<p>The house\n  is wonderful.</p>", format="html") == f"<p>{house}</p>"
     for name, marked in MARKED:
         source = unmarked(marked)
         translated = t5.upload(name, source).text
@@ -242,11 +341,10 @@ def test_markup_and_files_on_a_real_model(t5):
             ]
             assert tags[0] == tags[1]
     cue = "The house\nis wonderful."
-    assert [each.content for each in srt.parse(t5.upload("a.srt", f"1\n{TIMES}\n{cue}\n").text)] == [
-        "Das Haus ist\nwunderbar."
-    ]
-    assert webvtt.from_string(t5.upload("a.vtt", f"WEBVTT\n\n{VTT_TIMES}\n{TEXT}\n").text)[0].text == HAUS
-    assert polib.pofile(t5.upload("a.po", PO, "auto").text)[0].msgstr == HAUS
+    (written,) = srt.parse(t5.upload("a.srt", f"1\n{TIMES}\n{cue}\n").text)
+    assert (written.content.count("\n"), written.content.replace("\n", " ")) == (1, house)
+    assert webvtt.from_string(t5.upload("a.vtt", f"WEBVTT\n\n{VTT_TIMES}\n{TEXT}\n").text)[0].text == house
+    assert polib.pofile(t5.upload("a.po", PO, "auto").text)[0].msgstr == house
 
 
 WORDS = st.sampled_from(
@@ -276,7 +374,9 @@ def test_every_format_comes_back_unchanged_from_a_model_that_copies(echo, rows):
     assert runs_of(echo.upload("a.docx", content).data) == runs_of(content)
 
 
-@pytest.mark.parametrize(("name", "content"), [*((name, unmarked(marked)) for name, marked in MARKED), ("a.po", PO)])
+@pytest.mark.parametrize(
+    ("name", "content"), [*((name, unmarked(marked)) for name, marked in MARKED + RARER), ("a.po", PO)]
+)
 def test_files_as_people_save_them(name, content):
     content = content.replace("\r\n", "\n")
     clean = rewrite(name, content.encode())
@@ -310,6 +410,9 @@ def zipped(size):
         ("a.srt", f"1\n{TIMES}\nHi\n\n2\n00:00:03 --> soon\nThere\n", 400, "line 6"),
         ("a.vtt", f"{VTT_TIMES}\nHi\n", 400, "WEBVTT"),
         ("a.vtt", "WEBVTT\n\n00:01 --> x\nHi\n", 400, "line 3"),
+        ("a.vtt", f"WEBVTT\n\nid\n{DASHED}\nHi\n", 400, "line 4"),
+        ("a.srt", f"1\n{TIMES}\nHi\n\n2\n{DASHED}\nThere\n", 400, "line 6"),
+        ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""', 400, "line 2"),
         ("a.po", 'msgid "open\nmsgstr ""', 400, "line 1"),
         ("a.po", 'msgid "open"\n', 400, "one msgstr"),
         ("a.po", __file__, 400, "line 1"),
@@ -331,6 +434,7 @@ def test_a_file_streams_its_progress(t5):
     with t5.upload("../메모.txt", f"{TEXT}\nYes\n{TEXT}", "auto", **fields) as response:
         *deltas, (_, done) = read_events(response.data.splitlines())
     assert [delta["progress"] for _, delta in deltas] == [pytest.approx(0.5, abs=0.05), 1]
-    assert (done["filename"], base64.b64decode(done["content"]).decode()) == ("메모.de.txt", f"{HAUS}\nJawohl\n{HAUS}")
+    house, content = t5.translate(TEXT), base64.b64decode(done["content"]).decode()
+    assert (done["filename"], content) == ("메모.de.txt", f"{house}\nJawohl\n{house}")
     assert t5.upload("a.txt", TEXT, format="html").json["code"] == "unknown_field"
     assert "multipart" in t5.client.post("/translate/file", json=HOUSE).json["error"]

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from wordgate.translation.pacing import pace
+
 
 @dataclass(frozen=True)
 class Passage:
@@ -29,9 +31,21 @@ class File:
     warnings: list[Notice] = field(default_factory=list)
 
 
+@dataclass(slots=True)
+class _UnlessUnchanged:
+    """A closure would be five objects, and the garbage collector stops everything while it walks them."""
+
+    text: str
+    original: object
+    render: Callable[[str], str]
+
+    def __call__(self, translation: str) -> str:
+        return str(self.original) if translation == self.text else self.render(translation)
+
+
 def unless_unchanged(text: str, original: object, render: Callable[[str], str]) -> Passage:
     """Prose that comes back as it went, such as a name, keeps its wrapping and spelling: str(original)."""
-    return Passage(text, lambda translation: str(original) if translation == text else render(translation))
+    return Passage(text, _UnlessUnchanged(text, original, render))
 
 
 def splice(source: str, changes: Iterable[tuple[int, int, Document]]) -> Document:
@@ -39,6 +53,7 @@ def splice(source: str, changes: Iterable[tuple[int, int, Document]]) -> Documen
     document: Document = []
     position = 0
     for start, end, parts in changes:
+        pace()
         document += [source[position:start], *parts]
         position = end
     return [*document, source[position:]]

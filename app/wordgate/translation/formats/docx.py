@@ -1,126 +1,117 @@
 """Word documents. A paragraph is a passage, and each stretch of one formatting keeps its own words."""
 
-import io
-import zipfile
-import zlib
+import html
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any
 
-import docx
-import regex
-from docx.opc.exceptions import OpcError
-from docx.opc.oxml import serialize_part_xml
-from docx.oxml import parse_xml
-from docx.oxml.ns import qn
-from lxml import etree
-
-from wordgate.errors import BadInputError, TooLargeError
-from wordgate.translation.documents import Document, File, Passage, unless_unchanged
+from wordgate.translation.documents import Document, File, unless_unchanged
+from wordgate.translation.formats.docx_parts import Edit, PartReader, Place, Stretch, end_of_tag
+from wordgate.translation.formats.docx_settings import Target
+from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.packages import CHUNK_BYTES, Package, damaged
+from wordgate.translation.formats.scripts import RIGHT_TO_LEFT_LETTER
+from wordgate.translation.pacing import pace
 from wordgate.translation.protecting import find_protected, protect
+from wordgate.translation.segmenting import has_letters
 from wordgate.translation.stand_ins import StandIns, clear_of_words
 
-MAX_ENTRIES = 5000
-# Parsed, XML takes about ten times its size.
-MAX_XML_BYTES = 32 << 20
-_STORIES = regex.compile(r"wordprocessingml\.(?:document\.main|header|footer|footnotes|endnotes|comments)\+xml")
-_BREAKS = frozenset(map(qn, ("w:tab", "w:br", "w:cr", "w:ptab")))
-_UNSEEN = frozenset(map(qn, ("w:t", "w:rPr", "w:lastRenderedPageBreak", "w:softHyphen", "w:lang", "w:noProof")))
-_NOT_XML = regex.compile(r"[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]")
+_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml.{}+xml"
+# In the order of reading. Styles have no text, but name the language of whatever is typed later.
+_READ = [_TYPE.format(kind) for kind in "document.main header footer footnotes endnotes comments styles".split()]
+_NOT_XML = re.compile(r"[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]")
+_OTHER_ENCODING = re.compile(rb"""<\?xml[^>]{1,100}encoding\s*=\s*["'](?!utf-?8)""", re.I)
+_SPACE_ATTRIBUTE = re.compile(rb"""\sxml:space\s*+=\s*+(?:"\w*+"|'\w*+')""")
 
 
-def read_docx(data: bytes, max_unpacked_bytes: int) -> File:
-    try:
-        _check_size(data, max_unpacked_bytes)
-        package = docx.Document(io.BytesIO(data))
-        parts: list[Any] = [part for part in package.part.package.iter_parts() if _STORIES.search(part.content_type)]
-        # python-docx leaves footnotes and endnotes unparsed.
-        roots = [part.element if hasattr(part, "element") else parse_xml(part.blob) for part in parts]
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OpcError,
-        etree.LxmlError,
-        LookupError,
-        ValueError,
-        RuntimeError,
-        AttributeError,
-        TypeError,
-    ):
-        message = "The file is not a Word document: it is damaged, has a password, or is in the older .doc format."
-        raise BadInputError(message, "bad_file") from None
-    document: Document = [
-        _passage(stretches) for root in roots for paragraph in root.iter(qn("w:p")) for stretches in _lines(paragraph)
-    ]
+def read_docx(data: bytes, max_unpacked_bytes: int, language: str | None = None, budget: Budget | None = None) -> File:
+    """A document in which nothing changes comes back byte for byte."""
+    package, target, budget = Package(data, max_unpacked_bytes), language and Target(language), budget or Budget()
+    if _READ[0] not in package.content_types.values():
+        raise damaged()
+    document: Document = []
+    names = [name for kind in _READ for name, content_type in package.content_types.items() if content_type == kind]
+    parts = {name: _Part(package.read_xml(name), target or None, document, budget) for name in names}
+    package.verify()
 
     def write(_: str) -> bytes:
-        for part, root in zip(parts, roots, strict=True):
-            if not hasattr(part, "element"):
-                part._blob = serialize_part_xml(root)
-        package.save(output := io.BytesIO())
-        return output.getvalue()
+        if not any(part.is_changed for part in parts.values()):
+            return data
+        return package.write({name: part.chunks() for name, part in parts.items() if part.edits})
 
     return File(document, write)
 
 
-def _check_size(data: bytes, max_bytes: int) -> None:
-    """zipfile reads no more of an entry than its stated size."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        entries = archive.infolist()
-    if (size := sum(entry.file_size for entry in entries)) > max_bytes:
-        raise TooLargeError.over(size, "bytes when unpacked", max_bytes, "MAX_UNPACKED_BYTES")
-    xml_bytes = sum(entry.file_size for entry in entries if entry.filename.endswith((".xml", ".rels")))
-    if len(entries) > MAX_ENTRIES or xml_bytes > MAX_XML_BYTES:
-        raise TooLargeError(f"The document has over {MAX_ENTRIES} parts or {MAX_XML_BYTES} bytes of XML. Split it.")
+class _Part:
+    """Its XML, and the changes to make to it. Its passages are added to `document`."""
+
+    def __init__(self, xml: bytearray, target: Target | None, document: Document, budget: Budget) -> None:
+        if b"\0" in xml[:4]:  # UTF-16 without its mark
+            raise damaged()
+        self._xml, self._target, self.is_changed = xml, target, False
+        self._encoding = "ascii" if _OTHER_ENCODING.match(xml) else "utf-8"
+        reader = PartReader(xml, target, budget, partial(self._add, document, budget))
+        reader.read()
+        self.edits = {edit.start: edit for edit in reader.edits}
+
+    def chunks(self) -> Iterator[bytes | bytearray]:
+        position = 0
+        self.edits[len(self._xml)] = Edit(len(self._xml), len(self._xml), b"")
+        for edit in map(self.edits.__getitem__, sorted(self.edits)):
+            pace()
+            for start in range(position, edit.start, CHUNK_BYTES):
+                yield self._xml[start : min(start + CHUNK_BYTES, edit.start)]
+            for start in range(0, len(edit.content), CHUNK_BYTES):
+                yield edit.content[start : start + CHUNK_BYTES]
+            position = edit.end
+
+    def _add(self, document: Document, budget: Budget, stretches: list[Stretch]) -> None:
+        texts = ["".join(stretch.texts) for stretch in stretches]
+        if not has_letters(whole := "".join(texts)):
+            budget.add_characters(len(whole))
+            return
+        stand_ins, prose = StandIns(whole), []
+        for i, text in enumerate(texts := _with_whole_placeholders(whole, texts)):
+            pace()
+            if i:  # tags without partners keep their order
+                begins_word = texts[i - 1][-1:].isspace() and not text[:1].isspace()
+                prose.append((stand_ins.opening if begins_word else stand_ins.closing)(str(i), "\0"))
+            prose.append(protect(text, stand_ins))
+        fill = partial(self._fill, [stretch.places for stretch in stretches], stand_ins)
+        document.append(budget.add(unless_unchanged(clear_of_words("".join(prose)), "", fill)))
+
+    def _fill(self, stretches: list[list[Place]], stand_ins: StandIns, translation: str) -> str:
+        self.is_changed = True
+        texts = stand_ins.reveal(_NOT_XML.sub(" ", translation)).split("\0")
+        for (first, *rest), text in zip(stretches, texts, strict=True):
+            self._set_text(first, text)
+            for place in rest:
+                self._set_text(place, "")
+            # Word garbles a run that is marked as right-to-left and has only a Latin name in it.
+            is_other_script = has_letters(text) and not RIGHT_TO_LEFT_LETTER.search(text)
+            if first.run and not (is_other_script and self._target and self._target.is_right_to_left):
+                self.edits[first.run.start] = first.run
+        return ""
+
+    def _set_text(self, place: Place, text: str) -> None:
+        pace()
+        start = end_of_tag(self._xml, place.start)
+        if text:
+            tag = _SPACE_ATTRIBUTE.sub(b"", self._xml[place.start : start - 1]) + b' xml:space="preserve">'
+            content = tag + html.escape(text, quote=False).encode(self._encoding, "xmlcharrefreplace")
+            # The first byte stays, so that a run's new settings can go before it.
+            self.edits[place.start + 1] = Edit(place.start + 1, place.end, bytes(content[1:]))
+        else:
+            self.edits[start] = Edit(start, place.end, b"")
 
 
-def _lines(paragraph: Any) -> Iterator[list[list[Any]]]:
-    """Between tabs and breaks: the text elements, grouped where Word split them for no visible reason."""
-    stretches: list[list[Any]] = []
-    previous = None
-    for run in paragraph.iter(qn("w:r")):
-        if next(run.iterancestors(qn("w:p"))) is not paragraph:  # in a text box
-            continue
-        style = [(each.tag, each.items()) for each in run.iterfind(f"{qn('w:rPr')}/*") if _is_seen(each)]
-        for child in run:
-            if child.tag == qn("w:t") and child.text:
-                if previous != (previous := (run.getparent(), style)):
-                    stretches.append([])
-                stretches[-1].append(child)
-            elif child.tag not in _UNSEEN:  # a picture, a footnote's mark or a field stays between the same words
-                previous = None
-                if child.tag in _BREAKS and stretches:
-                    yield stretches
-                    stretches = []
-    if stretches:
-        yield stretches
-
-
-def _is_seen(setting: Any) -> bool:
-    return bool(setting.tag not in _UNSEEN and setting.keys() != [qn("w:hint")])
-
-
-def _passage(stretches: list[list[Any]]) -> Passage:
-    texts = ["".join(element.text for element in stretch) for stretch in stretches]
-    whole, stand_ins, prose = "".join(texts), StandIns("".join(texts)), []
-    # Word may change formatting in the middle of a placeholder, which then takes that of its beginning.
-    ends = {i: end for start, end, _ in find_protected(whole) for i in range(start + 1, end)}
-    texts = [whole[a:b] for a, b in pairwise([0, *(ends.get(i, i) for i in accumulate(map(len, texts)))])]
-    for i, text in enumerate(texts):
-        if i:  # tags without partners keep their order
-            begins_word = texts[i - 1][-1:].isspace() and not text[:1].isspace()
-            prose.append((stand_ins.opening if begins_word else stand_ins.closing)(str(i), "\0"))
-        prose.append(protect(text, stand_ins))
-    return unless_unchanged(clear_of_words("".join(prose)), "", partial(_fill, stretches, stand_ins))
-
-
-def _fill(stretches: list[list[Any]], stand_ins: StandIns, translation: str) -> str:
-    texts = stand_ins.reveal(_NOT_XML.sub(" ", translation)).split("\0")
-    for (first, *rest), text in zip(stretches, texts, strict=True):
-        first.text = text
-        first.set(qn("xml:space"), "preserve")
-        for element in rest:
-            element.getparent().remove(element)
-    return ""
+def _with_whole_placeholders(whole: str, texts: list[str]) -> list[str]:
+    """Word may change formatting in the middle of a placeholder, which then takes that of its beginning."""
+    if len(texts) == 1:
+        return texts
+    ends: dict[int, int] = {}
+    for start, end, _ in find_protected(whole):
+        pace()
+        ends.update(dict.fromkeys(range(start + 1, end), end))
+    return [whole[a:b] for a, b in pairwise([0, *(ends.get(i, i) for i in accumulate(map(len, texts)))])]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import charset_normalizer
 
 from wordgate.errors import BadInputError
+from wordgate.translation.pacing import pace
 
 _LEGACY = ["cp949", "cp932", "gb18030", "cp950", "euc_jp", "cp1252", "cp1250", "cp1251", "cp1253", "cp1256", "cp874"]
 # Windows writes more characters under these names than the standards have, and browsers read them so.
@@ -14,6 +15,8 @@ _SUPERSETS = {"euc_kr": "cp949", "shift_jis": "cp932", "gb2312": "gb18030", "gbk
 # Python also has codecs that are not character sets, and some of them take quadratic time.
 _NOT_CHARSETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "undefined", "utf-7")
 SAMPLE_BYTES = 1 << 16
+# Guessing cannot pause.
+GUESS_BYTES = 2000
 
 
 def find_charset(name: str) -> str:
@@ -32,11 +35,12 @@ def decode(data: bytes, given: str | None, declared_in: Callable[[str], str | No
     try:
         text = data.decode(find_charset(given) if given and encoding == "utf-8" else encoding)
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        start = getattr(error, "start", 0)
+        line = data.count(b"\n", 0, start) + 1
         name = (given if given and encoding == "utf-8" else encoding).upper()[:40]
         message = (
-            f"The file is not valid {name} (line {line}).{_guess(data)} Save it as UTF-8, or name its encoding, such "
-            "as CP949, Shift_JIS or Windows-1252."
+            f"The file is not valid {name} (line {line}).{_guess(data, start)} Save it as UTF-8, or name its "
+            "encoding, such as CP949, Shift_JIS or Windows-1252."
         )
         raise BadInputError(message, "bad_encoding") from None
     except (LookupError, ValueError):
@@ -47,10 +51,21 @@ def decode(data: bytes, given: str | None, declared_in: Callable[[str], str | No
 
 
 def _is_utf_8(data: bytes) -> bool:
-    return len(data.decode(errors="ignore").encode()) == len(data)
+    try:
+        data.decode()
+    except UnicodeError:
+        return False
+    finally:
+        pace()
+    return True
 
 
-def _guess(data: bytes) -> str:
-    sample = data[:SAMPLE_BYTES].rpartition(b"\n")[0] if data[SAMPLE_BYTES:] else data
+def _guess(data: bytes, start: int) -> str:
+    """From the line where decoding failed, since what precedes it may be all ASCII."""
+    start = max(data.rfind(b"\n", 0, start) + 1, start - GUESS_BYTES // 2)
+    sample = data[start : start + GUESS_BYTES]
+    if start + GUESS_BYTES < len(data):  # not in the middle of a character
+        sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b" "))]
+    pace()
     best = charset_normalizer.from_bytes(sample, cp_isolation=_LEGACY).best()
     return f" It may be {best.encoding.upper()}." if best else ""

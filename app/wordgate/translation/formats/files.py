@@ -10,10 +10,12 @@ from wordgate.translation.formats import html, po
 from wordgate.translation.formats.docx import read_docx
 from wordgate.translation.formats.encodings import decode
 from wordgate.translation.formats.json_locale import read_json
+from wordgate.translation.formats.limits import Budget
 from wordgate.translation.formats.markdown import read_markdown
 from wordgate.translation.formats.packages import Package
 from wordgate.translation.formats.subtitles import read_srt, read_vtt
 from wordgate.translation.formats.suffixes import format_of
+from wordgate.translation.pacing import pace
 
 READERS: dict[str, Callable[[str], Document]] = {
     "text": lambda source: [Passage(source)],
@@ -39,20 +41,30 @@ def unpacked_size(name: str, data: bytes, settings: Settings) -> int:
 
 
 def read_file(name: str, data: bytes, encoding: str | None, target: str, settings: Settings) -> File:
-    """Raises a WordgateError. Text is written back as UTF-8, with the line ends that it had."""
-    kind = format_of(name)
+    """Raises a WordgateError as soon as a limit is passed. Text is written back as UTF-8, with its own line ends.
+
+    Reading, rendering and writing all call `pace`, so they belong in the request's greenlet.
+    """
+    kind, language, budget = format_of(name), languages.tag_of(target), Budget(settings.max_characters)
     if kind == "docx":
-        return read_docx(data, settings.max_unpacked_bytes)
+        return read_docx(data, settings.max_unpacked_bytes, language, budget)
+    unpacked_size(name, data, settings)  # before the cost of decoding
     source = decode(data, encoding, _DECLARATIONS.get(kind, lambda head: None))
     if len(source) > settings.max_body_bytes:  # only pictures need more, and parsing takes time
         raise TooLargeError.over(len(source), "characters, markup included", settings.max_body_bytes, "MAX_BODY_BYTES")
-    language = languages.tag_of(target)
+    pace()
     locale = language.replace("-", "_")
     match kind:
         case "html":
-            return html.read_page(source, language)
+            return html.read_page(source, language, budget)
         case "po":
-            return po.read_po(source, locale)
+            return po.read_po(source, locale, budget)
         case "json":
-            return File(read_json(source, locale))
-    return File(READERS[kind](source))
+            return File(read_json(source, locale, budget))
+        case "markdown":
+            return File(read_markdown(source, budget))
+        case "srt":
+            return File(read_srt(source, budget))
+        case "vtt":
+            return File(read_vtt(source, budget))
+    return File([budget.add(Passage(source))])

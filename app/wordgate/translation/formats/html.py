@@ -1,106 +1,26 @@
-"""HTML and XML. A block is a passage, and inline tags stay inside its sentences."""
+"""An HTML file. What it says of its own encoding, language and direction is kept true."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import regex
 
-from wordgate.translation.documents import Document, File, Passage, unless_unchanged
-from wordgate.translation.formats.html_text import Joined, Text, read_tag
-from wordgate.translation.formats.html_tokens import Token, tokenize
-from wordgate.translation.stand_ins import clear_of_words
+from wordgate.translation.documents import Document, File, Passage, splice
+from wordgate.translation.formats.html_blocks import Rules, mark, read_html
+from wordgate.translation.formats.html_tokens import Token
+from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.scripts import is_right_to_left, reads_right_to_left
+from wordgate.translation.pacing import pace
 
-_INLINE = frozenset(
-    "abbr acronym b bdi bdo big cite code data del dfn em font i img ins kbd mark math nobr q ruby s samp small span "
-    "strike strong sub sup svg time tt u var wbr".split()
+__all__ = ["Rules", "declared_charset", "read_html", "read_page"]
+
+_CHARSET = regex.compile(
+    r"""(?i)(?:<meta\s[^<>]{0,200}charset\s?=\s?["']?|<\?xml\s[^<>]{0,200}encoding=["'])\K[\w-]+"""
 )
-_BLOCKS = frozenset(
-    "address article aside blockquote body br button caption center dd details dialog div dl dt fieldset figcaption "
-    "figure footer form h1 h2 h3 h4 h5 h6 head header hr html iframe label legend li link main meta nav noscript ol "
-    "optgroup option p pre rp rt script section select style summary table tbody td template textarea tfoot th thead "
-    "title tr ul".split()
-)
-_LEFT = frozenset("script style code pre kbd samp var textarea svg math".split())
-_CHARSET = regex.compile(r"""(?i)(?<=<meta\s[^<>]{0,200}charset\s?=\s?["']?|<\?xml\s[^<>]{0,200}encoding=["'])[\w-]+""")
-_LANGUAGE = regex.compile(r"""(?i)(?<=<html(?:\s[^<>]{0,500})?\s(?:xml:)?lang=["']?)[\w-]+""")
-_CHARACTER_DATA = regex.compile(r"<!\[CDATA\[(.*)\]\]>", regex.S)
+_UNSEEN = frozenset("head link meta script style template title".split())
 HEAD_CHARACTERS = 4096
+SAMPLE_CHARACTERS = 4000
 
-
-@dataclass(frozen=True)
-class Rules:
-    """Which tags do what, beyond HTML's own. Others are inline where their parent has words of its own."""
-
-    is_xml: bool = False
-    left: Collection[str] = ()
-    blocks: Collection[str] = ()
-    inline: Collection[str] = ()
-    keep_lines: bool = False
-
-    def leaves(self, token: Token) -> bool:
-        given = token.attributes
-        is_marked = given.get("translate", "").lower() == "no" or "notranslate" in given.get("class", "").split()
-        return token.kind != "end" and (
-            is_marked or token.name in self.left or (token.name in _LEFT and not self.is_xml)
-        )
-
-    def is_inline(self, token: Token) -> bool:
-        if token.kind == "text" or token.name in self.inline:
-            return True
-        if token.kind == "other" or token.name in self.blocks or (token.name in _BLOCKS and not self.is_xml):
-            return False
-        # So a menu's links are apart, and a link in a sentence is part of it.
-        parent = token.parent
-        is_in_prose = parent and (parent.holds_prose or (parent.name in _INLINE and not self.is_xml))
-        return bool(is_in_prose) or (token.name in _INLINE and not self.is_xml)
-
-
-def read_html(source: str, rules: Rules = Rules()) -> Document:
-    document: Document = []
-    tokens, i = tokenize(source, rules.is_xml), 0
-    run: list[Token] = []
-    while i < len(tokens):
-        token, i = tokens[i], i + 1
-        is_inline = rules.is_inline(token)
-        if rules.leaves(token):
-            stop = max(i, token.stop)
-            raw = "".join(each.raw for each in tokens[i - 1 : stop])
-            read = token.attributes if token.name == "textarea" and "translate" not in token.attributes else {}
-            token, i = Token("void", token.start, attributes=read, raw=raw), stop
-        if is_inline:
-            run.append(token)
-        elif rules.is_xml and (data := _CHARACTER_DATA.fullmatch(token.raw)):
-            _add_run(document, run, rules)
-            run = []
-            document += ["<![CDATA[", Passage(data[1], lambda text: text.replace("]]>", "]] >")), "]]>"]
-        else:
-            _add_run(document, run, rules)
-            run, tag = [], read_tag(token, document)
-            document.append(unless_unchanged("", tag, str) if tag.parts[1:] else token.raw)
-    _add_run(document, run, rules)
-    return document
-
-
-def _add_run(document: Document, run: list[Token], rules: Rules) -> None:
-    raw = "".join(token.raw for token in run)
-    if not raw.strip():
-        document.append(raw)
-        return
-    text, prose, original = Text(raw), [], Joined([])
-    before, after = regex.match(r"[ \t\r\n]*", raw)[0], regex.match(r"(?r)[ \t\r\n]*", raw)[0]  # type: ignore[index]
-    run = [token for token in run if token.raw]
-    run[0].raw = run[0].raw.removeprefix(before)
-    run[-1].raw = run[-1].raw.removesuffix(after)
-    document.append(before)
-    for token in run:
-        original.parts.append(tag := read_tag(token, document))
-        if token.kind == "text":
-            prose.append(text.read(token.raw, rules.keep_lines))
-        elif token.kind == "start" or token.name in ("!", "img", "wbr"):  # which are no words of the sentence
-            prose.append(text.stand_ins.opening(token.name, tag))
-        else:
-            prose.append(text.stand_ins.closing(token.name, tag) if token.kind == "end" else text.stand_ins.word(tag))
-    document += [unless_unchanged(clear_of_words("".join(prose)), original, text.write), after]
+Change = tuple[int, int, Document]
 
 
 def declared_charset(head: str) -> str | None:
@@ -108,15 +28,73 @@ def declared_charset(head: str) -> str | None:
     return found[0] if found else None
 
 
-def read_page(source: str, language: str) -> File:
-    """What the page says of its own encoding and language is kept true."""
+def read_page(source: str, language: str, budget: Budget | None = None) -> File:
+    document = read_html(source, budget=budget)
+    was_right_to_left = reads_right_to_left(_sample(document))
 
     def write(page: str) -> bytes:
-        head, rest = page[:HEAD_CHARACTERS], page[HEAD_CHARACTERS:]
         if page != source:
-            head = _LANGUAGE.sub(language, head)
+            page = "".join(map(str, splice(page, _describe(page, language, was_right_to_left))))
+        head, rest = page[:HEAD_CHARACTERS], page[HEAD_CHARACTERS:]
         if page != source or not page.isascii():
             head = _CHARSET.sub(lambda found: found[0] if found[0].lower() == "utf-8" else "utf-8", head)
         return (head + rest).encode()
 
-    return File(read_html(source), write)
+    return File(document, write)
+
+
+def _sample(document: Document) -> str:
+    sample = ""
+    for item in document:
+        pace()
+        if isinstance(item, Passage) and len(sample) < SAMPLE_CHARACTERS:
+            sample += item.text[:SAMPLE_CHARACTERS]
+    return sample
+
+
+def _describe(page: str, language: str, was_right_to_left: bool) -> Iterator[Change]:
+    tokens = mark(page, Rules(), Budget.fitting(page))
+    tags = [token for token in tokens if token.kind == "start"]
+    root = next((tag for tag in tags if tag.name == "html"), None)
+    direction = "rtl" if is_right_to_left(language) else "ltr"
+    turns = was_right_to_left != (direction == "rtl")
+    old_language = _values(root).get("lang", "").partition("-")[0] if root else ""
+    doctype = next((token for token in tokens[:20] if token.raw[:9].lower() == "<!doctype"), None)
+    if doctype and not root and direction == "rtl":  # a page may leave that tag out
+        end = doctype.start + len(doctype.raw)
+        yield end, end, [f'<html lang="{language}" dir="rtl">']
+    for tag in tags:
+        pace()
+        is_whole = tag.name in ("html", "body")
+        # A part of a page has no one element to describe.
+        is_outermost = not (root or doctype or tag.is_left or tag.name in _UNSEEN or (tag.parent and tag.parent.name))
+        if tag.is_left and not is_whole:
+            continue
+        given = _values(tag)
+        wanted: dict[str, str] = {}
+        for name in ("lang", "xml:lang"):
+            if name in given and (is_whole or is_outermost or given[name].partition("-")[0] == old_language):
+                wanted[name] = language
+        if tag is root or (is_outermost and direction == "rtl"):
+            wanted["lang"] = language
+        if direction == "rtl" and (tag is root or is_outermost) and given.get("dir") != "auto":
+            wanted["dir"] = direction
+        # An island of the other direction inside a sentence, such as a telephone number, stays one.
+        if given.get("dir") in ("ltr", "rtl") and (is_whole or (turns and not Rules().is_inline(tag))):
+            wanted["dir"] = direction
+        if wanted and not (doctype and tag.start < doctype.start):
+            yield from _set(tag, wanted)
+
+
+def _values(tag: Token) -> dict[str, str]:
+    return {found[1].lower(): (found[2] or "")[:100].strip("\"'").lower() for found in tag.each_attribute()}
+
+
+def _set(tag: Token, wanted: dict[str, str]) -> Iterator[Change]:
+    missing, end = dict(wanted), 1 + len(tag.name)
+    for found in tag.each_attribute():
+        end = found.end()
+        if value := missing.pop(found[1].lower(), None):
+            quote = "'" if (found[2] or "").startswith("'") else '"'
+            yield tag.start + found.start(), tag.start + end, [f"{found[1]}={quote}{value}{quote}"]
+    yield tag.start + end, tag.start + end, [f' {name}="{value}"' for name, value in missing.items()]

@@ -1,13 +1,16 @@
 """The text of HTML, in and out: entities, white space, and the attributes that people read."""
 
 import html
+import re
 from dataclasses import dataclass
 from functools import partial
 
 import regex
 
 from wordgate.translation.documents import Document, Passage, unless_unchanged
-from wordgate.translation.formats.html_tokens import Token
+from wordgate.translation.formats.html_tokens import Token, unescape
+from wordgate.translation.formats.limits import Budget
+from wordgate.translation.pacing import pace
 from wordgate.translation.protecting import protect
 from wordgate.translation.segmenting import has_letters
 from wordgate.translation.stand_ins import StandIns
@@ -15,26 +18,29 @@ from wordgate.translation.wrapping import joint
 
 _READ = ("alt", "title", "placeholder", "aria-label", "label")
 _READ_METADATA = ("description", "keywords", "og:title", "og:description", "twitter:title", "twitter:description")
-_ATTRIBUTE = regex.compile(r"""(?<![^\s"'/])([^\s"'=<>/]++)\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]++)""")
-_VALUE = regex.compile(r"""=\s*+(["']?)(.*)\1$""", regex.S)
 _ENTITY = regex.compile(r"&#?\w{1,32};")
-_WHITE_SPACE = regex.compile(r"[ \t\r\n\f]+")
-_LONG_NUMBER = regex.compile(r"&#\d{9}")
+_INDENTATION = re.compile(r"[ \t\r\n\f]{4,}+")
+_WHITE_SPACE = regex.compile(r"[\t\r\n\f][ \t\r\n\f]*+| [ \t\r\n\f]++")
 
 
 class Text:
     """Reads the stretches of one passage, and writes its translation."""
 
     def __init__(self, raw: str) -> None:
-        self.stand_ins = StandIns(raw + _unescape(raw))
+        self.stand_ins = StandIns(raw + unescape(raw))
         # The author's own spelling of a character, as in &nbsp;, is used again.
-        spelled = {_unescape(entity): entity for entity in _ENTITY.findall(raw)}
-        self._spelled = {ord(plain): entity for plain, entity in spelled.items() if len(plain) == 1 and plain > "~"}
+        self._spelled: dict[int, str] = {}
+        for entity in _ENTITY.finditer(raw):
+            if len(plain := unescape(entity[0])) == 1 and plain > "~":
+                self._spelled[ord(plain)] = entity[0]
 
     def read(self, raw: str, keep_lines: bool = False) -> str:
-        text = _unescape(_ENTITY.sub(self._keep_if_special, protect(raw, self.stand_ins, entities=False)))
+        if not keep_lines:  # indentation is no prose, so it has not been counted and may be long
+            raw = _INDENTATION.sub(_shortened, raw)
+        text = unescape(_ENTITY.sub(self._keep_if_special, protect(raw, self.stand_ins, entities=False)))
 
         def collapsed(found: "regex.Match[str]") -> str:
+            pace()
             before, after = text[max(0, found.start() - 1) : found.start()], text[found.end() : found.end() + 1]
             return joint(before, after) if "\n" in found[0] else " "
 
@@ -42,7 +48,7 @@ class Text:
 
     def _keep_if_special(self, entity: "regex.Match[str]") -> str:
         """A document's own entity is unknown here, and a brace may be escaped to hide it from a template."""
-        plain = _unescape(entity[0])
+        plain = unescape(entity[0])
         return self.stand_ins.word(entity[0]) if plain in "{}%$" or plain.endswith(";") else entity[0]
 
     def write(self, translation: str, quote: str = "") -> str:
@@ -50,7 +56,12 @@ class Text:
         return self.stand_ins.reveal(escaped.replace(quote, html.escape(quote)) if quote else escaped)
 
 
-@dataclass(eq=False)
+def _shortened(spaces: re.Match[str]) -> str:
+    pace()
+    return "\n" if "\n" in spaces[0] else " "
+
+
+@dataclass(eq=False, slots=True)
 class Joined:
     """Markup whose parts are settled only by the time that it is revealed."""
 
@@ -60,26 +71,29 @@ class Joined:
         return "".join(map(str, self.parts))
 
 
-def read_tag(token: Token, document: Document) -> Joined:
+def read_tag(token: Token, document: Document, budget: Budget) -> Joined | str:
     """Adds a passage to the document for each attribute that people read. They come before the tag is written."""
     tag, position = Joined([]), 0
-    for found in _ATTRIBUTE.finditer(token.raw) if token.kind != "end" and token.attributes else ():
-        value = _VALUE.search(token.raw, found.end(1), found.end())
-        if value and _is_read(token, found[1].lower()) and has_letters(value[2]):
-            tag.parts += [token.raw[position : value.start(1)], token.raw[value.start(1) : value.end()]]
-            document.append(_attribute(tag, len(tag.parts) - 1, value[2], value[1] or '"'))
-            position = value.end()
+    for found in token.each_attribute() if token.kind != "end" else ():
+        if found[2] and _is_read(token, found[1].lower()) and has_letters(found[2]):
+            quote = found[2][0] if found[2][0] in "\"'" else ""
+            value = found[2][1:-1] if quote else found[2]
+            budget.check(len(value))
+            tag.parts += [token.raw[position : found.start(2)], found[2]]
+            document.append(budget.add(_attribute(tag, len(tag.parts) - 1, value, quote or '"')))
+            position = found.end()
     tag.parts.append(token.raw[position:])
-    return tag
+    return tag if position else token.raw
 
 
 def _is_read(token: Token, name: str) -> bool:
-    given = {attribute: value.lower() for attribute, value in token.attributes.items()}
     if name == "content":
-        return token.name == "meta" and (given.get("name") or given.get("property")) in _READ_METADATA
-    # A named button's value is also sent to the server, which may depend on it.
-    is_label = given.get("type") in ("button", "reset") or (given.get("type") == "submit" and "name" not in given)
-    return name in _READ or (name == "value" and is_label)
+        return token.name == "meta" and (token.get("name") or token.get("property")).lower() in _READ_METADATA
+    if name == "value":
+        # A named button's value is also sent to the server, which may depend on it.
+        kind = token.get("type").lower()
+        return kind in ("button", "reset") or (kind == "submit" and "name" not in (token.attributes or ()))
+    return name in _READ
 
 
 def _attribute(tag: Joined, index: int, raw: str, quote: str) -> Passage:
@@ -89,8 +103,3 @@ def _attribute(tag: Joined, index: int, raw: str, quote: str) -> Passage:
 
     text = Text(raw)
     return unless_unchanged(text.read(raw), "", partial(settle, text))
-
-
-def _unescape(raw: str) -> str:
-    """Python refuses a number of thousands of digits, which is no character anyway."""
-    return html.unescape(_LONG_NUMBER.sub(lambda found: f"&amp;{found[0][1:]}", raw))

@@ -1,31 +1,44 @@
 """JSON locale files. String values are translated; keys, numbers, order and layout stay."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import partial
 
-import regex
-
 from wordgate.errors import BadInputError
 from wordgate.translation.documents import Document, splice, unless_unchanged
+from wordgate.translation.formats.limits import Budget
+from wordgate.translation.pacing import pace
+from wordgate.translation.segmenting import has_letters
 
-_TOKEN = regex.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|[\[\]{}]')
-_SURROGATE = regex.compile(r"[\ud800-\udfff]")
+# A string that never ends matches too, or each quote escaped in it would begin another search to the end.
+_TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[\[\]{}]')
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_quoted = partial(json.dumps, ensure_ascii=False)
 
 
-def read_json(source: str, locale: str) -> Document:
+def read_json(source: str, locale: str, budget: Budget | None = None) -> Document:
+    budget = budget or Budget.fitting(source)
+    for _ in _TOKEN.finditer(source):
+        budget.count("strings and brackets")
     try:
-        json.loads(source, parse_int=str)
+        json.loads(source, parse_int=_pass_over, parse_float=_pass_over, object_pairs_hook=_pass_over)
     except (ValueError, RecursionError) as error:
         reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise BadInputError(f"The file is not valid JSON: {reason}.", "bad_file") from None
-    return splice(source, _values(source, locale))
+    return splice(source, _values(source, locale, budget))
 
 
-def _values(source: str, locale: str) -> Iterator[tuple[int, int, Document]]:
+def _pass_over(_: object) -> None:
+    """The text is parsed only to check it."""
+    pace()
+
+
+def _values(source: str, locale: str, budget: Budget) -> Iterator[tuple[int, int, Document]]:
     is_metadata = [False]  # for each level, whether the current key or one above it is such as ARB's "@title"
     key = ""
     for token in _TOKEN.finditer(source):
+        pace()
         if not token[1]:
             is_metadata.append(is_metadata[-1]) if token[0] in "[{" else is_metadata.pop()
         elif token[2]:
@@ -37,4 +50,5 @@ def _values(source: str, locale: str) -> Iterator[tuple[int, int, Document]]:
             if _SURROGATE.search(text := json.loads(token[1])):
                 line = source.count("\n", 0, token.start()) + 1
                 raise BadInputError(f"The string at line {line} holds half of a surrogate pair.", "bad_file")
-            yield *token.span(1), [unless_unchanged(text, token[1], partial(json.dumps, ensure_ascii=False))]
+            if has_letters(text):
+                yield *token.span(1), [budget.add(unless_unchanged(text, token[1], _quoted))]

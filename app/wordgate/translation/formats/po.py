@@ -1,32 +1,29 @@
 """gettext catalogues. Only empty msgstr lines are filled in, and the header where it must change."""
 
 import gettext
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
-import polib
 import regex
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
-from wordgate.errors import BadInputError
 from wordgate.translation import languages
-from wordgate.translation.documents import Document, File, Notice, Passage, splice
+from wordgate.translation.documents import Document, File, Notice, Passage, splice, unless_unchanged
+from wordgate.translation.formats.accelerators import Accelerators
+from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.po_entries import Entry, quoted, read_entries
+from wordgate.translation.pacing import pace
 from wordgate.translation.protecting import PRINTF, hide_placeholder, protect
 from wordgate.translation.stand_ins import StandIns
 
-_STRING = r'"(?:[^"\\\r\n]++|\\.)*+"'
-_STRINGS = rf"[ \t]*+{_STRING}(?:\s*+{_STRING})*+"
-_FORM = regex.compile(rf"msgstr(?:\[(\d{{1,2}})\])?{_STRINGS}")
-_ANSWERS = regex.compile(rf"(?<=(?:^|[\r\n])[ \t]*){_FORM.pattern}(?:\s*+{_FORM.pattern})*+")
-_LINE = regex.compile(rf"[ \t]*+(?:#.*|(?:msg(?:ctxt|id|id_plural|str|str\[\d\d?\])[ \t]*+)?(?:{_STRING}[ \t]*+)++)?")
-_HEADER = regex.compile(r'(?:\s*+#.*+)*+\s*+msgid\s*+""\s*+(?=msgstr)')
-_PLURAL_FORMS = regex.compile(r"\s*nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+);?\s*")
+_PLURAL_FORMS = re.compile(r"\s*+nplurals\s*+=\s*+([1-9])\s*+;\s*+plural\s*+=([^;]++);?\s*+")
 _PRINTF_FLAGS = {f"{name}-format" for name in "c python php objc perl ruby awk lua tcl javascript java-printf".split()}
-# polib lacks these escapes, and breaks lines at these characters.
-_MISREAD = regex.compile(r"(\\\\)|\\(?:a|[0-7]{1,3}|x[0-9A-Fa-f]+)|[\v\f\x1c-\x1e\x85\u2028\u2029]")
+_DIRECTIVE = regex.compile(f"{PRINTF}|%")
+_JAVA_QUOTATION = regex.compile("'[^']*+'")
+_HEADER_LINE = re.compile(r"[^\n]++")
 
 
 def declared_charset(head: str) -> str | None:
@@ -34,48 +31,71 @@ def declared_charset(head: str) -> str | None:
     return found[1] if found else None
 
 
-def read_po(source: str, locale: str) -> File:
-    hidden = StandIns(source)
-    catalogue = _parse(_MISREAD.sub(lambda found: found[1] or hidden.word(found[0]), source))
-    entries, answers = [entry for entry in catalogue if not entry.obsolete], list(_ANSWERS.finditer(source))
-    header = answers.pop(0) if _HEADER.match(source) and answers else None
-    if len(entries) != len(answers):
-        raise BadInputError("The file is not a gettext catalogue: each msgid needs one msgstr.", "bad_file")
+def read_po(source: str, locale: str, budget: Budget | None = None) -> File:
+    budget, hidden = budget or Budget.fitting(source), StandIns(source)
+    entries: list[Entry] = []
+    header, characters = None, 0
+    for entry in read_entries(source, hidden, budget):
+        if entry.is_header and not header:
+            header = entry
+        entries.append(entry)
+        if not any(form.text for form in entry.forms.values()):
+            characters += len(entry.text("msgid_plural") or entry.text("msgid"))
+            budget.check(characters)
+    messages = [entry for entry in entries if entry is not header]
     new_line = "\r\n" if "\r\n" in source else "\n"
-    metadata, warnings = _describe(catalogue.metadata, entries, locale)
-    changes = []
-    if metadata != catalogue.metadata:
-        lines = new_line.join(['msgstr ""', *(_quoted(f"{name}: {value}\n") for name, value in metadata.items())])
-        made: Document = [hidden.reveal(lines) if header else f'msgid ""{new_line}{lines}{new_line * 2}']
-        changes.append((*(header.span() if header else (0, 0)), made))
-    singular = _singular_forms(metadata.get("Plural-Forms", "")) or []
-    for entry, answer in zip(entries, answers, strict=True):
-        changes.append((*answer.span(), list(_fill(entry, answer[0], singular, new_line, hidden))))
-    return File(splice(source, changes), warnings=warnings)
+    given = _metadata(header.forms[0].text if header else "", budget)
+    metadata, warnings = _describe(given, messages, locale)
+    filler = _Filler(
+        source,
+        _singular_forms(metadata.get("Plural-Forms", "")) or [],
+        Accelerators((entry.text("msgid") for entry in messages), given.get("X-Accelerator-Marker")),
+        hidden,
+        new_line,
+        budget,
+    )
+
+    def changes() -> Iterator[tuple[int, int, Document]]:
+        lines = ['msgstr ""']
+        for name, value in metadata.items():
+            pace()
+            lines.append(hidden.reveal(quoted(f"{name}: {value}\n")))
+        if not header:
+            yield 0, 0, [new_line.join(['msgid ""', *lines, "", ""])]
+        for entry in entries:
+            if entry is not header:
+                yield *entry.span, list(filler.fill(entry))
+            elif metadata != given:
+                yield *entry.span, [new_line.join(lines)]
+
+    return File(splice(source, changes()), warnings=warnings)
 
 
-def _parse(source: str) -> Any:
-    for number, line in enumerate(regex.split(r"\r\n?|\n", source), 1):
-        if not _LINE.fullmatch(line):  # polib takes a string that never ends
-            raise BadInputError(f"The file is not a gettext catalogue: line {number} is malformed.", "bad_file")
-    try:
-        # polib opens a string that names a file, and none begins with a line break and a hash.
-        return polib.pofile(f"\n#\n{source}", encoding="utf-8")
-    except (OSError, ValueError, LookupError) as error:
-        line = regex.search(r"line (\d+)", str(error))
-        where = f": line {int(line[1]) - 2} is out of place" if line else ""
-        raise BadInputError(f"The file is not a gettext catalogue{where}.", "bad_file") from None
+def _metadata(header: str, budget: Budget) -> dict[str, str]:
+    lines: dict[str, list[str]] = {}
+    latest: list[str] = []
+    for line in _HEADER_LINE.finditer(header):
+        budget.count("lines")
+        name, colon, value = line[0].partition(":")
+        if colon:
+            latest = lines[name] = []
+        latest.append((value if colon else name).strip())
+    return {name: "\n".join(values) for name, values in lines.items()}
 
 
-def _describe(given: dict[str, str], entries: list[Any], locale: str) -> tuple[dict[str, str], list[Notice]]:
+def _describe(given: dict[str, str], entries: list[Entry], locale: str) -> tuple[dict[str, str], list[Notice]]:
     metadata, warnings, language = dict(given), [], given.get("Language", "").partition("@")[0]
+    has_translations, has_plurals = False, "Plural-Forms" in given
+    for entry in entries:
+        pace()
+        has_translations = has_translations or any(form.text for form in entry.forms.values())
+        has_plurals = has_plurals or "msgid_plural" in entry.fields
     is_other = languages.find(language) not in (None, languages.find(locale))
-    if is_other and any(entry.msgstr or any(entry.msgstr_plural.values()) for entry in entries):
+    if is_other and has_translations:
         warnings.append(Notice("mixed_languages", f"The catalogue's own translations, into {language[:40]}, are kept."))
     elif is_other or not languages.find(language):
         metadata["Language"] = locale
     is_stale = is_other and not warnings
-    has_plurals = any(entry.msgid_plural for entry in entries) or "Plural-Forms" in given
     if has_plurals and (is_stale or _singular_forms(given.get("Plural-Forms", "")) is None):
         metadata["Plural-Forms"] = "nplurals=2; plural=(n != 1);"
         with suppress(UnknownLocaleError, ValueError):
@@ -94,46 +114,57 @@ def _singular_forms(plural_forms: str) -> list[tuple[bool, bool]] | None:
     return None
 
 
-def _fill(
-    entry: Any, raw: str, singular: list[tuple[bool, bool]], new_line: str, hidden: StandIns
-) -> Iterator[str | Passage]:
-    message = partial(_message, flags=entry.flags, hidden=hidden)
-    if not entry.msgid_plural:
-        yield from (raw,) if entry.msgstr else ("msgstr ", message(entry.msgid))
-        return
-    typed = {int(found[1] or 0): found[0] for found in _FORM.finditer(raw)}
-    kept = {form: typed[form] for form, text in entry.msgstr_plural.items() if text}
-    # Russian's first form also serves 21, so it needs the number even where English says "one file".
-    has_same_arguments = _arguments(entry.msgid) == _arguments(entry.msgid_plural)
-    for i, form in enumerate(sorted({*range(len(singular)), *kept})):
-        yield new_line * bool(i)
-        if form in kept:
-            yield kept[form]
-        else:
-            is_singular = singular[form][0] and (has_same_arguments or singular[form][1])
+@dataclass(frozen=True)
+class _Filler:
+    source: str
+    singular: list[tuple[bool, bool]]
+    accelerators: Accelerators
+    hidden: StandIns
+    new_line: str
+    budget: Budget
+
+    def fill(self, entry: Entry) -> Iterator[str | Passage]:
+        kept = {number: self.source[form.start : form.end] for number, form in entry.forms.items() if form.text}
+        msgid, plural = entry.text("msgid"), entry.text("msgid_plural")
+        if "msgid_plural" not in entry.fields:
+            yield from kept.values() if kept else ("msgstr ", self._message(msgid, entry.flags))
+            return
+        for i, form in enumerate(sorted({*range(len(self.singular)), *kept})):
+            yield self.new_line * bool(i)
+            if form in kept:
+                yield kept[form]
+                continue
+            self.budget.check(max(len(msgid), len(plural)))
+            is_for_one, is_only_for_one = self.singular[form]
+            # Russian's first form also serves 21, so it needs the number even where English says "one file".
+            is_singular = is_for_one and (is_only_for_one or _arguments(msgid) == _arguments(plural))
             yield f"msgstr[{form}] "
-            yield message(entry.msgid if is_singular else entry.msgid_plural)
+            yield self._message(msgid if is_singular else plural, entry.flags)
 
+    def _message(self, original: str, flags: str) -> Passage:
+        """The model may write a percent sign or an apostrophe, which some formats would take for syntax."""
+        label, hidden, formats = self.accelerators.find(original), self.hidden, re.split(r"[,\s]+", flags)
+        text, stand_ins, doubled = label.text if label else original, StandIns(original), ""
 
-def _message(text: str, flags: list[str], hidden: StandIns) -> Passage:
-    """The model may write a percent sign or an apostrophe, which some formats would take for syntax."""
-    stand_ins, doubled = StandIns(text), ""
-    if _PRINTF_FLAGS.intersection(flags):
-        text, doubled = regex.sub(f"{PRINTF}|%", lambda found: hide_placeholder(found[0], stand_ins), text), "%"
-    elif "java-format" in flags:
-        text = regex.sub("'[^']*'", lambda found: "'" if found[0] == "''" else stand_ins.word(found[0]), text)
-        doubled = "'"
+        def hide(found: "regex.Match[str]") -> str:
+            pace()
+            if found[0].startswith("%"):
+                return hide_placeholder(found[0], stand_ins)
+            return "'" if found[0] == "''" else stand_ins.word(found[0])
 
-    def render(translation: str) -> str:
-        return hidden.reveal(_quoted(stand_ins.reveal(translation.replace(doubled, 2 * doubled))))
+        if _PRINTF_FLAGS.intersection(formats):
+            text, doubled = _DIRECTIVE.sub(hide, text), "%"
+        elif "java-format" in formats:
+            text, doubled = _JAVA_QUOTATION.sub(hide, text), "'"
 
-    return Passage(text, render)
+        def render(translation: str) -> str:
+            if label:  # whose marker must not fall inside a placeholder
+                translation = (shield := StandIns(translation)).reveal(label.mark(protect(translation, shield)))
+            return hidden.reveal(quoted(stand_ins.reveal(translation.replace(doubled, 2 * doubled))))
+
+        return self.budget.add(unless_unchanged(text, hidden.reveal(quoted(original)), render))
 
 
 def _arguments(text: str) -> list[str]:
     protect(text, stand_ins := StandIns(text))
     return sorted(map(str, stand_ins.originals.values()))
-
-
-def _quoted(text: str) -> str:
-    return f'"{polib.escape(text)}"'

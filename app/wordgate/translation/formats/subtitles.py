@@ -1,84 +1,158 @@
 """SRT and WebVTT. Each cue is translated by itself, so that its words stay with its times."""
 
 import html
+import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain, pairwise
 
 import regex
-import srt
-import webvtt
-from webvtt.errors import MalformedCaptionError, MalformedFileError
-from webvtt.vtt import WebVTTCueBlock
 
 from wordgate.errors import BadInputError
 from wordgate.translation.documents import Document, Passage, splice, unless_unchanged
+from wordgate.translation.formats.limits import Budget
 from wordgate.translation.protecting import protect
-from wordgate.translation.stand_ins import StandIns
+from wordgate.translation.segmenting import has_letters
+from wordgate.translation.stand_ins import ANY, TAG, StandIns
 from wordgate.translation.wrapping import break_evenly, joint
 
-_LINE = regex.compile(r"[^\r\n]*(?:\r\n|\r|\n|$)")
-_LOOKS_TIMED = regex.compile(r"-->|^\s*\d+:\d+:\d+[,.]\d+\s*-")
-_SRT_TIMES = regex.compile(rf"\s*{srt.RGX_TIMESTAMP} *-[ -] *> *{srt.RGX_TIMESTAMP}(?!\S)")
-# A new speaker, or a cue's place on the screen.
-_LEAD = regex.compile(r"\s*(?:\{\\[^{}]*\}|<v[ .][^<>]*>(?!.*</v>))*")
-_SPEAKER = regex.compile(r"(?:<[^<>]*>)*(?:[-–—♪\[(]|\p{Lu}[\p{Lu} .]+:)|<v[ .]")
+_LINE = re.compile(r"(\s*+)([^\r\n]*+)")
+_LINE_END = re.compile(r"\r\n?|\n")
+# Players take these marks in SRT, and fields of any length.
+_SRT_TIME = r"(?:[0-9]{1,9}[,.:，．。：]){2}[0-9]{1,9}(?:[,.:，．。：][0-9]{0,9})?"
+_SRT_TIMES = re.compile(rf"{_SRT_TIME} *+-[ -] *+> *+{_SRT_TIME}(?!\S)")
+_VTT_TIME = r"(?:\d{1,9}:)?\d{1,2}:\d{1,2}\.\d{1,3}"
+_VTT_TIMES = re.compile(rf"{_VTT_TIME}\s*+-->\s*+{_VTT_TIME}")
+_TIME_AND_DASH = re.compile(r"\d++:\d++(?::\d++)?[,.]\d++\s*+-")
+_TIME = re.compile(r"\d++:\d")
+_NUMBER = re.compile(r"-?\d++\.?\d*+")
+_NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
+# A cue's place on the screen, or the speaker of all of it.
+_PLACE = re.compile(r"(?:\{\\[^{}]*+\})*+")
+_PLACE_OR_VOICE = re.compile(r"(?:\{\\[^{}]*+\}|<v[ .][^<>]*+>)*+")
+_SPEAKER = regex.compile(r"(?:<[^<>]*+>)*+(?:[-–—♪\[(]|\p{Lu}[\p{Lu} .]++:)|<v[ .]")
+_ENCLOSING = regex.compile(r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]")
+_SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…]")
+# The language is not known yet. These are titles and initials, which no sentence ends with in most.
+_ABBREVIATION = regex.compile(r"\b(?:Mr|Mrs|Ms|Mme|Dr|Prof|St|Sr|Sra|Hr|Fr|Lt|Sgt|Capt|vs|\p{L}\.\p{Lu}|[A-HJ-Z])\.$")
+_LOWER_CASE = regex.compile(r"\W*+\p{Ll}")
 MOST_LINES = 20
+CONTEXT_CHARACTERS = 60
 
 
-def read_srt(source: str) -> Document:
-    document = splice(source, _cues(source, _SRT_TIMES.match, str, is_srt=True))
-    try:
-        list(srt.parse(regex.sub(r"\r\n?", "\n", source)))
-    except (srt.SRTParseError, srt.TimestampParseError, ValueError, OverflowError):
-        raise BadInputError(
-            "The file is not SRT: each cue needs a number, its times and its text.", "bad_file"
-        ) from None
-    return document
+@dataclass(frozen=True, slots=True)
+class _Line:
+    """One that is not blank, without the white space at its ends."""
+
+    text: str
+    start: int
+    follows_blank: bool
+    follows_empty: bool  # not even a space
 
 
-def read_vtt(source: str) -> Document:
-    try:
-        webvtt.from_string(regex.sub(r"\r\n?", "\n", source))
-    except (MalformedFileError, MalformedCaptionError, ValueError) as error:
-        raise BadInputError(f"The file is not WebVTT, which begins with the line WEBVTT: {error}", "bad_file") from None
-    return splice(source, _cues(source, WebVTTCueBlock.CUE_TIMINGS_PATTERN.match, partial(html.escape, quote=False)))
+def read_srt(source: str, budget: Budget | None = None) -> Document:
+    return _read(source, True, str, budget or Budget.fitting(source))
 
 
-def _cues(
-    source: str, is_timing: Callable[[str], object], escape: Callable[[str], str], is_srt: bool = False
-) -> Iterator[tuple[int, int, Document]]:
-    """Both libraries pass over a cue with damaged times, so that is checked here."""
-    lines = list(_LINE.finditer(source))
-    texts = [line[0].strip() for line in lines] + ["", ""]
-    group: list[regex.Match[str]] = []
-    in_cue = False
-    for i, line in enumerate(lines):
-        text = texts[i]
-        is_timed = _LOOKS_TIMED.search(text) and (
-            not in_cue or regex.match(r"\d+:\d", text) or texts[i - 1].isdecimal()
-        )
-        if is_timed and not is_timing(text):
-            raise BadInputError(f"The times at line {i + 1} are malformed: {text[:60]!r}.", "bad_file")
-        is_label = (text.isdecimal() or not texts[i - 1]) and _LOOKS_TIMED.search(texts[i + 1])
-        is_prose = in_cue and text and not is_timed and not is_label
-        if group and (not is_prose or _SPEAKER.match(text) or len(group) == MOST_LINES):
-            start = _LEAD.match(source, group[0].start(), group[0].end()).end()  # type: ignore[union-attr]
-            end = max(start, group[-1].start() + len(group[-1][0].rstrip()))
-            yield start, end, [_passage(source[start:end], escape)]
-            group = []
-        group += [line] if is_prose else []
+def read_vtt(source: str, budget: Budget | None = None) -> Document:
+    if not source.startswith("WEBVTT"):
+        raise BadInputError("The file is not WebVTT, which begins with the line WEBVTT.", "bad_file")
+    return _read(source, False, partial(html.escape, quote=False), budget or Budget.fitting(source))
+
+
+def _read(source: str, is_srt: bool, escape: Callable[[str], str], budget: Budget) -> Document:
+    def changes() -> Iterator[tuple[int, int, Document]]:
+        for first, *rest in _speeches(source, is_srt, budget):
+            end = (rest or [first])[-1].start + len((rest or [first])[-1].text)
+            budget.check(end - first.start)
+            lead = (_PLACE if "</v>" in first.text else _PLACE_OR_VOICE).match(first.text)
+            start = first.start + (lead.end() if lead else 0)
+            if has_letters(raw := source[start:end]):
+                yield start, end, [budget.add(_passage(raw, escape))]
+
+    return splice(source, changes())
+
+
+def _lines(source: str, budget: Budget) -> Iterator[_Line]:
+    for found in _LINE.finditer(source):
+        if found[2]:
+            budget.count("lines")
+            gap = found[1].replace("\r\n", "\n").replace("\r", "\n")
+            yield _Line(found[2].rstrip(), found.start(2), gap.count("\n") > 1 or not found.start(), "\n\n" in gap)
+
+
+def _speeches(source: str, is_srt: bool, budget: Budget) -> Iterator[list[_Line]]:
+    """The lines of each cue, or of each speaker in it."""
+    is_timing = (_SRT_TIMES if is_srt else _VTT_TIMES).match
+    speech: list[_Line] = []
+    previous = nothing = _Line("", 0, True, True)
+    in_cue = in_comment = False
+    for line, following in pairwise(chain(_lines(source, budget), [nothing])):
         # Players show an SRT cue's text even after an empty line, and a WebVTT cue's after a line of spaces.
-        in_cue = bool(is_timed or (in_cue and (is_srt or line[0].rstrip("\r\n"))))
+        if not is_srt and (line.follows_empty or not line.start):
+            in_cue, in_comment = False, bool(_NOT_A_CUE.match(line.text))
+        is_timed = bool(is_timing(line.text))
+        if not is_timed and not in_comment and line.start and _is_damaged_timing(previous, line, in_cue, is_srt):
+            number = 1 + source.count("\n", 0, line.start) + source.count("\r", 0, line.start)
+            number -= source.count("\r\n", 0, line.start)
+            raise BadInputError(f"The times at line {number} are malformed: {line.text[:60]!r}.", "bad_file")
+        if is_srt and not (in_cue or is_timed or (previous is nothing and following.text and _is_number(line))):
+            raise BadInputError("The file is not SRT: each cue needs a number, its times and its text.", "bad_file")
+        may_be_label = _is_number(line) or (line.follows_blank and not following.follows_blank)
+        is_prose = in_cue and not is_timed and not (may_be_label and is_timing(following.text))
+        if speech and (not is_prose or line.follows_blank or len(speech) == MOST_LINES or _SPEAKER.match(line.text)):
+            yield speech
+            speech = []
+        if is_prose:
+            speech.append(line)
+        in_cue, in_comment, previous = in_cue or is_timed, in_comment and not is_timed, line
+    if speech:
+        yield speech
+
+
+def _is_number(line: _Line) -> bool:
+    return bool(_NUMBER.fullmatch(line.text))
+
+
+def _is_damaged_timing(previous: _Line, line: _Line, in_cue: bool, is_srt: bool) -> bool:
+    """A player would pass over its cue. Only where a cue could begin does a dash between two times count."""
+    has_arrow, has_dash = "-->" in line.text, bool(_TIME_AND_DASH.match(line.text))
+    if not in_cue:
+        return has_arrow or has_dash
+    if has_arrow:
+        return bool(_TIME.match(line.text)) or (_is_number(previous) and not line.follows_blank)
+    return has_dash and is_srt and (line.follows_blank or (_is_number(previous) and previous.follows_blank))
 
 
 def _passage(raw: str, escape: Callable[[str], str]) -> Passage:
-    stand_ins, (prose, *rest) = StandIns(raw), (line.strip(" \t") for line in regex.split(r"\r\n?|\n", raw))
-    for line in rest:
-        prose += joint(prose, line) + line
-    new_line = found[0] if (found := regex.search(r"\r\n?", raw)) else "\n"
+    """A line break inside a sentence is only wrapping. One between sentences stays in the prose."""
+    stand_ins = StandIns(raw)
+    lines = protect("\n".join(line.strip(" \t") for line in _LINE_END.split(raw)), stand_ins).split("\n")
+    prose, line_counts = lines[0], [1]
+    for before, line in pairwise(lines):
+        if _ends_sentence(before, line):
+            prose += "\n" + line
+            line_counts.append(1)
+        else:
+            prose += joint(before, line) + line
+            line_counts[-1] += 1
+    new_line = found[0] if (found := _LINE_END.search(raw)) else "\n"
 
     def render(translation: str) -> str:
-        lines = break_evenly(escape(translation).replace("-->", "→"), 1 + len(rest))
-        return stand_ins.reveal(new_line.join(lines))
+        sentences = escape(translation).replace("-->", "→").split("\n")
+        counts = chain(line_counts, [1] * len(sentences))
+        lines = [line for text, count in zip(sentences, counts, strict=False) for line in break_evenly(text, count)]
+        # An empty line would end the cue.
+        return stand_ins.reveal("\n".join(line for line in lines if line.strip())).replace("\n", new_line)
 
-    return unless_unchanged(protect(prose, stand_ins), raw, render)
+    return unless_unchanged(prose, raw, render)
+
+
+def _ends_sentence(line: str, following: str) -> bool:
+    line, following = _bare(line[-CONTEXT_CHARACTERS:]), _bare(following[:CONTEXT_CHARACTERS])
+    return bool(_SENTENCE_END.match(line)) and not _ABBREVIATION.search(line) and not _LOWER_CASE.match(following)
+
+
+def _bare(text: str) -> str:
+    return _ENCLOSING.sub("", ANY.sub("word", TAG.sub("", text))).strip()

@@ -1,0 +1,199 @@
+"""The seeded fuzz and growth trial of every reader and writer: python -m loadtest.chaos.readers [SIZE [ROUNDS [SEED]]]
+
+Each file must be answered or refused within a cap on CPU time that is linear in its size, without holding the event
+loop, and must come back as it went when nothing is translated. The trial has a process of its own, with capped memory.
+"""
+
+import gc
+import io
+import json
+import random
+import resource
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+
+import gevent
+import psutil
+
+from loadtest.chaos.reader_samples import SAMPLES, Samples
+from wordgate.errors import WordgateError
+from wordgate.settings import Settings
+from wordgate.translation.documents import File
+from wordgate.translation.formats.files import read_file, unpacked_size
+from wordgate.translation.formats.html import Rules, read_html
+from wordgate.translation.formats.suffixes import FORMATS
+from wordgate.translation.pacing import pace
+
+# The slowest linear files take about a third of this. At 20 kB, a quadratic loop in Python takes many times as much.
+CPU_S, CPU_S_PER_BYTE, MOST_CPU_S = 0.3, 150e-6, 30
+HOLD_S = 0.1
+MEMORY_BYTES = 200 << 20
+FUZZED_PER_GROWN = 20
+_SUFFIXES = {kind: suffix for suffix, kind in FORMATS.items()}
+
+
+@dataclass
+class Report:
+    files: int = 0
+    answered: int = 0
+    longest_cpu_s: float = 0
+    longest_hold_s: float = 0  # CPU time between two turns of the event loop
+    longest_collection_s: float = 0  # of garbage, which holds the loop too
+    failures: list[str] = field(default_factory=list)
+
+
+class OverTime(BaseException):
+    pass
+
+
+class _Clock:
+    """CPU time, less the garbage collector's: when that runs depends on all that came before."""
+
+    def __init__(self) -> None:
+        self.longest_collection_s = self._collecting_s = self._began_s = 0.0
+
+    def now_s(self) -> float:
+        return time.process_time() - self._collecting_s
+
+    def on_collection(self, phase: str, _: object) -> None:
+        if phase == "start":
+            self._began_s = time.process_time()
+        else:
+            taken_s = time.process_time() - self._began_s
+            self._collecting_s += taken_s
+            self.longest_collection_s = max(self.longest_collection_s, taken_s)
+
+
+_clock = _Clock()
+
+
+def run(size: int = 20_000, rounds: int = 5, seed: int = 0) -> Report:
+    """Each format's known shapes, and `rounds` random ones, are grown to a tenth of `size` bytes and to all of it."""
+    command = [sys.executable, "-m", "loadtest.chaos.readers", str(size), str(rounds), str(seed)]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    if not result.stdout:
+        return Report(failures=[f"The trial ended with status {result.returncode}: {result.stderr[-2000:]}"])
+    return Report(**json.loads(result.stdout))
+
+
+def try_all(size: int, rounds: int, seed: int) -> Report:
+    report = Report(failures=[f"{kind}: it has no samples" for kind in _SUFFIXES if kind not in SAMPLES])
+    for kind, samples in SAMPLES.items():
+        answered = report.answered
+        for name, data, length in _files(samples, size, rounds, random.Random(f"{seed} {kind}")):
+            if failure := _try(kind, data, length, report):
+                report.failures.append(f"{kind}: {name}: {failure}")
+        if report.answered == answered:
+            report.failures.append(f"{kind}: every file was refused")
+    return report
+
+
+def _files(samples: Samples, size: int, rounds: int, chance: random.Random) -> Iterator[tuple[str, bytes, int]]:
+    """Each one's description, its content, and its size before packing."""
+    parts = samples.document.split("¦")
+
+    def splinters(most: int) -> str:
+        return "".join(chance.choices(samples.splinters, k=chance.randint(1, most)))
+
+    shapes = [shape.split("¦") for shape in samples.shapes]
+    for cut in chance.choices(range(1, len(parts)), k=rounds):
+        shapes.append(["".join(parts[:cut]), splinters(3), "".join(parts[cut:])])
+    for head, unit, tail in shapes:
+        for length in (size // 10, size):
+            count = length // len(unit.encode()) or 1
+            yield f"{head[-40:]!r} + {unit[:40]!r} * {count}", samples.pack(head + unit * count + tail), length
+    for _ in range(rounds * FUZZED_PER_GROWN):
+        text = "".join(part + (splinters(4) if chance.random() < 0.25 else "") for part in parts)
+        data = bytearray(samples.pack(text))
+        for _ in range(chance.choice((0, 0, 0, 1, 3))):
+            data[chance.randrange(len(data))] = chance.randrange(256)
+        yield repr(text) if data == samples.pack(text) else repr(bytes(data)), bytes(data), len(data)
+
+
+def _try(kind: str, data: bytes, length: int, report: Report) -> str | None:
+    turns_s, began_s = [_clock.now_s()], time.process_time()
+
+    def note_turns() -> None:
+        while True:
+            turns_s.append(_clock.now_s())
+            gevent.sleep(0.001)
+
+    watcher, cap_s = gevent.spawn(note_turns), min(CPU_S + CPU_S_PER_BYTE * length, MOST_CPU_S)
+    report.files += 1
+    signal.setitimer(signal.ITIMER_PROF, cap_s)
+    try:
+        failure = _check(kind, data, target="ar" if report.files % 3 else "de")
+        report.answered += 1
+    except WordgateError:
+        failure = None
+    except OverTime:
+        failure = f"over {cap_s:.1f} s of CPU time"
+    except Exception as error:
+        failure = repr(error)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        turns_s.append(_clock.now_s())
+        watcher.kill()
+    hold_s = max(map(float.__sub__, turns_s[1:], turns_s))
+    report.longest_hold_s = max(report.longest_hold_s, hold_s)
+    report.longest_cpu_s = max(report.longest_cpu_s, time.process_time() - began_s)
+    report.longest_collection_s = _clock.longest_collection_s
+    return failure or (f"held the loop for {hold_s:.2f} s" if hold_s > HOLD_S else None)
+
+
+def _check(kind: str, data: bytes, target: str) -> str | None:
+    if kind == "xml":  # as DeepL's clients send it, in a request that has been decoded and measured
+        data = (source := data.decode(errors="replace")[: Settings().max_characters]).encode()
+        file = File(read_html(source, Rules(is_xml=True, left=["x"], keep_lines=True)))
+    else:
+        unpacked_size(f"a{_SUFFIXES[kind]}", data, Settings())
+        file = read_file(f"a{_SUFFIXES[kind]}", data, None, target, Settings())
+    # A catalogue is filled in, and a byte order mark is dropped.
+    if _write(file, str) != data and kind != "po" and not data.startswith(b"\xef\xbb\xbf"):
+        return "it changed, though nothing was translated"
+    written = _write(file, lambda text: text.replace("a", 'ع <&"*').replace("o", "O"))
+    if kind == "json":
+        json.loads(written, parse_int=lambda _: pace(), object_pairs_hook=lambda _: pace())
+    elif kind == "docx":
+        with zipfile.ZipFile(io.BytesIO(written)) as archive, archive.open("word/document.xml") as xml:
+            parser = expat.ParserCreate(namespace_separator=" ")
+            while chunk := xml.read(1 << 16):
+                pace()
+                parser.Parse(chunk)
+            parser.Parse(b"", True)
+    return None
+
+
+def _write(file: File, translate: Callable[[str], str]) -> bytes:
+    parts = []
+    for item in file.document:
+        pace()
+        parts.append(item if isinstance(item, str) else (item.render or str)(translate(item.text)))
+    return file.write("".join(parts))
+
+
+def _stop(*_: object) -> None:
+    raise OverTime
+
+
+def main() -> None:
+    size, rounds, seed = [*map(int, sys.argv[1:]), *(2_000_000, 5, 0)[len(sys.argv) - 1 :]]
+    gc.freeze()
+    gc.callbacks.append(_clock.on_collection)
+    most_bytes = psutil.Process().memory_info().vms + MEMORY_BYTES
+    resource.setrlimit(resource.RLIMIT_AS, (most_bytes, most_bytes))
+    signal.signal(signal.SIGPROF, _stop)
+    report = try_all(size, rounds, seed)
+    print(json.dumps(asdict(report), indent=1))
+    sys.exit(bool(report.failures))
+
+
+if __name__ == "__main__":
+    main()
