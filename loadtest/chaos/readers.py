@@ -127,7 +127,7 @@ def _try(kind: str, data: bytes, length: int, report: Report) -> str | None:
 
     watcher, cap_s = gevent.spawn(note_turns), min(CPU_S + CPU_S_PER_BYTE * length, MOST_CPU_S)
     report.files += 1
-    signal.setitimer(signal.ITIMER_PROF, cap_s)
+    signal.setitimer(signal.ITIMER_PROF, cap_s, 1)  # and again, should it be raised where it is ignored
     try:
         failure = _check(kind, data, target="ar" if report.files % 3 else "de")
         report.answered += 1

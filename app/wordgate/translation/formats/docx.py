@@ -2,12 +2,13 @@
 
 import html
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 from wordgate.translation.documents import Document, File, unless_unchanged
-from wordgate.translation.formats.docx_parts import Edit, PartReader, Place, Stretch, end_of_tag
+from wordgate.translation.formats.docx_parts import Edit, PartReader, Stretch, end_of_tag
 from wordgate.translation.formats.docx_settings import Target
 from wordgate.translation.formats.limits import Budget
 from wordgate.translation.formats.packages import CHUNK_BYTES, Package, damaged
@@ -43,6 +44,35 @@ def read_docx(data: bytes, max_unpacked_bytes: int, language: str | None = None,
     return File(document, write)
 
 
+class _Edits:
+    """In columns, since a document may have a run for each letter and an object for each would take too much."""
+
+    def __init__(self) -> None:
+        self._starts, self._ends = array("I"), array("I")
+        self._contents: list[bytes] = []
+
+    def __len__(self) -> int:
+        return len(self._contents)
+
+    def __getitem__(self, i: int) -> Edit:
+        return Edit(self._starts[i], self._ends[i], self._contents[i])
+
+    def add(self, edit: Edit) -> None:
+        self._starts.append(edit.start)
+        self._ends.append(edit.end)
+        self._contents.append(edit.content)
+
+    def in_order(self) -> Iterator[Edit]:
+        """Of those that begin at one place, only the last."""
+        latest = array("I")
+        for i in sorted(range(len(self)), key=self._starts.__getitem__):
+            pace()
+            if latest and self._starts[latest[-1]] == self._starts[i]:
+                latest.pop()
+            latest.append(i)
+        return map(self.__getitem__, latest)
+
+
 class _Part:
     """Its XML, and the changes to make to it. Its passages are added to `document`."""
 
@@ -51,14 +81,14 @@ class _Part:
             raise damaged()
         self._xml, self._target, self.is_changed = xml, target, False
         self._encoding = "ascii" if _OTHER_ENCODING.match(xml) else "utf-8"
-        reader = PartReader(xml, target, budget, partial(self._add, document, budget))
-        reader.read()
-        self.edits = {edit.start: edit for edit in reader.edits}
+        self.edits = _Edits()
+        # For each w:t element: its place, and the edit that gives its run the target's language.
+        self._places, self._runs = _Edits(), _Edits()
+        PartReader(xml, target, budget, partial(self._add, document, budget), self.edits.add).read()
 
     def chunks(self) -> Iterator[bytes | bytearray]:
         position = 0
-        self.edits[len(self._xml)] = Edit(len(self._xml), len(self._xml), b"")
-        for edit in map(self.edits.__getitem__, sorted(self.edits)):
+        for edit in chain(self.edits.in_order(), [Edit(len(self._xml), len(self._xml), b"")]):
             pace()
             for start in range(position, edit.start, CHUNK_BYTES):
                 yield self._xml[start : min(start + CHUNK_BYTES, edit.start)]
@@ -78,32 +108,36 @@ class _Part:
                 begins_word = texts[i - 1][-1:].isspace() and not text[:1].isspace()
                 prose.append((stand_ins.opening if begins_word else stand_ins.closing)(str(i), "\0"))
             prose.append(protect(text, stand_ins))
-        fill = partial(self._fill, [stretch.places for stretch in stretches], stand_ins)
+        firsts = array("I", [len(self._places)])  # of each stretch, and of what follows
+        for stretch in stretches:
+            for place in stretch.places:
+                pace()
+                self._places.add(Edit(place.start, place.end, b""))
+                self._runs.add(place.run or Edit(0, 0, b""))
+            firsts.append(len(self._places))
+        fill = partial(self._fill, firsts, stand_ins.originals)
         document.append(budget.add(unless_unchanged(clear_of_words("".join(prose)), "", fill)))
 
-    def _fill(self, stretches: list[list[Place]], stand_ins: StandIns, translation: str) -> str:
-        self.is_changed = True
+    def _fill(self, firsts: Sequence[int], originals: dict[str, object], translation: str) -> str:
+        self.is_changed, stand_ins = True, StandIns()
+        stand_ins.originals = originals
         texts = stand_ins.reveal(_NOT_XML.sub(" ", translation)).split("\0")
-        for (first, *rest), text in zip(stretches, texts, strict=True):
-            self._set_text(first, text)
-            for place in rest:
-                self._set_text(place, "")
-            # Word garbles a run that is marked as right-to-left and has only a Latin name in it.
+        for (first, stop), text in zip(pairwise(firsts), texts, strict=True):
+            for i in range(first, stop):
+                self._set_text(self._places[i], text if i == first else "")
+            # Word leaves it undefined how a run is shown that is marked as right-to-left and has only a Latin name.
             is_other_script = has_letters(text) and not RIGHT_TO_LEFT_LETTER.search(text)
-            if first.run and not (is_other_script and self._target and self._target.is_right_to_left):
-                self.edits[first.run.start] = first.run
+            if self._target and not (is_other_script and self._target.is_right_to_left):
+                self.edits.add(self._runs[first])
         return ""
 
-    def _set_text(self, place: Place, text: str) -> None:
+    def _set_text(self, place: Edit, text: str) -> None:
         pace()
-        start = end_of_tag(self._xml, place.start)
-        if text:
-            tag = _SPACE_ATTRIBUTE.sub(b"", self._xml[place.start : start - 1]) + b' xml:space="preserve">'
-            content = tag + html.escape(text, quote=False).encode(self._encoding, "xmlcharrefreplace")
-            # The first byte stays, so that a run's new settings can go before it.
-            self.edits[place.start + 1] = Edit(place.start + 1, place.end, bytes(content[1:]))
-        else:
-            self.edits[start] = Edit(start, place.end, b"")
+        tag = bytes(self._xml[place.start : end_of_tag(self._xml, place.start) - 1])
+        tag = _SPACE_ATTRIBUTE.sub(b"", tag) + b' xml:space="preserve">'
+        content = tag + html.escape(text, quote=False).encode(self._encoding, "xmlcharrefreplace")
+        # The first byte stays, so that a run's new settings can go before it.
+        self.edits.add(Edit(place.start + 1, place.end, content[1:]))
 
 
 def _with_whole_placeholders(whole: str, texts: list[str]) -> list[str]:

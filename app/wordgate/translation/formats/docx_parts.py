@@ -61,13 +61,18 @@ class _Element:
 
 
 class PartReader:
-    """`on_line` is called with the stretches between a paragraph's tabs and breaks."""
+    """`on_line` gets the stretches between a paragraph's tabs and breaks; `on_edit`, any change that is no run's."""
 
     def __init__(
-        self, xml: bytearray, target: Target | None, budget: Budget, on_line: Callable[[list[Stretch]], None]
+        self,
+        xml: bytearray,
+        target: Target | None,
+        budget: Budget,
+        on_line: Callable[[list[Stretch]], None],
+        on_edit: Callable[[Edit], None],
     ) -> None:
-        self.edits: list[Edit] = []  # of paragraphs, tables and styles
-        self._xml, self._target, self._budget, self._on_line = xml, target, budget, on_line
+        self._xml, self._target, self._budget, self._on_line, self._on_edit = xml, target, budget, on_line, on_edit
+        self._shared: dict[bytes, bytes] = {}  # most runs have the same settings
         self._prefixes: set[str] = set()
         self._local_names: dict[str, str] = {}
         self._starts = [0]  # of each open element
@@ -200,17 +205,19 @@ class PartReader:
         if element.name != "p" or not element.sample:
             self._budget.count("tables and styles")
         if element.settings != before:
-            self.edits.append(self._rewritten(element))
+            self._on_edit(self._rewritten(element))
 
     def _rewritten(self, element: _Element) -> Edit:
         kind = _SETTINGS_OF.get(element.name, element.name)
         content, end_tag = in_order(kind, element.settings), f"</{element.prefix}{kind}>".encode()
         start = end_of_tag(self._xml, element.settings_start or element.start)
         if not element.settings_start:
-            return Edit(start, start, f"<{element.prefix}{kind}>".encode() + content + end_tag)
-        if self._xml[start - 2 : start] == b"/>":
-            return Edit(start - 2, start, b">" + content + end_tag)
-        return Edit(start, element.settings_end, content)
+            end, content = start, f"<{element.prefix}{kind}>".encode() + content + end_tag
+        elif self._xml[start - 2 : start] == b"/>":
+            start, end, content = start - 2, start, b">" + content + end_tag
+        else:
+            end = element.settings_end
+        return Edit(start, end, self._shared.setdefault(content, content))
 
 
 def end_of_tag(xml: bytearray, start: int) -> int:
