@@ -155,8 +155,8 @@ def _check(kind: str, data: bytes, target: str) -> str | None:
     else:
         unpacked_size(f"a{_SUFFIXES[kind]}", data, Settings())
         file = read_file(f"a{_SUFFIXES[kind]}", data, None, target, Settings())
-    # A catalogue is filled in, and a byte order mark is dropped.
-    if _write(file, str) != data and kind != "po" and not data.startswith(b"\xef\xbb\xbf"):
+    # A catalogue is filled in, and any text comes back as plain UTF-8.
+    if _write(file, str) != data and kind != "po" and json.detect_encoding(data) == "utf-8":
         return "it changed, though nothing was translated"
     written = _write(file, lambda text: text.replace("a", 'ع <&"*').replace("o", "O"))
     if kind == "json":
