@@ -1,11 +1,12 @@
 """Placeholders, terms, streams and scripts in plain text."""
 
 import json
+from copy import copy
 
 import pytest
 
 from client import read_events
-from helpers import HAUS, HOUSE
+from helpers import HOUSE
 from wordgate.engine.search import Output
 from wordgate.translation.glossary import Glossary
 from wordgate.translation.protecting import protect
@@ -28,6 +29,14 @@ MARKED = [
     "Take a 20%discount, 5% more or a 3%-increase on $50 and/or 3 < 4 > 2, e.g. at 9 a.m.",
     "Hello ⟦$1⟧, the house of ⟦%name%⟧ is at ⟦example.de/red-house⟧ until ⟦%H⟧:⟦%M⟧.",
     "He said ⟦{⟧this is just some prose⟦}⟧ to me.",
+    'The ⟦:field⟧ is required, and must be (⟦:min⟧-⟦:max⟧) or "⟦:Other_one⟧".',
+    "The ⟦<color=green>⟧door⟦</color>⟧ is ⟦<size=+2>⟧open⟦</size>⟧.",
+    "A day at the ⟦#beach⟧ with ⟦@friend⟧ ⟦:sun:⟧",
+    "Ask ⟦@jo.doe⟧, ⟦@al@example.social⟧ or ⟦<@U12>⟧ in ⟦#dev-ops⟧!⟦:+1:⟧⟦:red_heart:⟧",
+    "Note: this is C# at 12:30:45, number #1, 3 @ 5 euros, a ratio of 1:x [door closes] :-)",
+    r"I ⟦{\i1}⟧really⟦{\i0}⟧ like it.",
+    "The ⟦[color=red]⟧house⟦[/color]⟧ is [b] or [code] in the plan.",
+    "It cost $2 billion, and I don`t think it`s enough.",
 ]
 
 
@@ -36,7 +45,15 @@ def unmarked(text):
 
 
 @pytest.mark.parametrize(
-    "marked", [*MARKED, "⟦https://example.com/a⟧를 보세요", "詳細は⟦https://example.com/wiki/東京⟧。⟦a@example.jp⟧まで"]
+    "marked",
+    [
+        *MARKED,
+        "⟦https://example.com/a⟧를 보세요",
+        "詳細は⟦https://example.com/wiki/東京⟧。⟦a@example.jp⟧まで",
+        "選択された⟦:attribute⟧は⟦@jo⟧さんの ⟦#tag⟧で、C#で注意:これ ⟦#话题#⟧今天",
+        "⟦%1⟧ and ⟦%10⟧",
+        "Halkın %90 kadarı",
+    ],
 )
 def test_what_is_protected(marked):
     hidden = protect(unmarked(marked), stand_ins := StandIns())
@@ -59,7 +76,8 @@ def test_protected_text_comes_back_unchanged(echo, text):
 
 
 def test_a_sentence_is_translated_whole_and_untranslated_choices_are_pointed_out(t5):
-    assert t5.post("{name} has opened the door.").json["translated"] == "{name} hat die Tür geöffnet."
+    marked = t5.translate("X1 has opened the door.")
+    assert t5.translate("{name} has opened the door.") == marked.replace("X1", "{name}") != marked
     assert t5.post(unmarked(MARKED[6])).json["warnings"][0]["code"] == "choices_not_translated"
 
 
@@ -96,6 +114,45 @@ def test_a_model_that_damages_markers_is_worked_around(echo, damage):
     assert translator.warnings == {"translated_in_parts"}
 
 
+def answering(app, text, answer, target="de"):
+    """Translate with a model that gives this answer, whether or not its vocabulary could spell it."""
+    tokenizer = copy(app.runtime.translation.model.tokenizer)
+    tokenizer.decode, tokenizer.prefixes = lambda _: answer, lambda *_: ((), ())
+    translator = SentenceTranslator(tokenizer, 512, lambda task: Output(task.source, True), ("en", target), 2)
+    hidden = protect(text, stand_ins := StandIns())
+    return stand_ins.reveal(translator.translate(hidden)), translator.warnings
+
+
+@pytest.mark.parametrize("answer", ["X২ ও X১", "X۲ ও X ۱", "X٢ ও X१", "X๒ ও X１"])
+def test_markers_come_back_in_any_digits(tiny, answer):
+    assert answering(tiny, "{a} or {b}", answer) == ("{b} ও {a}", set())
+
+
+@pytest.mark.parametrize(
+    "pair", [(r"{\i1}", r"{\i0}"), (r"{\b1\i1}", r"{\i0\b0}"), (r"{\c&HFF&}", r"{\c&H00&}"), (r"{\u1}", r"{\r}")]
+)
+def test_a_subtitles_overrides_hug_their_words(tiny, pair):
+    text, expected = "I {}really{} like it.".format(*pair), "Ich mag es {}sehr{} gern.".format(*pair)
+    assert answering(tiny, text, "Ich mag es X1 sehr X2 gern.") == (expected, set())
+
+
+@pytest.mark.parametrize(
+    ("target", "answer", "expected"),
+    [
+        ("zh", "你好, X1! 他说:好吗?", "你好，{a,b}！他说：好吗？"),
+        ("ja", "はい,X1です.", "はい、{a,b}です。"),
+        ("zh", "X1 时间:12:30,共1,000.5元;见 Hello, world.", "{a,b} 时间：12:30，共1,000.5元；见 Hello, world。"),
+        ("zh", "X1 北京 (Beijing, China) 的 f(x) 和文件.txt...", "{a,b} 北京（Beijing, China）的 f(x) 和文件.txt..."),
+        ("zh", "X1 用Yahoo!和iPhone,真的?!", "{a,b} 用Yahoo!和iPhone，真的？！"),
+        ("zh", "X1 说“好,走吧.” :)", "{a,b} 说“好，走吧。” :)"),
+        ("zh", "X1, hello!", "{a,b}, hello!"),
+        ("ko", "X1, 韓國!", "{a,b}, 韓國!"),
+    ],
+)
+def test_chinese_and_japanese_get_their_own_punctuation(tiny, target, answer, expected):
+    assert answering(tiny, "see {a,b} here", answer, target) == (expected, set())
+
+
 def test_sentences_end_beside_stand_ins():
     hidden = protect("<b>Stop.</b> Ask {name}. {name} knows. <i>Go</i> now.", stand_ins := StandIns())
     pieces = Segmenter("en", "de", lambda _: True).split(hidden)
@@ -118,9 +175,32 @@ def test_where_terms_match(text, expected):
     assert stand_ins.reveal(hidden) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The <b>customer</b> portal is", "The <b>K</b> is"),
+        ("<b>The customer </b> portal is", "<b>The K</b> is"),
+        ("The customer <b>portal is</b>", "The <b>K is</b>"),
+        ("The <b>customer</b> <i>portal</i> is", "The <b><i>K</i></b> is"),
+        ("customer portal<sup>1</sup>, customer\nportal", "K<sup>1</sup>, customer\nportal"),
+        ("On Amazon.com, AMAZON.COM Prime or amazon.com/x", "On A, P or amazon.com/x"),
+        ("User_Name, {name}, {Name}, customer.com", "U, N, {Name}, customer.com"),
+    ],
+)
+@pytest.mark.parametrize("is_markup", [False, True])
+def test_terms_match_across_tags_and_in_protected_words(text, expected, is_markup):
+    terms = {"customer portal": "K", "amazon.com": "A", "amazon.com prime": "P", "user_name": "U", "{name}": "N"}
+    hidden = protect(text, first := StandIns())
+    second = StandIns(hidden) if is_markup else first
+    hidden = Glossary(terms).hide(hidden, second, first if is_markup else None)
+    assert first.reveal(second.reveal(hidden)) == expected
+
+
 def test_a_glossary_on_a_real_model(t5):
     glossary = {"house": "<Wordgate & Co>"}
-    assert t5.translate("The house is wonderful.", glossary=glossary).count("<Wordgate & Co> ist") == 1
+    assert t5.translate("The house is wonderful.", glossary=glossary).count("<Wordgate & Co>") == 1
+    page = t5.translate("<p>Open the <b>front</b> door.</p>", glossary={"front door": "Portal"}, format="html")
+    assert "<b>Portal</b>" in page
     assert "&lt;Wordgate &amp; Co&gt;" in t5.translate("<p>The house is red.</p>", glossary=glossary, format="html")
     assert t5.post("Hello", glossary={" ": "x"}).json["code"] == "invalid_field"
 
@@ -128,7 +208,7 @@ def test_a_glossary_on_a_real_model(t5):
 def test_joining_lines(t5):
     text = "# Title\nThe train\r\n  is a well-\nknown one.\n\n- a\n- b\n  c\n\n注文を\nしました"
     assert join_lines(text) == "# Title\nThe train is a well-known one.\n\n- a\n- b c\n\n注文をしました"
-    assert t5.translate("The house\nis wonderful.\n", join_lines=True) == f"{HAUS}\n"
+    assert t5.translate("The house\nis wonderful.\n", join_lines=True) == t5.translate("The house is wonderful.\n")
 
 
 @pytest.mark.parametrize(("layout", "format"), [("{} ", "text"), ("<p>{}</p>", "html")])
@@ -152,6 +232,7 @@ def test_a_stream_sends_sentences_in_order(t5, layout, format):
         ("这个软件的头发很长 `汉`", ("en", "zh-TW"), "這個軟件的頭髮很長 `汉`"),
         ("這個軟件的頭髮很長", ("zh-Hant", "en"), "这个软件的头发很长"),
         ("這個軟件的頭髮很長", ("auto", "zh-CN"), "这个软件的头发很长"),
+        ("这个软件,头发?", ("en", "zh-HK"), "這個軟件，頭髮？"),
         ("这个软件", ("zh", "zt"), "這個軟件"),
         ("東京に行く", ("ja", "en"), "東京に行く"),
     ],

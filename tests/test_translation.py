@@ -5,7 +5,7 @@ from dataclasses import replace
 import gevent
 import pytest
 
-from helpers import HAUS, HOUSE, SENTENCES, App
+from helpers import HOUSE, SENTENCES, App
 from wordgate.engine.search import Output
 from wordgate.translation.sentences import SentenceTranslator
 from wordgate.translation.service import TranslationService
@@ -18,31 +18,38 @@ def codes(response):
 
 @pytest.mark.parametrize("wrap", ["{}", '"{}"', "({})"])
 def test_no_sentence_is_dropped(t5, wrap):
-    translated = t5.translate(wrap.format("The shop is shut. Did you call them? I will go tomorrow."))
-    assert all(part in translated for part in ("geschlossen.", "?", "morgen"))
+    sentences = ["The shop is shut.", "Did you call them?", "I will go tomorrow."]
+    assert t5.translate(wrap.format(" ".join(sentences))) == wrap.format(" ".join(t5.translate(sentences)))
 
 
 def test_layout_is_kept(t5):
-    assert t5.translate("Milk\r\n\r\n  Eggs\n") == "Milch\r\n\r\n  Eier\n"
+    assert t5.translate("Milk\r\n\r\n  Eggs\n") == "{}\r\n\r\n  {}\n".format(*t5.translate(["Milk", "Eggs"]))
 
 
 @pytest.mark.parametrize(
-    ("text", "kept", "translated"),
+    ("text", "kept", "gone"),
     [
-        ("We won 🫠 See you at six.", "🫠", "gewonnen"),
-        ("I love 🍕 and music.", "🍕", "Musik"),
-        ("The room is 20 m² and very bright.", "20 m²", "hell"),
-        ("Acme™ makes the best tools.", "Acme™", "besten"),
-        ("Type </s> or __fr__ here.", "</s>", "oder"),
-        ("Žižek arrived on Monday.", "Žižek", "Montag"),
-        ("Ｔｈｅ ｈｏｕｓｅ is red.", ".", "Haus"),
-        ("Austria is nice.", ".", "Österreich"),
+        ("We won 🫠 See you at six.", "🫠", "See you"),
+        ("I love 🍕 and music.", "🍕", "I love"),
+        ("The room is 20 m² and very bright.", "20 m²", "very bright"),
+        ("Acme™ makes the best tools.", "Acme™", "makes the"),
+        ("Type </s> or __fr__ here.", "</s>", " or "),
+        ("Žižek arrived on Monday.", "Žižek", "arrived on"),
+        ("Ｔｈｅ ｈｏｕｓｅ is red.", ".", "ｈｏｕｓｅ"),
     ],
 )
-def test_what_the_model_cannot_spell_survives(t5, text, kept, translated):
+def test_what_the_model_cannot_spell_survives(t5, text, kept, gone):
     result = t5.translate(text)
     assert result.count(kept) == 1
-    assert translated in result
+    assert gone not in result
+
+
+def test_a_letter_that_the_model_cannot_write_is_filled_in(t5):
+    tokenizer = t5.runtime.translation.model.tokenizer
+    output = Output(tokenizer.encode("Österreich ist schön."), True)
+    assert tokenizer.unknown_token in output.tokens
+    translator = SentenceTranslator(tokenizer, 512, lambda _: output, ("en", "de"), 2)
+    assert (translator.translate("Austria is nice."), translator.warnings) == ("Österreich ist schön.", set())
 
 
 def test_text_in_an_unknown_script_comes_back_with_a_warning(t5):
@@ -74,11 +81,8 @@ def test_parallel_language_pairs_equal_one_at_a_time(tiny_m2m100):
 
 
 def test_a_cache_hit_needs_the_same_pair(t5):
-    assert [t5.translate(HOUSE["src_text"], target=code)[:8] for code in ("de", "fr", "de")] == [
-        HAUS[:8],
-        "La maiso",
-        HAUS[:8],
-    ]
+    german, french, again = (t5.translate(HOUSE["src_text"], target=code) for code in ("de", "fr", "de"))
+    assert german == again != french
 
 
 def test_a_setting_narrows_detection(tiny):
@@ -89,17 +93,18 @@ def test_a_setting_narrows_detection(tiny):
 
 
 class TestWhenTheFirstAttemptFails:
-    """t5-small, with its first answer spoiled, since no input makes it fail on every machine."""
+    """A model that copies in capitals, with its first answer spoiled."""
 
     def translate(self, t5, text, spoil, times=1):
         model, tasks = t5.runtime.translation.model, []
+        tokenizer, (prompt, _) = model.tokenizer, model.tokenizer.prefixes("en", "de")
 
         def run(task):
             tasks.append(task)
-            output = model.work.run(task, self)
+            output = Output(tokenizer.encode(tokenizer.decode(task.source[len(prompt) :]).upper()), True)
             return spoil(output) if len(tasks) <= times else output
 
-        translator = SentenceTranslator(model.tokenizer, model.max_positions, run, ("en", "de"), 2)
+        translator = SentenceTranslator(tokenizer, model.max_positions, run, ("en", "de"), 2)
         return translator.translate(text), translator.warnings
 
     @pytest.mark.parametrize(
@@ -108,13 +113,13 @@ class TestWhenTheFirstAttemptFails:
         ids=["empty", "endless", "looping"],
     )
     def test_it_is_retried_and_else_returned_with_a_warning(self, t5, spoil):
-        assert self.translate(t5, HOUSE["src_text"], spoil) == (HAUS, set())
+        assert self.translate(t5, HOUSE["src_text"], spoil) == (HOUSE["src_text"].upper(), set())
         assert self.translate(t5, HOUSE["src_text"], spoil, times=9) == (HOUSE["src_text"], {"untranslated"})
 
     def test_a_lost_marker_leads_to_translating_around_it(self, t5):
         translated, warnings = self.translate(t5, "The house 🫠 is red.", lambda o: Output(o.tokens[:2], True))
-        assert ("Haus 🫠 " in translated, "rot" in translated, warnings) == (True, True, set())
+        assert (translated, warnings) == ("THE HOUSE 🫠 IS RED.", set())
 
     def test_a_stub_of_a_translation_leads_to_translating_in_halves(self, t5):
         translated, _ = self.translate(t5, SENTENCES[4], lambda o: Output(o.tokens[:2], True))
-        assert all(word in translated for word in ("Norden", "Küsten")), translated
+        assert translated == SENTENCES[4].upper()

@@ -1,11 +1,13 @@
 """Carry what a model would lose or alter (emoji, rare characters, ², ™) past it, behind markers that it copies."""
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import regex
 
 from wordgate.translation.normalizing import plain_typography
+from wordgate.translation.pacing import pace
 from wordgate.translation.stand_ins import ANY, CLOSING, OPENING
 
 Span = tuple[int, int]
@@ -18,6 +20,7 @@ _WORD_PART = r"[\p{Lu}\p{Ll}\p{M}]"
 _SHORT_NEIGHBOUR = r"[[!-~]--[.,;:!?\"'()]]"
 _CASED = regex.compile(r"[\p{Lu}\p{Ll}]")
 _JOINED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]")
+_MARKER = regex.compile(r"(?<![A-Za-z])(?P<stem>[A-Za-z]++) ?(?P<number>\d++)")
 _REST_OF_WORD = regex.compile(f"(?r){_WORD_PART}*"), regex.compile(f"{_WORD_PART}*")
 _REST_OF_FORMULA = (
     regex.compile(rf"(?V1r)(?:(?<!{_SHORT_NEIGHBOUR}|{_WORD_PART}){_SHORT_NEIGHBOUR}{{1,3}})?"),
@@ -25,13 +28,18 @@ _REST_OF_FORMULA = (
 )
 
 
-def find_spans(text: str, carries: Callable[[str], bool]) -> list[Span]:
-    """The stretches of text that must not go through the model, in order."""
+def find_spans(text: str, carries: Callable[[str], bool], unknown: Collection[int] = ()) -> list[Span]:
+    """The stretches of a sentence that must not go through the model, in order.
+
+    `carries` judges a character wherever it stands; `unknown` has the places where the vocabulary cannot spell one.
+    """
     lost = {c for c in set(text) if _ALWAYS_CARRIED.match(c) or not (plain_typography(c) is not None or carries(c))}
     spans: list[Span] = []
-    for grapheme in _GRAPHEME.finditer(text) if lost else ():
+    for grapheme in _GRAPHEME.finditer(text) if lost or unknown else ():
+        pace()
         start, end = grapheme.span()
-        if lost.isdisjoint(grapheme[0]) or (spans and end <= spans[-1][1]):
+        is_known = not unknown or not any(place in unknown for place in range(start, end))
+        if (is_known and lost.isdisjoint(grapheme[0])) or (spans and end <= spans[-1][1]):
             continue
         if grapheme[0][0] == " ":
             start += 1
@@ -46,54 +54,63 @@ def find_spans(text: str, carries: Callable[[str], bool]) -> list[Span]:
 
 
 @dataclass(frozen=True)
+class _Side:
+    """One end of a span. A marker that would touch a word there is kept apart from it by a space."""
+
+    neighbour: str
+    is_inside_tag: bool
+
+    @property
+    def gap(self) -> str:
+        return " " if self.neighbour.strip() and (self.neighbour.isalnum() or self.is_inside_tag) else ""
+
+    def rejoins(self, neighbour: str) -> bool:
+        """A tag rejoins what it encloses. Anything else rejoins only the same neighbour, or a script without spaces."""
+        is_alike = neighbour == self.neighbour or (_JOINED.match(neighbour) and _JOINED.match(self.neighbour))
+        return bool(self.gap and (self.is_inside_tag or is_alike))
+
+
+@dataclass(frozen=True)
 class _Marker:
-    pattern: "regex.Pattern[str]"
     original: str
+    left: _Side
+    right: _Side
 
 
 class Masked:
     """A sentence with a marker, such as X1, in place of each span. Its letter is one that the text leaves free."""
 
     def __init__(self, text: str, spans: list[Span], letters: str = "XQZ") -> None:
-        stem = next(
-            stem
-            for length in range(1, len(text) + 2)
-            for stem in (letter * length for letter in letters)
-            if not spans or not regex.search(rf"(?i){stem} ?\d", text)
-        )
-        self._markers: list[_Marker] = []
+        self._stem = min((_free_stem(text, letter) for letter in letters), key=len) if spans else ""
+        self._markers: dict[str, _Marker] = {}
         parts, position = [], 0
         for number, (start, end) in enumerate(spans, 1):
-            left, rejoin_left = _gap(text[start - 1 : start], bool(CLOSING.match(text[start])), "(?:(?<={}) )?")
-            right, rejoin_right = _gap(text[end : end + 1], bool(OPENING.match(text[end - 1])), "(?: (?={}))?")
-            parts += [text[position:start], f"{left}{stem}{number}{right}"]
-            pattern = regex.compile(rf"{rejoin_left}{stem} ?{number}(?!\d){rejoin_right}")
-            self._markers.append(_Marker(pattern, text[start:end]))
+            left = _Side(text[start - 1 : start], bool(CLOSING.match(text[start])))
+            right = _Side(text[end : end + 1], bool(OPENING.match(text[end - 1])))
+            parts += [text[position:start], f"{left.gap}{self._stem}{number}{right.gap}"]
+            self._markers[str(number)] = _Marker(text[start:end], left, right)
             position = end
         self.text = "".join(parts) + text[position:]
 
     def restore(self, translation: str) -> str | None:
-        """None unless every marker came back exactly once."""
-        places = []
-        for marker in self._markers:
-            found = list(marker.pattern.finditer(translation))
-            if len(found) != 1:
-                return None
-            places.append((*found[0].span(), marker.original))
-        parts, position = [], 0
-        for start, end, original in sorted(places):
-            parts += [translation[position:start], original]
+        """None unless every marker came back exactly once. A model may write the number in its target's digits."""
+        parts, position, numbers = [], 0, []
+        for found in _MARKER.finditer(translation) if self._markers else ():
+            number = "".join(str(unicodedata.decimal(digit, digit)) for digit in found["number"])
+            if number not in self._markers or not found["stem"].endswith(self._stem):
+                continue
+            marker, start, end = self._markers[number], found.end("stem") - len(self._stem), found.end()
+            if translation[start - 1 : start] == " " and marker.left.rejoins(translation[start - 2 : start - 1]):
+                start -= 1
+            if translation[end : end + 1] == " " and marker.right.rejoins(translation[end + 1 : end + 2]):
+                end += 1
+            parts += [translation[position:start], marker.original]
             position = end
-        return "".join(parts) + translation[position:]
+            numbers.append(number)
+        return "".join(parts) + translation[position:] if sorted(numbers) == sorted(self._markers) else None
 
 
-def _gap(neighbour: str, is_inside_tag: bool, beside: str) -> tuple[str, str]:
-    """The space that keeps a marker apart from what its span touched, and the pattern that takes it out again.
-
-    A tag rejoins whatever it encloses. Anything else rejoins only the same neighbour, or a script without spaces.
-    """
-    if not neighbour.strip() or not (neighbour.isalnum() or is_inside_tag):
-        return "", ""
-    if is_inside_tag:
-        return " ", " ?"
-    return " ", beside.format(_JOINED.pattern if _JOINED.match(neighbour) else regex.escape(neighbour))
+def _free_stem(text: str, letter: str) -> str:
+    """The letter, repeated once more than it is before any number in the text."""
+    stems = [found["stem"].upper() for found in _MARKER.finditer(text)]
+    return letter * (1 + max((len(stem) - len(stem.rstrip(letter)) for stem in stems), default=0))

@@ -5,7 +5,9 @@ from functools import cache
 import opencc
 import regex
 
-_HAN = regex.compile(r"\p{Han}+")
+from wordgate.translation.pacing import pace
+
+_HAN = regex.compile(r"\p{Han}{1,1000}")
 _SAMPLE_CHARACTERS = 2000
 # OpenCC's name for the characters that are standard in each place. Words are not changed.
 _STANDARDS = {"TW": "s2tw", "HK": "s2hk", "MO": "s2hk"}
@@ -27,7 +29,12 @@ def is_traditional(text: str) -> bool:
 
 def _convert(way: str, text: str) -> str:
     """Only runs of Han go through, since OpenCC stops at a NUL."""
-    return _HAN.sub(lambda run: str(_converter(way).convert(run[0])), text)
+
+    def converted(run: "regex.Match[str]") -> str:
+        pace()
+        return str(_converter(way).convert(run[0]))
+
+    return _HAN.sub(converted, text)
 
 
 @cache

@@ -7,6 +7,8 @@ import regex
 import sentencex
 
 from wordgate.translation.languages import UNSPACED
+from wordgate.translation.pacing import pace
+from wordgate.translation.scanning import PacedPattern
 from wordgate.translation.stand_ins import CLOSING, TAG, WORD
 
 
@@ -18,13 +20,17 @@ class Sentence:
 # A plain string is kept as it is.
 Piece = str | Sentence
 
-_LAYOUT = regex.compile(r"([\t-\r\x1c-\x1f\x85\u2028\u2029]\s*| {3}\s*|(?<![\p{Ll},])  |  (?!\p{Ll}))")
+_LAYOUT = PacedPattern(r"[\t-\r\x1c-\x1f\x85\u2028\u2029]\s*| {3}\s*|(?<![\p{Ll},])  |  (?!\p{Ll})")
 _LETTER = regex.compile(r"\p{L}")
 _LEADING = regex.compile(r"[\s\u200b\u200e\u200f\u2060\ufeff]*")
 _TRAILING = regex.compile(f"(?r){_LEADING.pattern}")
-_BULLET = regex.compile(r"\s*(?:(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}\)|\[[ xX]\]) +)*")
+_BULLET = regex.compile(r"\s*+(?:(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}\.?\)|[A-Za-z]\.\)|\[[ xX]\]) ++){0,50}+")
+_NUMBER_OR_BRACKET = PacedPattern(r"(?<!\S)(?P<number>[0-9]{1,3}|[A-Za-z])(?P<style>\.?\)|\.) ++(?=(?P<next>\S))|[()]")
+# In these, `2. Juni` is a date.
+_WITH_ORDINAL_DOTS = frozenset("bs cs da de et fi hr hu is lb lv no pl sk sl sr tr".split())
 _ENCLOSING = r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]"
-_QUOTE_OR_BRACKET = regex.compile(rf"(?<!\p{{L}}(?=['’]\p{{L}})){_ENCLOSING}")
+_QUOTE_OR_BRACKET = regex.compile(rf"{_ENCLOSING}(?<!\p{{L}}['’](?=\p{{L}}))")
+_FAR_QUOTE_OR_BRACKET = PacedPattern(_QUOTE_OR_BRACKET.pattern)
 _CLOSERS = regex.compile(
     rf"(?:{_ENCLOSING}|{CLOSING.pattern})++(?!\S)|\s»(?!\S)|(?:[\p{{Pe}}\p{{Pf}}]|{CLOSING.pattern})*"
 )
@@ -60,16 +66,44 @@ class Segmenter:
 
     def split(self, text: str) -> Iterator[Piece]:
         """Joined, the pieces are the text again, but for the target language's spacing between sentences."""
-        for i, line in enumerate(_LAYOUT.split(text)):
-            if i % 2 or not has_letters(line):
-                yield line
-                continue
-            start = _end_of(_BULLET, line)
-            yield line[:start]
+        position = 0
+        for layout in _LAYOUT.finditer(text):
+            yield from self._split_line(text[position : layout.start()])
+            yield layout[0]
+            position = layout.end()
+        yield from self._split_line(text[position:])
+
+    def _split_line(self, line: str) -> Iterator[Piece]:
+        if not has_letters(line):
+            yield line
+            return
+        for item in self._items(line):
+            start = _end_of(_BULLET, item)
+            yield item[:start]
             previous = ""
-            for sentence in self.sentences(line[start:]):
+            for sentence in self.sentences(item[start:]):
                 yield from self.fit(self._respace(previous, sentence))
                 previous = sentence
+
+    def _items(self, line: str) -> Iterator[str]:
+        """Cut before each number of a list that is typed on one line. sentencex would take its dot for a full stop."""
+        start, open_brackets = 0, 0
+        expected: tuple[str, str] | None = None
+        for found in _NUMBER_OR_BRACKET.finditer(line):
+            number, style = found["number"], found["style"]
+            if found[0] == "(" or (open_brackets and ")" in found[0]):
+                open_brackets += 1 if found[0] == "(" else -1
+            elif number and (style == ".)" or self._is_next_item(found, expected)):
+                yield line[start : found.start()]
+                start, expected = found.start(), (str(int(number) + 1), style) if number.isdigit() else None
+        yield line[start:]
+
+    def _is_next_item(self, found: "regex.Match[str]", expected: tuple[str, str] | None) -> bool:
+        """`1)` and `1.` are also found inside sentences, so they count only in a series that begins the line."""
+        number, style = found["number"], found["style"]
+        if not number.isdigit() or found["next"].islower() or (style == "." and self.source in _WITH_ORDINAL_DOTS):
+            return False
+        return found.start() == 0 or (number, style) == expected
 
     def halve(self, text: str) -> Iterator[Piece]:
         """Cut near the middle, at a clause if there is one, else at a space, else between characters."""
@@ -77,11 +111,14 @@ class Segmenter:
         yield from self.fit(text[:cut])
         if self.target not in UNSPACED and _UNSPACED_SCRIPT.match(text, cut - 1) and not text[cut].isspace():
             yield " "
+        if self.target in UNSPACED and self.source not in UNSPACED and text[cut - 1 : cut + 1] in (", ", "; ", ": "):
+            cut += 1  # the target's own mark has its space built in
         yield from self.fit(text[cut:])
 
     def sentences(self, line: str) -> Iterator[str]:
         start = scanned = 0
         while scanned < len(line):
+            pace()
             window = line[scanned : scanned + _SCAN_WINDOW]
             is_last = scanned + len(window) == len(line)
             cuts = [scanned + cut for cut in self._boundaries(window) if is_last or cut < _SCAN_WINDOW - _SCAN_CONTEXT]
@@ -118,6 +155,7 @@ class Segmenter:
 
     def fit(self, text: str) -> Iterator[Piece]:
         """Trim one sentence, and cut it until every part fits the model."""
+        pace()
         before, core, after = trim(text)
         yield before
         if not has_letters(core):
@@ -141,7 +179,7 @@ def trim(text: str) -> tuple[str, str, str]:
     """Set apart the whitespace at each end, and a quote or bracket there whose partner is in another sentence."""
     start = _end_of(_LEADING, text)
     end = _TRAILING.match(text, start).start()  # type: ignore[union-attr]
-    if (lone := _QUOTE_OR_BRACKET.search(text)) and not _QUOTE_OR_BRACKET.search(text, lone.end()):
+    if (lone := _FAR_QUOTE_OR_BRACKET.search(text)) and not _FAR_QUOTE_OR_BRACKET.search(text, lone.end()):
         if lone.start() == start:
             start = _end_of(_LEADING, text[:end], lone.end())
         elif lone.end() == end:

@@ -9,7 +9,9 @@ from wordgate.engine.search import Output, Task
 from wordgate.translation.carrying import Masked, Span, find_spans
 from wordgate.translation.defects import Defect, find_defect, repeats_itself
 from wordgate.translation.missing_letters import fill_gaps
-from wordgate.translation.normalizing import normalize_letters, restore_typography, simplify_typography
+from wordgate.translation.normalizing import normalize_letters, restore_typography, without_break_hints
+from wordgate.translation.pacing import pace
+from wordgate.translation.punctuation import localize_punctuation
 from wordgate.translation.segmenting import Piece, Segmenter, Sentence, has_letters
 from wordgate.translation.stand_ins import ANY, TAG, WORD, keeps_structure, partner
 from wordgate.translation.tokenizers import GAP, Tokenizer
@@ -30,6 +32,7 @@ WARNINGS = {
     "possibly_incomplete": "The translation of a sentence may lack a character or some words.",
     "translated_in_parts": "The model lost a placeholder, tag or term, so the text around it was translated in parts.",
 }
+_WORD = regex.compile(r"\S+")
 _NOISE = regex.compile(r"[^\p{L}\p{M}\p{N}\s]{2,}|\p{S}")
 
 
@@ -47,9 +50,10 @@ class SentenceTranslator:
         self.warnings: set[str] = set()
 
     def translate(self, text: str) -> str:
+        pace()
         text = normalize_letters(text)
-        spans = find_spans(text, self._tokenizer.carries)
-        if not all(self._tokenizer.carries(c) for start, end in spans for c in text[start:end] if c.isalpha()):
+        spans, has_unknown_letters = self._find_spans(text)
+        if has_unknown_letters:
             self.warnings.add("unknown_characters")
         if at_ends := _decoration(text, spans):
             return self._translate_around(text, at_ends)
@@ -74,7 +78,29 @@ class SentenceTranslator:
             return self._join(self.segmenter.halve(text))
         if defect:
             self.warnings.add("possibly_incomplete")
-        return restored
+        return localize_punctuation(restored, self.segmenter.target)
+
+    def _find_spans(self, text: str) -> tuple[list[Span], bool]:
+        """Also tells whether any is there for the sake of a letter."""
+        carries, unknown_in = self._tokenizer.carries, self._tokenizer.unknown_characters
+        unknown = self._unknown_places(text)
+        spans = find_spans(text, carries, unknown)
+        # Beside a marker, a letter may lose the piece that spelled it.
+        masked = Masked(text, spans).text if 0 < len(spans) <= MAX_MARKERS else ""
+        if stranded := unknown_in(without_break_hints(masked)):
+            unknown |= {place for place, character in enumerate(text) if character in stranded}
+            spans = find_spans(text, carries, unknown)
+        altered = [c for start, end in spans for c in text[start:end] if c.isalpha() and not carries(c)]
+        return spans, bool(altered) or any(text[place].isalpha() for place in unknown)
+
+    def _unknown_places(self, text: str) -> set[int]:
+        """No piece reaches across a space, so a word is all the context that a letter has."""
+        places: set[int] = set()
+        for word in _WORD.finditer(text) if self._tokenizer.unknown_token in self._encode(ANY.sub(" ", text)) else ():
+            pace()
+            unknown = self._tokenizer.unknown_characters(without_break_hints(word[0]))
+            places.update(place for place, character in enumerate(word[0], word.start()) if character in unknown)
+        return places
 
     def _attempt(self, text: str) -> tuple[str, Defect | None]:
         tokens = self._encode(text)
@@ -103,14 +129,14 @@ class SentenceTranslator:
         return "".join(self.translate(piece.text) if isinstance(piece, Sentence) else piece for piece in pieces)
 
     def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(simplify_typography(text))
+        return self._tokenizer.encode(without_break_hints(text))
 
     def _fits(self, text: str) -> bool:
         if len(text) > MAX_SENTENCE_CHARACTERS:
             return False
         text = normalize_letters(text)
-        spans = find_spans(text, self._tokenizer.carries)
-        return len(self._encode(Masked(text, spans).text)) <= self._max_tokens
+        spans, _ = self._find_spans(text)
+        return len(spans) <= self._max_tokens and len(self._encode(Masked(text, spans).text)) <= self._max_tokens
 
 
 def _decoration(text: str, spans: list[Span]) -> list[Span]:

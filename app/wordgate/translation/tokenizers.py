@@ -3,7 +3,7 @@
 import json
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from wordgate.engine.spec import ModelSpec
 
 # Stands in decoded text where the model wrote its unknown token.
 GAP = "\0"
+LONGEST_PIECE = 32
 
 
 class Tokenizer(ABC):
@@ -36,9 +37,15 @@ class Tokenizer(ABC):
     def prefixes(self, source: str, target: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
         """The tokens that name the language pair: before the source, and at the start of the output."""
 
+    @abstractmethod
+    def unknown_characters(self, text: str) -> set[str]:
+        """Those that would be the unknown token here. A vocabulary may have a letter only inside longer pieces."""
+
     def _carries(self, character: str) -> bool:
-        """Whether a character comes back from the vocabulary as it went in."""
-        return character != GAP and unicodedata.normalize("NFC", self.decode(self.encode(character))) == character
+        """Whether a character comes back as it went in, wherever the vocabulary can spell it."""
+        returned = unicodedata.normalize("NFC", self.decode(self.encode(character)))
+        is_only_unknown = GAP in returned and unicodedata.is_normalized("NFKC", character)
+        return character != GAP and (returned == character or is_only_unknown)
 
 
 class M2M100Tokenizer(Tokenizer):
@@ -51,16 +58,21 @@ class M2M100Tokenizer(Tokenizer):
         self.targets = dict.fromkeys(self._languages, frozenset(self._languages))
 
     def encode(self, text: str) -> list[int]:
-        return [token for piece in self._splitter.encode(text, out_type=str) for token in self._known_tokens(piece)]
+        return [self._tokens.get(piece, self.unknown_token) for piece in self._split(text)]
 
-    def _known_tokens(self, piece: str) -> list[int]:
+    def unknown_characters(self, text: str) -> set[str]:
+        unknown = {piece for piece in self._split(text) if piece not in self._tokens}
+        return {c for c in set(text) if not unknown.isdisjoint(unicodedata.normalize("NFKC", c))} if unknown else set()
+
+    def _split(self, text: str) -> Iterator[str]:
         """Some common pieces are missing from M2M100's vocabulary; shorter ones spell them."""
-        tokens = []
-        while piece:
-            end = next((end for end in range(min(len(piece), 32), 0, -1) if piece[:end] in self._tokens), 1)
-            tokens.append(self._tokens.get(piece[:end], self.unknown_token))
-            piece = piece[end:]
-        return tokens
+        for piece in self._splitter.encode(text, out_type=str):
+            start = 0
+            while start < len(piece):
+                ends = range(min(len(piece), start + LONGEST_PIECE), start, -1)
+                end = next((end for end in ends if piece[start:end] in self._tokens), start + 1)
+                yield piece[start:end]
+                start = end
 
     def decode(self, tokens: Sequence[int]) -> str:
         return " ".join("".join(self._pieces.get(token, "") for token in tokens).replace("▁", " ").split())
@@ -80,6 +92,11 @@ class T5Tokenizer(Tokenizer):
 
     def encode(self, text: str) -> list[int]:
         return list(self._backend.encode(text).ids)
+
+    def unknown_characters(self, text: str) -> set[str]:
+        encoding = self._backend.encode(text)
+        places = zip(encoding.ids, encoding.offsets, strict=True)
+        return {c for token, (start, end) in places if token == self.unknown_token for c in text[start:end].strip()}
 
     def decode(self, tokens: Sequence[int]) -> str:
         # Conversion gave control tokens a leading space.

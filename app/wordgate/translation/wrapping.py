@@ -2,10 +2,13 @@
 
 import regex
 
+from wordgate.translation.pacing import pace
+
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\u3001-\u303f\uff01-\uff60]")
-_LINE_END = regex.compile(r"(\r\n|\r|\n)")
-_ITEM = regex.compile(r"\s*(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}[.)]|\[[ xX]\])\s")
-_HEADING = regex.compile(r"\s*#{1,6}\s")
+_LINE = regex.compile(r"(?P<text>[^\r\n]*+)(?P<end>\r\n|\r|\n|\Z)")
+_SPACES = regex.compile(r"\s+")
+_ITEM = regex.compile(r"\s*+(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}(?:\.?\)|\.)|\[[ xX]\])\s")
+_HEADING = regex.compile(r"\s*+#{1,6}\s")
 _ALPHANUMERIC = regex.compile(r"[\p{L}\p{N}\p{Co}]")
 
 
@@ -17,19 +20,28 @@ def joint(before: str, after: str) -> str:
 
 def join_lines(text: str) -> str:
     """Blank lines, headings, rules and the items of a list keep their breaks."""
-    parts = _LINE_END.split(text)
-    for i in range(1, len(parts), 2):
-        before, after = parts[i - 1], parts[i + 1]
+    parts: list[str] = []
+    for line in _LINE.finditer(text):
+        pace()
+        before, after = parts[-2] if parts else "", line["text"]
         is_prose = _ALPHANUMERIC.search(before) and _ALPHANUMERIC.search(after)
         if is_prose and not _ITEM.match(after) and not _HEADING.match(before):
-            parts[i - 1 : i + 2] = before.rstrip(), joint(before.rstrip(), after.lstrip()), after.lstrip()
+            before, after = before.rstrip(), after.lstrip()
+            parts[-2:] = before, joint(before, after)
+        parts += [after, line["end"]]
     return "".join(parts)
 
 
 def break_evenly(text: str, count: int) -> list[str]:
     """Into that many lines, or as many as its spaces allow."""
-    spaces = [i for i, character in enumerate(text) if character == " " and 0 < i < len(text) - 1]
-    if count < 2 or not spaces:
-        return [text]
-    cut = min(spaces, key=lambda i: abs(i - len(text) / count))
-    return [text[:cut], *break_evenly(text[cut:].lstrip(), count - 1)]
+    lines, start, last = [], 0, len(text) - 1
+    for remaining in range(count, 1, -1):
+        pace()
+        ideal = start + (len(text) - start) / remaining
+        nearest = text.rfind(" ", start + 1, min(int(ideal) + 1, last)), text.find(" ", int(ideal) + 1, last)
+        if not (spaces := [place for place in nearest if place > start]):
+            break
+        cut = min(spaces, key=lambda place: abs(place - ideal))
+        lines.append(text[start:cut])
+        start = _SPACES.match(text, cut).end()  # type: ignore[union-attr]
+    return [*lines, text[start:]]
