@@ -86,7 +86,9 @@ def test_the_english_of_a_stopped_answer_is_kept(page, chat_server):
 
     lengthen(page, 3)
     kept = say(page, "Thank you very much for that story.")["messages"][1]["content"]
-    assert re.findall(r"[^\W\d_]+", kept) == re.findall(r"[^\W\d_]+", english) != re.findall(r"[^\W\d_]+", german)
+    kept, english, german = ("".join(filter(str.isalpha, text)) for text in (kept, english, german))  # without Markdown
+    assert kept == english
+    assert kept != german
     expect(page.locator(".answer").last).to_contain_text("The answer was cut off at 3 tokens.")
 
 
