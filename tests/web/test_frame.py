@@ -16,6 +16,7 @@ def test_a_key_is_asked_for_until_it_is_right(page, locked_server):
         give_key(page, key)
         expect(page.get_by_role("alert")).to_contain_text(words)
     give_key(page, KEY)
+    expect(page.locator("#translator-name")).to_contain_text("tiny-m2m100")  # which only a key's holder is told
     translate(page, HAUS, HAUS)
     expect(page.locator(".notice")).to_have_text("The text is already in German.")
     assert KEY not in page.content() + page.evaluate("JSON.stringify(localStorage)")

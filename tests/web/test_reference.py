@@ -30,7 +30,7 @@ def operation(page, path):
 def test_each_shape_of_a_request_stands_apart(page, locked_server):
     schemas = open_reference(page, locked_server)["components"]["schemas"]
     shapes = operation(page, "/translate").locator(".shape")
-    names = {"Wordgate's": "TranslateRequest", "LibreTranslate's": "LibreRequest"}
+    names = {"Wordgate's": "TranslateRequest", "LibreTranslate's": "LibreRequest", "DeepLX's": "DeepLXRequest"}
     expect(shapes.locator("h3")).to_contain_text(list(names))
     for shape, name in zip(shapes.all(), names.values(), strict=True):
         expect(shape.locator("> .field-list > div > dt code")).to_have_text(list(schemas[name]["properties"]))

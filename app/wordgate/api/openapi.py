@@ -20,10 +20,16 @@ ERRORS: dict[str, type[BaseModel]] = {
     "wordgate": shapes.Error,
     "openai": shapes.OpenAIError,
     "deepl": shapes.DeepLError,
+    "deeplx": shapes.DeepLXError,
     "libretranslate": shapes.PlainError,
 }
 # Where a path is shared, the request's fields may choose another dialect.
-_OTHER_DIALECTS = {"/translate": ("libretranslate",), "/languages": ("libretranslate",)}
+_OTHER_DIALECTS = {
+    "/translate": ("libretranslate", "deeplx"),
+    "/languages": ("libretranslate",),
+    "/v1/translate": ("deepl",),
+    "/v2/translate": ("deeplx",),
+}
 
 
 def routes(runtime: Runtime) -> Blueprint:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from wordgate.api import deepl, libretranslate
+from wordgate.api import deepl, deeplx, libretranslate
 from wordgate.api import openapi_shapes as shapes
 from wordgate.api.generate import GenerateRequest
 from wordgate.api.openai_fields import ChatRequest, CompletionRequest
@@ -50,6 +50,9 @@ _LIBRE = Shape(
     {"q": _MORNING, "target": "de"},
 )
 _DEEPL = Shape("DeepL's request", deepl.DeepLRequest, None, {"text": [_MORNING], "target_lang": "DE"})
+_DEEPLX = Shape(
+    "DeepLX's request", deeplx.DeepLXRequest, deeplx.DeepLXTranslated, {"text": _MORNING, "target_lang": "DE"}
+)
 _FILE = Shape("Request", shapes.FileUpload, None, {"file": f"# {_MORNING}\n", "tgt_lang": "de"}, "notes.md")
 _GLOSSARY = Shape(
     "Request",
@@ -70,7 +73,7 @@ _COMPLETION = Shape("Request", CompletionRequest, shapes.Completion, {"prompt": 
 
 GENERATOR_BY_NAME = "/v1/models/{name}"
 ROUTES = (
-    Route("post", "/translate", "Translate text", "translate", (_TEXT, _LIBRE), answer_types=_STREAMS),
+    Route("post", "/translate", "Translate text", "translate", (_TEXT, _LIBRE, _DEEPLX), answer_types=_STREAMS),
     Route("post", "/", "Translate text, with Wordgate's request only", "translate", (_TEXT,), answer_types=_STREAMS),
     Route(
         "post", "/translate/file", "Translate a file into the same format", "translate", (_FILE,), answer_types=("*/*",)
@@ -90,7 +93,18 @@ ROUTES = (
         parameters=({"name": "name", "in": "path", "required": True, "schema": {"type": "string"}},),
     ),
     Route("post", "/v2/translate", "DeepL: translate text", "translate", (_DEEPL,)),
+    Route(
+        "get",
+        "/v2/translate",
+        "DeepL: translate text, with the same fields in the query",
+        "translate",
+        parameters=(_query("text", example=_MORNING), _query("target_lang", example="DE"), _query("source_lang")),
+    ),
+    Route("post", "/v1/translate", "DeepLX, and DeepL's first version: translate text", "translate", (_DEEPLX, _DEEPL)),
+    Route("get", "/v1/languages", "DeepL's first version: the languages", "translate", parameters=(_SIDE,)),
     Route("get", "/v2/languages", "DeepL: the languages", "translate", parameters=(_SIDE,)),
+    Route("get", "/v3/languages", "DeepL: the languages of a resource", "translate", parameters=(_query("resource"),)),
+    Route("get", "/v2/glossary-language-pairs", "DeepL: the pairs with stored glossaries, which are none"),
     Route("get", "/v2/usage", "DeepL: usage; nothing is counted"),
     Route("get", "/health", "Readiness, for LibreTranslate's clients"),
     Route("get", "/health/live", "Whether the worker runs"),

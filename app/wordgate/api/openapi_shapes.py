@@ -79,5 +79,10 @@ class DeepLError(BaseModel):
     message: str
 
 
+class DeepLXError(BaseModel):
+    code: int = Field(description="the status")
+    message: str
+
+
 class PlainError(BaseModel):
     error: str

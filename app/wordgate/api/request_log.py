@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _REQUEST_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)  # as in deploy/nginx.conf
 _MODEL_OF_ROUTE = {
-    **dict.fromkeys(("/", "/translate", "/translate/file", "/v2/translate"), "translate"),
+    **dict.fromkeys(("/", "/translate", "/translate/file", "/v1/translate", "/v2/translate"), "translate"),
     **dict.fromkeys(("/generate", "/v1/chat/completions", "/v1/completions"), "generate"),
 }
 
