@@ -1,7 +1,6 @@
 """The Chat view."""
 
 import random
-import re
 
 import pytest
 from playwright.sync_api import expect

@@ -21,7 +21,7 @@ def test_status_charts_every_model(unlocked, locked_server):
     unlocked.get_by_role("link", name="Status").click()
     expect(unlocked.locator("#totals")).to_contain_text("2 of 3")
     expect(unlocked.get_by_label("broken")).to_contain_text(hosted.states(locked_server)["broken"]["error"])
-    expect(unlocked.locator("#totals")).not_to_contain_text("Unknown")
+    expect(unlocked.locator("#totals")).to_contain_text("MB")
     send(locked_server.port, hosted.floats([[1], [2], [3]]), "/v2/models/copier/infer", headers=AUTHORIZED)
     send(locked_server.port, {**HOUSE, "src_text": "A sentence for the charts."}, headers=AUTHORIZED)
     for model, batch in (("copier", "3 rows"), ("translate", "1 sentence")):
@@ -61,7 +61,7 @@ def test_status_counts_tokens_as_they_are_written(page, chat_server):
         page.clock.pause_at(1)
         page.goto(f"{chat_server.url}/#status")
         for _ in range(3):
-            expect(page.locator("#totals")).not_to_contain_text("Unknown")
+            expect(page.locator("#totals")).to_contain_text("MB")
             expect(chart(page, "generate", "Output")).to_contain_text(f"{written[-1]:,.0f} in all")
             eventually(lambda: scrape(chat_server.port)["wordgate_tokens_total out generate"] > written[-1])
             with page.expect_response("**/metrics"):

@@ -1,5 +1,6 @@
 """Work that is under way when the server is busy, away or loading."""
 
+import re
 import signal
 
 import pytest
@@ -45,7 +46,7 @@ def test_a_file_that_breaks_the_connection_each_time_is_given_up(english, haus):
 
 def test_a_restart_is_waited_out_in_the_languages_that_each_had(page, tiny_m2m100):
     """The second server also has a rate limit, of which the test has used all."""
-    port, text, short = free_port(), long_document(60)["src_text"], HOUSE["src_text"]
+    port, text, short = free_port(), long_document(3)["src_text"], HOUSE["src_text"]
     rows = page.locator("#files li")
 
     def use_up_the_rate(route):
@@ -61,10 +62,13 @@ def test_a_restart_is_waited_out_in_the_languages_that_each_had(page, tiny_m2m10
         choose(page, "Translate into", "french")
         drop(page, {"waiting.txt": short})
         choose(page, "Translate into", "korean")
-        page.fill("#source", text)
-        expect(page.locator("#translation")).not_to_be_empty()
-        server.process.send_signal(signal.SIGSTOP)  # or it would replace its worker
-        for process in (*server.workers(), server.process):
+        expect(rows.first).to_contain_text(re.compile(r"[1-9]\d?%"))
+        processes = [*server.workers(), server.process]
+        for process in processes:  # so that nothing ends early, and no worker is replaced
+            process.send_signal(signal.SIGSTOP)
+        with page.expect_request("**/translate"):
+            page.fill("#source", text)
+        for process in processes:
             process.kill()
     expect(page.locator("#translator-state")).to_contain_text("This page keeps trying by itself.")
     expect(button(page, "Copy")).to_be_disabled()

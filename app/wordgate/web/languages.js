@@ -2,8 +2,6 @@
 
 const RIGHT_TO_LEFT = new Set(["ar", "fa", "he", "ps", "sd", "ur", "yi"]);
 const TRADITIONAL_CHINESE = { code: "zh-Hant", name: "Chinese, Traditional" };
-// /languages also has these second codes, for other tools' clients.
-const SAME_AS = { "zh-Hans": "zh", nb: "no" };
 
 export const baseOf = (code) => code.split("-")[0];
 export const isRightToLeft = (code) => RIGHT_TO_LEFT.has(code);
@@ -14,7 +12,8 @@ export class Languages {
 
   constructor(listed = []) {
     this.#listed = new Map(listed.map((language) => [language.code, language]));
-    const distinct = listed.filter(({ code }) => !this.#listed.has(SAME_AS[code]) && code !== TRADITIONAL_CHINESE.code);
+    // An alias is a second code, for other tools' clients.
+    const distinct = listed.filter(({ code, alias_of: aliasOf }) => !aliasOf && code !== TRADITIONAL_CHINESE.code);
     this.#all = [...distinct, ...(this.#listed.has("zh") ? [TRADITIONAL_CHINESE] : [])]
       .map(({ code, name }) => ({
         code,
