@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from loadtest.bench import describe_machine, folder_or_name
-from loadtest.chaos import fuzzing, trials
+from loadtest.chaos import costly_files, fuzzing, trials
 from loadtest.chaos.cluster import Cluster
 from loadtest.chaos.traffic import Traffic
 from loadtest.servers import ROOT
@@ -18,13 +18,28 @@ from wordgate.settings import Settings
 
 TRIALS = {
     "overload": ("Five times capacity", trials.overload),
+    "burst": ("Callers all at once, who honour `Retry-After`", trials.burst),
+    "files": ("Small files that are costly to read", costly_files.small_files),
+    "docx": ("Eight of the largest docx files at once", costly_files.largest_docx),
+    "readers": ("Grown and mutated files, for every reader", costly_files.every_reader),
     "faults": ("`kill -9` of a worker and an instance, a reload, a rolling restart", trials.faults),
     "soak": ("Mixed requests with disconnects", trials.soak),
     "connections": ("Idle and slow connections", trials.idle_connections),
     "schemathesis": ("Schemathesis", fuzzing.schemathesis),
     "fuzz": ("Mutated requests", fuzzing.mutations),
 }
-SHORT = trials.Size(peak_s=5, overload_s=5, settle_s=0.5, requests=200, examples=3, mutations=150)
+SHORT = trials.Size(
+    peak_s=5,
+    overload_s=5,
+    settle_s=0.5,
+    requests=200,
+    examples=3,
+    mutations=150,
+    callers=20,
+    largest_files=False,
+    reader_bytes=2000,
+    reader_rounds=1,
+)
 ECHO_TOOL = ROOT.parent / "shared/tools/make_echo_model.py"
 # Caches this small are full within the first quarter of the mixed requests, so that any later growth is a leak.
 SETTINGS = {"CACHE_MB": "1", "KV_CACHE_MB": "30", "MAX_NEW_TOKENS": "32", "GENERATE_DEVICE": "cpu"}

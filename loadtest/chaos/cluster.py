@@ -1,5 +1,6 @@
 """Real Nginx in front of two instances that can be killed and restarted."""
 
+import os
 import sys
 import tempfile
 import time
@@ -20,6 +21,7 @@ class Cluster(ExitStack):
         super().__init__()
         self._settings = {f"WORDGATE_{name}": value for name, value in settings.items()}
         self._settings |= {"WORDGATE_INSTANCES": "2", "WORDGATE_TRUSTED_PROXIES": "127.0.0.1"}
+        self.settings = Settings.from_environment(os.environ | self._settings)
         self.instances: list[Server] = []
         self.nginx: Server
 
@@ -29,7 +31,7 @@ class Cluster(ExitStack):
         self.instances = [self._start_instance(free_port()) for _ in range(2)]
         port, ports = free_port(), [instance.wait_for().port for instance in self.instances]
         config = Path(self.enter_context(tempfile.TemporaryDirectory())) / "nginx.conf"
-        config.write_text(render_config(port, ports, ports, Settings.from_environment(self._settings)))
+        config.write_text(render_config(port, ports, ports, self.settings))
         command = [nginx, "-p", str(config.parent), "-c", str(config), "-g", "daemon off;"]
         self.nginx = self.enter_context(Server(command, port, {})).wait_for()
         return self

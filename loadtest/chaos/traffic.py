@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -29,6 +30,12 @@ class Reply:
         except ValueError:
             return {}
 
+    @property
+    def retry_after_s(self) -> int:
+        """0 unless it is a clean refusal."""
+        found = re.search(r"retry-after: (\d+)", self.headers)
+        return int(found[1]) if found and self.status == 503 and self.json.get("code") == "overloaded" else 0
+
 
 def http_request(path: str, body: object = None, headers: str = "") -> bytes:
     """HTTP/1.0, so that an answer is never chunked and ends with its connection."""
@@ -37,9 +44,10 @@ def http_request(path: str, body: object = None, headers: str = "") -> bytes:
     return f"{line}\r\nHost: chaos\r\nContent-Length: {len(data)}\r\n{headers}\r\n".encode("latin-1") + data
 
 
-async def exchange(port: int, request: bytes, patience_s: float = HANG_S) -> Reply:
+async def exchange(port: int, request: bytes, patience_s: float = HANG_S, address: str = "127.0.0.1") -> Reply:
+    """`address` is the caller's own."""
     try:
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        reader, writer = await asyncio.open_connection("127.0.0.1", port, local_addr=(address, 0))
         try:
             writer.write(request)
             head, _, body = (await asyncio.wait_for(reader.read(), patience_s)).partition(b"\r\n\r\n")
@@ -57,6 +65,7 @@ class Traffic:
         self.port, self.echoes = port, False
         self.outcomes: Counter[str] = Counter()
         self.answered_at_s: list[float] = []
+        self.answer_s: list[float] = []
         self.refusal_s: list[float] = []
         self._numbers = itertools.count(1000)
 
@@ -64,7 +73,7 @@ class Traffic:
         self.echoes = (await exchange(self.port, self.request(SENTENCES[0]))).json.get("translated") == SENTENCES[0]
 
     def reset(self) -> None:
-        self.outcomes, self.answered_at_s, self.refusal_s = Counter(), [], []
+        self.outcomes, self.answered_at_s, self.answer_s, self.refusal_s = Counter(), [], [], []
 
     def sentence(self, words: int = 99) -> str:
         number = next(self._numbers)
@@ -74,18 +83,23 @@ class Traffic:
         return http_request("/translate", {"src_text": text, "src_lang": "en", "tgt_lang": "de"})
 
     async def translate(self, text: str | None = None) -> None:
-        text, started_s = text or self.sentence(), time.monotonic()
-        reply = await exchange(self.port, self.request(text))
+        await self.send(text or self.sentence())
+
+    async def send(self, text: str, address: str = "127.0.0.1") -> Reply:
+        started_s = time.monotonic()
+        reply = await exchange(self.port, self.request(text), address=address)
         if reply.status == 200:
             answer = reply.json.get("translated", "")
             is_right = answer == text if self.echoes else text[:-1].split()[-1] in answer
             self.outcomes["right" if is_right else "wrong"] += 1
             self.answered_at_s.append(time.monotonic())
-        elif reply.status == 503 and reply.json.get("code") == "overloaded" and "retry-after:" in reply.headers:
+            self.answer_s.append(time.monotonic() - started_s)
+        elif reply.retry_after_s:
             self.outcomes["refused"] += 1
             self.refusal_s.append(time.monotonic() - started_s)
         else:
             self.outcomes[f"failed with {reply.status} {reply.json.get('code', '')}".strip()] += 1
+        return reply
 
     def rate(self, from_s: float, to_s: float) -> float:
         return sum(from_s <= at_s < to_s for at_s in self.answered_at_s) / (to_s - from_s)

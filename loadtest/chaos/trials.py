@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import statistics
+import sys
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from loadtest.chaos.cluster import Cluster, wait_until
 from loadtest.chaos.traffic import Traffic, exchange, http_request, keep_busy
 
 USERS = 64
+MOST_TRIES = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Size:
     connections: int = 1000
     examples: int = 50
     mutations: int = 5000
+    callers: int = 300
+    largest_files: bool = True
+    reader_bytes: int = 200_000
+    reader_rounds: int = 20
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,30 @@ async def overload(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
     refusal_ms = 1000 * statistics.median(traffic.refusal_s or [0])
     found = f"{traffic.summary()}; {kept:.0%} of the peak of {peak:.1f}/s; a refusal takes {refusal_ms:.0f} ms"
     return Verdict(found, traffic.only("right", "refused") and bool(traffic.refusal_s), kept >= 0.9)
+
+
+async def burst(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    """Twice: from one address, and then from an address each, since the queue treats those differently."""
+    chance = random.Random(0)
+
+    async def caller(address: str) -> None:
+        text = " ".join(traffic.sentence() for _ in range(chance.choices((1, 3, 8, 40), (50, 35, 13, 2))[0]))
+        for _ in range(MOST_TRIES):
+            if not (seconds := (await traffic.send(text, address)).retry_after_s):
+                return
+            await asyncio.sleep(seconds)
+
+    rounds = [["127.0.0.1"] * size.callers]
+    if sys.platform == "linux":  # others have only one loopback address
+        rounds.append([f"127.0.{1 + i // 250}.{1 + i % 250}" for i in range(size.callers)])
+    for addresses in rounds:
+        await asyncio.gather(*map(caller, addresses))
+    median_s, longest_s = statistics.median(traffic.answer_s or [0]), max(traffic.answer_s, default=0)
+    found = (
+        f"{traffic.summary()}; an accepted request took {median_s:.0f} s at the median and {longest_s:.0f} s at most"
+    )
+    is_correct = traffic.only("right", "refused") and traffic.outcomes["right"] == size.callers * len(rounds)
+    return Verdict(found, is_correct, longest_s <= 2 * cluster.settings.max_wait_s)
 
 
 async def faults(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:

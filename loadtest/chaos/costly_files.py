@@ -1,0 +1,127 @@
+"""The trials of files that are small to send and costly to read."""
+
+import asyncio
+import io
+import time
+import zipfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import docx
+
+from loadtest.chaos import readers
+from loadtest.chaos.cluster import Cluster
+from loadtest.chaos.traffic import Reply, Traffic, exchange, http_request
+from loadtest.chaos.trials import MOST_TRIES, Size, Verdict
+from loadtest.servers import Server
+
+ANSWER_S, HEALTH_S, FILE_GROWTH_BYTES, DOCX_GROWTH_BYTES = 2, 0.1, 200e6, 1e9
+LARGEST_XML_BYTES = 31 << 20
+_TABLE = "|1" * 250 + "|\n" + "|-" * 250 + "|\n" + "1\n" * 250 + "\n"
+
+
+@dataclass
+class Strain:
+    growth_bytes: int = 0
+    slowest_health_s: float = 0
+    is_healthy: bool = True
+
+    def __str__(self) -> str:
+        health_ms = self.slowest_health_s * 1000
+        return f"the worker grew by {self.growth_bytes / 1e6:.0f} MB; the slowest health check took {health_ms:.0f} ms"
+
+
+def costly_texts(times: int) -> dict[str, str]:
+    return {
+        "blank.srt": "\n" * 100_000 * times + "x",
+        "digits.srt": "1\n00:00:01,000 --> 00:00:02,000\n" + "1" * 8000 * times + "x",
+        "tables.md": _TABLE * 8 * times,
+        "unclosed.md": '<div translate="no">a\n\n' * 8000 * times,
+        "items.md": "- Hi\n" * 20_000 * times,
+    }
+
+
+async def small_files(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    instance, seconds = cluster.instances[0], {}
+    async with _watching(instance) as strain:
+        for times in (1, 10) if size.largest_files else (1,):
+            for name, text in costly_texts(times).items():
+                started_s = time.monotonic()
+                _judge(traffic, await exchange(instance.port, _upload(name, text.encode())))
+                seconds[f"{name} × {times}"] = time.monotonic() - started_s
+    slowest = max(seconds, key=seconds.__getitem__)
+    is_cheap = seconds[slowest] <= ANSWER_S and strain.growth_bytes <= FILE_GROWTH_BYTES
+    return Verdict(
+        f"{traffic.summary()}; the slowest, {slowest}, took {seconds[slowest]:.1f} s; {strain}",
+        traffic.only("answered", "refused") and strain.is_healthy,
+        is_cheap and strain.slowest_health_s <= HEALTH_S,
+    )
+
+
+async def largest_docx(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    instance, xml_bytes = cluster.instances[0], LARGEST_XML_BYTES if size.largest_files else 1 << 19
+
+    async def caller(request: bytes) -> None:
+        for _ in range(MOST_TRIES):
+            if not (reply := await exchange(instance.port, request)).retry_after_s:
+                break
+            await asyncio.sleep(reply.retry_after_s)
+        _judge(traffic, reply)
+
+    requests = [_upload("bold.docx", _docx_of_marks(traffic.sentence(), xml_bytes)) for _ in range(8)]
+    async with _watching(instance) as strain:
+        await asyncio.gather(*map(caller, requests))
+    is_cheap = strain.growth_bytes <= DOCX_GROWTH_BYTES and strain.slowest_health_s <= HEALTH_S
+    return Verdict(f"{traffic.summary()}; {strain}", traffic.only("answered") and strain.is_healthy, is_cheap)
+
+
+async def every_reader(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    report = await asyncio.to_thread(readers.run, size.reader_bytes, size.reader_rounds)
+    found = f"{report.files} files, {report.answered} answered; the slowest took {report.longest_cpu_s:.1f} s"
+    found += f", and none held the loop for over {report.longest_hold_s * 1000:.0f} ms"
+    return Verdict("; ".join([found, *report.failures[:5]]), not report.failures)
+
+
+@asynccontextmanager
+async def _watching(instance: Server) -> AsyncIterator[Strain]:
+    strain, workers, bytes_before, is_over = Strain(), instance.workers(), instance.worker_bytes(), False
+
+    async def watch() -> None:
+        while not is_over:
+            started_s = time.monotonic()
+            strain.is_healthy &= (await exchange(instance.port, http_request("/health/ready"))).status == 200
+            strain.slowest_health_s = max(strain.slowest_health_s, time.monotonic() - started_s)
+            strain.growth_bytes = max(strain.growth_bytes, instance.worker_bytes() - bytes_before)
+            await asyncio.sleep(0.02)
+
+    watcher = asyncio.create_task(watch())
+    yield strain
+    is_over = True
+    await watcher
+    strain.is_healthy &= instance.workers() == workers
+
+
+def _judge(traffic: Traffic, reply: Reply) -> None:
+    is_refusal = reply.status in (400, 413) and reply.json.get("code") in ("bad_file", "bad_markup", "too_large")
+    outcome = "answered" if reply.status == 200 else "refused" if is_refusal else f"failed with {reply.status}"
+    traffic.outcomes[outcome] += 1
+
+
+def _upload(name: str, data: bytes) -> bytes:
+    fields = {'name="src_lang"': b"en", 'name="tgt_lang"': b"de", f'name="file"; filename="{name}"': data}
+    parts = [f"--chaos\r\nContent-Disposition: form-data; {head}\r\n\r\n".encode() + fields[head] for head in fields]
+    content_type = "Content-Type: multipart/form-data; boundary=chaos\r\n"
+    return http_request("/translate/file", b"\r\n".join([*parts, b"--chaos--"]), content_type)
+
+
+def _docx_of_marks(sentence: str, xml_bytes: int) -> bytes:
+    """One sentence, marked as bold millions of times."""
+    document, plain, swollen = docx.Document(), io.BytesIO(), io.BytesIO()
+    document.add_paragraph().add_run(sentence).bold = True
+    document.save(plain)
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(swollen, "w", zipfile.ZIP_DEFLATED) as target:
+        for name in source.namelist():
+            marks = xml_bytes // len(b"<w:b/>") if name == "word/document.xml" else 1
+            target.writestr(name, source.read(name).replace(b"<w:b/>", b"<w:b/>" * marks))
+    return swollen.getvalue()
