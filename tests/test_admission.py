@@ -10,6 +10,8 @@ import pytest
 from helpers import SENTENCES, App, asking, user
 from wordgate.admission import Admission, WaitLimit
 from wordgate.errors import UnavailableError
+from wordgate.generation.request import Options as GenerationOptions
+from wordgate.generation.service import GenerationService
 from wordgate.throughput import Throughput
 from wordgate.translation.service import TranslationService
 from wordgate.translation.translating import Options
@@ -180,6 +182,21 @@ def test_a_limit_names_its_setting(limited, path, body, status, setting):
 def test_within_the_limits_the_longest_answer_is_also_the_default(limited):
     answer = limited.generate("a", json_schema={"type": "array", "minItems": 9, "items": {"items": {}}})
     assert (answer["usage"]["completion_tokens"], answer["finish_reason"]) == (5, "length")
+
+
+def test_generations_beyond_those_that_run_at_once_are_bounded_by_their_wait(limited):
+    settings = replace(limited.runtime.settings, max_new_tokens=None, max_wait_s=1)
+    service = GenerationService(limited.runtime.generation.model, settings, lambda: None)
+    started = []
+
+    def start_many(running):
+        for _ in range(50):
+            generation = service.prepare("a b c " * 4, GenerationOptions(), "caller")
+            started.append(running.enter_context(service.running([generation], "caller")))
+
+    with ExitStack() as running, pytest.raises(UnavailableError, match="MAX_WAIT_S"):
+        start_many(running)
+    assert settings.max_streams < len(started) < 10
 
 
 def test_running_out_of_memory_fails_that_request_and_no_more(tiny, monkeypatch):

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from wordgate import metrics
-from wordgate.admission import Admission
+from wordgate.admission import Admission, Ticket, WaitLimit
 from wordgate.errors import BadInputError
 from wordgate.generation.interpreting import ENGLISH, Interpreter
 from wordgate.generation.options import check_options
 from wordgate.generation.request import DEFAULT_NEW_TOKENS, Answer, Chat, Options, Prompt
 from wordgate.settings import Settings
+from wordgate.throughput import Throughput
 from wordgate.translation import languages
 from wordgate.translation.service import TranslationService
+
+# Until it is measured: about that of a small model on a slow CPU.
+GUESSED_TOKENS_PER_S = 50
 
 
 class Writing(Protocol):
@@ -72,7 +76,10 @@ class Generation:
 class GenerationService:
     def __init__(self, model: Writer, settings: Settings, translator: Callable[[], TranslationService]) -> None:
         self.model, self._settings, self._translator = model, settings, translator
-        self._admission = Admission("generate", settings.max_queue_generate_tokens)
+        self._throughput = Throughput(GUESSED_TOKENS_PER_S)
+        streams = 1 if model.about.get("engine") == "pipeline" else settings.max_streams
+        wait_limit = WaitLimit(settings.max_wait_s, self._throughput, DEFAULT_NEW_TOKENS, streams)
+        self._admission = Admission("generate", settings.max_queue_generate_tokens, wait_limit)
 
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> Generation:
         """Blocks the calling greenlet. Raises a WordgateError for a bad request or a full queue."""
@@ -96,10 +103,24 @@ class GenerationService:
             each.writing.prompt_tokens + min(each.writing.max_new_tokens or DEFAULT_NEW_TOKENS, DEFAULT_NEW_TOKENS)
             for each in generations
         )
-        with self._admission.hold(caller, tokens), ExitStack() as started:
+        with self._admission.hold(caller, tokens) as ticket, ExitStack() as started:
+            self._admission.expect(ticket, tokens)
+            started.enter_context(self._throughput.busy())
+            answers = []
             for each in generations:
                 started.callback(_count_reuse, each.answer)
-            yield [each.read(started.enter_context(each.writing.start(each.answer))) for each in generations]
+                pieces = started.enter_context(each.writing.start(each.answer))
+                answers.append(each.read(self._measuring(pieces, each.writing.prompt_tokens, ticket)))
+            yield answers
+
+    def _measuring(self, pieces: Iterator[str], prompt_tokens: int, ticket: Ticket) -> Iterator[str]:
+        """A piece is about a token, and the first shows that the prompt has been read."""
+        tokens = prompt_tokens + 1
+        for piece in pieces:
+            self._throughput.count(tokens)
+            ticket.pending_tokens = max(1, ticket.pending_tokens - tokens)  # it has its place until it ends
+            tokens = 1
+            yield piece
 
     def _interpreter(self, lang: str | None, caller: str) -> Interpreter | None:
         if lang is None or languages.find(lang) == ENGLISH:
