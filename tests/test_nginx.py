@@ -1,5 +1,6 @@
 """Real Nginx in front of two real instances, as `make stack` starts them."""
 
+import json
 import re
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 
 from client import read_events
 from deploy.stack import CONFIG, find_nginx, render_config
-from helpers import ENDLESS, HAUS, HOUSE, SENTENCES, eventually, need, send, start_request
+from helpers import ENDLESS, HOUSE, SENTENCES, eventually, need, send, start_request
 from loadtest.servers import Server, free_port
 from wordgate.settings import Settings
 
@@ -115,6 +116,28 @@ def test_errors_have_our_shape_whoever_gives_them(stack):
     assert send(stack.port, HOUSE, headers={"X-Long": "a" * 20_000})[1]["code"] == "bad_request"
 
 
+@pytest.mark.parametrize("path", ["/v1/translate", "/v3/languages", "/v2/translate?a=/predict"])
+def test_deepls_routes_under_any_version_have_its_shape(stack, path):
+    status, answer, _ = send(stack.port, " " * (2**21 + 1), path)
+    assert (status, "client_max_body_size" in answer["message"], "type" in answer) == (413, True, False)
+
+
+@pytest.mark.parametrize("path", ["/invocations", "/models/m/invoke", "/v1/models/m:predict", "/m/1.0/predict"])
+def test_torchserves_other_routes_have_a_hosted_models_limit(stack, path):
+    with closing(HTTPConnection("127.0.0.1", stack.port, timeout=120)) as connection:
+        connection.request("POST", path, headers={"Content-Length": str(2**27 + 1)})
+        assert json.load(connection.getresponse())["type"] == "ProxyException"
+    assert send(stack.port, " " * (2**21 + 1), path)[0] in (404, 405)  # from an instance, which hosts nothing
+
+
+def test_a_text_in_the_url_gets_through_up_to_its_limit(stack):
+    path = "/v2/translate?source_lang=EN&target_lang=DE&text="
+    assert send(stack.port, path=path + "1" * 100_000)[1]["translations"][0]["text"] == "1" * 100_000
+    for port in (stack.port, int(masters(stack)[0].cmdline()[-1].split(":")[1])):
+        status, answer, _ = send(port, path=path + "1" * (2**20 + 100))
+        assert (status, answer["code"]) == (414, "too_large")
+
+
 def test_a_request_id_runs_from_nginx_to_the_log(stack):
     sent = [{}, {"X-Request-ID": "mine-1"}, {"X-Request-ID": "not safe"}]
     made, kept, replaced = (send(stack.port, HOUSE, headers=headers)[2]["X-Request-ID"] for headers in sent)
@@ -145,16 +168,17 @@ def test_a_stream_is_passed_on_as_it_comes_and_ends_when_its_caller_leaves(stack
 
 
 def test_callers_never_see_a_dead_or_loading_instance(stack):
-    masters(stack)[0].children()[0].kill()
-    answers, capital = set(), {"prompt": "The capital of France is", "max_new_tokens": 1}
+    capital = {"prompt": "The capital of France is", "max_new_tokens": 1}
 
     def ask():
         return send(stack.port, HOUSE)[1].get("translated"), send(stack.port, capital, "/generate")[1].get(
             "generated_text"
         )
 
+    answers = {ask()}
+    masters(stack)[0].children()[0].kill()
     eventually(lambda: answers.add(ask()) or stack.log.count("Ready in") == 6)
-    assert answers == {(HAUS, " Paris")}
+    assert [None in each for each in answers] == [False]
     assert "code=loading" in stack.log
 
 

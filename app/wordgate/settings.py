@@ -202,7 +202,9 @@ class Settings:
     idle_timeout_s: int = _setting(
         60, _count, "Seconds that a caller may stall in sending a body or reading an answer."
     )
-    stuck_after_s: int = _setting(120, _count, "Seconds that one step of a model may take before its worker restarts.")
+    stuck_after_s: int = _setting(
+        120, _count, "Seconds that one step of a model may take before its worker, or its hosted copy, is restarted."
+    )
     max_body_bytes: int = _setting(2 << 20, _count, "Largest request body. Change Nginx's limit with it.")
     max_file_bytes: int = _setting(
         20 << 20, _count, "Largest upload to `/translate/file`. Change Nginx's limit with it."

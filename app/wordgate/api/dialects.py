@@ -21,7 +21,7 @@ def dialect_of(path: str) -> Dialect:
         return "deeplx"
     if path.startswith("/v1/"):
         return "torchserve" if path.endswith((":predict", ":explain")) else "openai"
-    if path.startswith(TORCHSERVE_PATHS):
+    if path.startswith(TORCHSERVE_PATHS) or path.endswith("/predict"):
         return "torchserve"
     if path.startswith("/v2"):
         return "kserve"

@@ -103,4 +103,4 @@ def _shape(status: int, error: WordgateError) -> dict[str, Any]:
             return {"code": status, "message": message}
         case "kserve" | "libretranslate":
             return {"error": message}
-    return {"error": message, "code": error.code}
+    return {"error": message, "code": error.code} | ({"field": error.field} if error.field else {})

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 import gevent
 from gevent import monkey, socket
 from gunicorn.arbiter import Arbiter
-from gunicorn.http.errors import ParseException
+from gunicorn.http.errors import LimitRequestLine, ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
 from wordgate.gpus import Gpu
@@ -153,15 +153,20 @@ class Worker(GeventWorker):  # type: ignore[misc]
     def handle_error(self, req: Any, client: Any, addr: Any, exc: BaseException) -> None:
         """Gunicorn would answer in HTML, and log the bad line, which may hold a key."""
         if not isinstance(exc, ParseException):
+            if req:
+                req.uri = req.path  # which it logs, and the query may hold a key or a text
             super().handle_error(req, client, addr, exc)
             return
         log.warning("Refused a request that is not valid HTTP: %s", type(exc).__name__)
-        body = json.dumps(
-            {"error": "The request is not valid HTTP, or its headers are too large.", "code": "bad_request"}
-        )
+        if isinstance(exc, LimitRequestLine):
+            status, code, message = "414 URI Too Long", "too_large", "The URL is over 1 MiB. Send the text in the body."
+        else:
+            status, code = "400 Bad Request", "bad_request"
+            message = "The request is not valid HTTP, or its headers are too large."
+        body = json.dumps({"error": message, "code": code})
         headers = f"Connection: close\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
         with suppress(OSError):
-            client.sendall(f"HTTP/1.1 400 Bad Request\r\n{headers}\r\n\r\n{body}".encode())
+            client.sendall(f"HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}".encode())
 
     @contextmanager
     def timeout_ctx(self) -> Iterator[None]:

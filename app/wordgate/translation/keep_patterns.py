@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import re2  # type: ignore[import-untyped]
+import re2
 import regex
 
 from wordgate.errors import BadInputError
