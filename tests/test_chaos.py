@@ -21,5 +21,5 @@ def test_every_trial_passes(echo_model, tiny_llama2):
         tiny_llama2,
     ]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=900)
-    assert (result.returncode, result.stdout.count("| passed |")) == (0, 10), result.stdout + result.stderr
+    assert (result.returncode, result.stdout.count("| passed |")) == (0, 11), result.stdout + result.stderr
     assert "equal to its source" in result.stdout

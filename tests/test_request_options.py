@@ -91,8 +91,8 @@ def test_the_other_items_come_back_if_asked_for(t5):
 @pytest.mark.parametrize(
     ("content", "source", "target", "language", "codes"),
     [
-        (GERMAN * 6 + ENGLISH, "auto", "de", "en", {"mixed_languages"}),
-        (GERMAN * 30 + ENGLISH, "auto", "de", "de", {"mixed_languages", "same_language"}),
+        (GERMAN * 6 + ENGLISH, "auto", "de", "en", {"several_languages"}),
+        (GERMAN * 30 + ENGLISH, "auto", "de", "de", {"several_languages", "same_language"}),
         (GERMAN * 30, "auto", "de", "de", {"same_language"}),
         ("Hello.", "de", "de", "de", {"same_language"}),
         ("12:30\n", "auto", "de", "und", {"nothing_to_translate"}),
@@ -105,7 +105,7 @@ def test_the_other_items_come_back_if_asked_for(t5):
 def test_a_file_is_judged_as_a_whole_and_says_why_it_is_unchanged(tiny, content, source, target, language, codes):
     headers = tiny.upload("a.txt", content, source, target).headers
     found = {each["code"] for each in json.loads(headers["X-Warnings"])}
-    assert (headers["X-Source-Language"], found & {"mixed_languages", "same_language", "nothing_to_translate"}) == (
+    assert (headers["X-Source-Language"], found & {"several_languages", "same_language", "nothing_to_translate"}) == (
         language,
         codes,
     )

@@ -20,6 +20,7 @@ TRIALS = {
     "overload": ("Five times capacity", trials.overload),
     "burst": ("Callers all at once, who honour `Retry-After`", trials.burst),
     "files": ("Small files that are costly to read", costly_files.small_files),
+    "deadline": ("Twelve long lists at once, with 2 s allowed", costly_files.past_their_deadline),
     "docx": ("Eight of the largest docx files at once", costly_files.largest_docx),
     "readers": ("Grown and mutated files, for every reader", costly_files.every_reader),
     "faults": ("`kill -9` of a worker and an instance, a reload, a rolling restart", trials.faults),

@@ -1,17 +1,14 @@
 """The trials of files that are small to send and costly to read."""
 
 import asyncio
-import io
 import time
-import zipfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import docx
-
 from loadtest.chaos import readers
 from loadtest.chaos.cluster import Cluster
+from loadtest.chaos.reader_samples import word_file
 from loadtest.chaos.traffic import Reply, Traffic, exchange, http_request
 from loadtest.chaos.trials import MOST_TRIES, Size, Verdict
 from loadtest.servers import Server
@@ -56,6 +53,23 @@ async def small_files(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict
         f"{traffic.summary()}; the slowest, {slowest}, took {seconds[slowest]:.1f} s; {strain}",
         traffic.only("answered", "refused") and strain.is_healthy,
         is_cheap and strain.slowest_health_s <= HEALTH_S,
+    )
+
+
+async def past_their_deadline(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
+    instance = cluster.instances[0]
+    body = {"src_text": "- Hi\n" * 14_000, "format": "markdown", "src_lang": "en", "tgt_lang": "de"}
+    request = http_request("/translate", body, "X-Request-Timeout: 2\r\n")
+    async with _watching(instance) as strain:
+        replies = await asyncio.gather(*(exchange(instance.port, request) for _ in range(12)))
+    traffic.outcomes.update(f"with {reply.status}" for reply in replies)
+    started_s = time.monotonic()
+    letter = await exchange(instance.port, traffic.request(traffic.sentence()))
+    seconds = time.monotonic() - started_s
+    return Verdict(
+        f"{traffic.summary()}; {strain}; a sentence then took {seconds:.1f} s",
+        traffic.only("with 200", "with 503", "with 504") and letter.status == 200 and strain.is_healthy,
+        seconds <= ANSWER_S and strain.slowest_health_s <= HEALTH_S,
     )
 
 
@@ -117,11 +131,5 @@ def _upload(name: str, data: bytes) -> bytes:
 
 def _docx_of_marks(sentence: str, xml_bytes: int) -> bytes:
     """One sentence, marked as bold millions of times."""
-    document, plain, swollen = docx.Document(), io.BytesIO(), io.BytesIO()
-    document.add_paragraph().add_run(sentence).bold = True
-    document.save(plain)
-    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(swollen, "w", zipfile.ZIP_DEFLATED) as target:
-        for name in source.namelist():
-            marks = xml_bytes // len(b"<w:b/>") if name == "word/document.xml" else 1
-            target.writestr(name, source.read(name).replace(b"<w:b/>", b"<w:b/>" * marks))
-    return swollen.getvalue()
+    marks = "<w:b/>" * (xml_bytes // len("<w:b/>"))
+    return word_file(f"<w:p><w:r><w:rPr>{marks}</w:rPr><w:t>{sentence}</w:t></w:r></w:p>")

@@ -18,7 +18,7 @@ from wordgate.generation.pieces import Piece, read_pieces
 from wordgate.generation.remote_fields import remote_request
 from wordgate.generation.request import Answer, Options, Prompt
 from wordgate.settings import Settings
-from wordgate.translation.service import BYTES_PER_TOKEN
+from wordgate.translation.feeding import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
 

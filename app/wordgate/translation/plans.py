@@ -26,7 +26,7 @@ class Plan:
             pace()
             if isinstance(item, Passage):
                 stand_ins = StandIns(item.text)
-                text = keep.hide(item.text, stand_ins) if isinstance(keep, KeepPatterns) else item.text
+                text = keep.hide(item.text, stand_ins) if keep else item.text
                 self._items.append(Part(item, protect(text, stand_ins), stand_ins))
             elif item:
                 self._items.append(item)

@@ -11,7 +11,6 @@ from wordgate.settings import Settings
 from wordgate.translation import languages
 from wordgate.translation.detection import Detection
 from wordgate.translation.documents import Document, Passage
-from wordgate.translation.feeding import BYTES_PER_TOKEN as BYTES_PER_TOKEN
 from wordgate.translation.feeding import DEFAULT_BEAMS, SENTENCES_AT_ONCE, Feeder, estimate_tokens
 from wordgate.translation.file_translation import FileTranslation
 from wordgate.translation.formats.files import READERS, read_file, unpacked_size

@@ -179,5 +179,5 @@ def _doubts_about(found: Detection) -> list[Notice]:
         doubts.append(Notice("language_uncertain", f"The language is a guess: {name}. Set src_lang if it is wrong."))
     if found.also:
         other = languages.name_of(found.also)
-        doubts.append(Notice("mixed_languages", f"Part of the text is in {other}, but all of it was read as {name}."))
+        doubts.append(Notice("several_languages", f"Part of the text is in {other}, but all of it was read as {name}."))
     return doubts

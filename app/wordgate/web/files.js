@@ -14,7 +14,7 @@ const PATH = "translate/file";
 const UNCHANGED = ["same_language", "nothing_to_translate"];
 // What only other languages can mend.
 const WRONG_LANGUAGES = [
-  "unsupported_pair", "unknown_language", "same_language", "language_uncertain", "mixed_languages",
+  "unsupported_pair", "unknown_language", "same_language", "language_uncertain", "several_languages",
 ];
 // What only another file can mend.
 const WRONG_FILE = ["unsupported_format", "unreadable_file", "bad_file", "bad_markup", "too_large"];
