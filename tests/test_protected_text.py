@@ -192,7 +192,7 @@ def test_terms_match_across_tags_and_in_protected_words(text, expected, is_marku
     terms = {"customer portal": "K", "amazon.com": "A", "amazon.com prime": "P", "user_name": "U", "{name}": "N"}
     hidden = protect(text, first := StandIns())
     second = StandIns(hidden) if is_markup else first
-    hidden = Glossary(terms).hide(hidden, second, first if is_markup else None)
+    hidden = Glossary(terms).hide(hidden, second, first.originals if is_markup else None)
     assert first.reveal(second.reveal(hidden)) == expected
 
 

@@ -61,12 +61,12 @@ class Glossary:
             self._prefixes[key], previous = previous, key
         self._longest = max(map(len, self._keys), default=0)
 
-    def hide(self, text: str, stand_ins: StandIns, markup: StandIns | None = None) -> str:
-        """A term may hold tags, and protected words of `stand_ins` or of `markup`, which its format's reader made."""
+    def hide(self, text: str, stand_ins: StandIns, markup: Mapping[str, object] | None = None) -> str:
+        """A term may hold tags and protected words. `markup` has the originals of those that a format's reader hid."""
         if not self._exact:
             return text
         text = normalize_letters(text)
-        words = _Words(text, {**(markup.originals if markup else {}), **stand_ins.originals})
+        words = _Words(text, {**(markup or {}), **stand_ins.originals})
         parts, position = [], 0
         for first, start in enumerate(words.starts):
             pace()
