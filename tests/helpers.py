@@ -108,7 +108,7 @@ class Gunicorn(Server):
         self._kernels = (os.environ | environment).get("WORDGATE_KERNELS")
 
     def __exit__(self, *error):
-        loaded = re.findall("precision: int8, kernels: (.*)", self.log)
+        loaded = re.findall("precision: int8, kernels: (.*), threads", self.log)
         super().__exit__(*error)
         for reported in loaded:
             check_route(self._kernels, reported)
