@@ -1,11 +1,13 @@
 """Admission by work, and the limits on a request."""
 
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
 from types import SimpleNamespace
 
 import gevent
 import pytest
+from gevent.event import Event
 
 from helpers import SENTENCES, App, asking, user
 from wordgate.admission import Admission, WaitLimit
@@ -126,8 +128,11 @@ def slow_service(app, tokens_per_s):
     return TranslationService(model, app.runtime.settings)
 
 
-def test_a_slow_model_refuses_most_of_a_burst_and_takes_the_rest_when_they_come_back(tiny):
-    service, options = slow_service(tiny, 2), Options("en", "de")
+def test_a_slow_model_refuses_most_of_a_burst_and_takes_the_rest_when_they_come_back(tiny, monkeypatch):
+    monkeypatch.setattr("wordgate.throughput.time", SimpleNamespace(monotonic=lambda: 0))
+    service, options, all_have_come = slow_service(tiny, 2), Options("en", "de"), Event()
+    run = service.model.work.run
+    monkeypatch.setattr(service.model.work, "run", lambda *task: all_have_come.wait() and run(*task))
 
     def outcome(number):
         try:
@@ -135,8 +140,11 @@ def test_a_slow_model_refuses_most_of_a_burst_and_takes_the_rest_when_they_come_
         except UnavailableError as error:
             return error.retry_after_s
 
-    outcomes = [each.get() for each in [gevent.spawn(outcome, number) for number in range(100, 140)]]
-    assert (outcomes[:6], set(outcomes[7:]) <= set(range(15, 25))) == (["de"] * 6, True)
+    callers = [gevent.spawn(outcome, number) for number in range(100, 140)]
+    gevent.joinall(callers, count=33, timeout=60)
+    all_have_come.set()
+    # Each is 9.75 tokens, so seven fill 30 s, and the queue is down to 15 s after 20.
+    assert Counter(each.get() for each in callers) == {"de": 7, 20: 33}
     assert (outcome(139), service.model.throughput.tokens_per_s > 4) == ("de", True)
 
 
