@@ -205,6 +205,16 @@ def test_a_glossary_on_a_real_model(t5):
     assert t5.post("Hello", glossary={" ": "x"}).json["code"] == "invalid_field"
 
 
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [("a.html", "<p>{}</p>"), ("a.md", "# {}\n"), ("a.srt", "1\n00:00:01,000 --> 00:00:02,000\n{}\n")],
+)
+def test_a_term_is_found_in_what_a_format_protects(tiny, name, layout):
+    glossary = json.dumps({"buy on amazon.com": "Kaufen & sparen"})
+    answer = tiny.upload(name, layout.format("Buy on Amazon.com"), glossary=glossary).text
+    assert layout.format("Kaufen & sparen").strip() in answer.replace("&amp;", "&")
+
+
 def test_joining_lines(t5):
     text = "# Title\nThe train\r\n  is a well-\nknown one.\n\n- a\n- b\n  c\n\n注文を\nしました"
     assert join_lines(text) == "# Title\nThe train is a well-known one.\n\n- a\n- b c\n\n注文をしました"

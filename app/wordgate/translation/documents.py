@@ -1,6 +1,6 @@
 """What every format is read into: prose to translate, and what lies between."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from wordgate.translation.pacing import pace
@@ -12,6 +12,7 @@ class Passage:
 
     text: str
     render: Callable[[str], str] | None = None  # from its translation to its part of the output; None for plain text
+    originals: Mapping[str, object] | None = None  # of its stand-ins, since a term may be among them
 
 
 # Joined, its strings and its rendered passages are the translated document.
@@ -43,9 +44,11 @@ class _UnlessUnchanged:
         return str(self.original) if translation == self.text else self.render(translation)
 
 
-def unless_unchanged(text: str, original: object, render: Callable[[str], str]) -> Passage:
+def unless_unchanged(
+    text: str, original: object, render: Callable[[str], str], originals: Mapping[str, object] | None = None
+) -> Passage:
     """Prose that comes back as it went, such as a name, keeps its wrapping and spelling: str(original)."""
-    return Passage(text, _UnlessUnchanged(text, original, render))
+    return Passage(text, _UnlessUnchanged(text, original, render), originals)
 
 
 def splice(source: str, changes: Iterable[tuple[int, int, Document]]) -> Document:

@@ -166,7 +166,7 @@ class Translating:
     def _cut(self, part: Part, translator: SentenceTranslator, is_traditional: bool) -> None:
         text = join_lines(part.text) if self.options.join_lines and not part.passage.render else part.text
         if self.options.glossary:
-            text = self._glossary.hide(text, part.stand_ins)
+            text = self._glossary.hide(text, part.stand_ins, part.passage.originals)
         for piece in translator.segmenter.split(chinese.to_simplified(text) if is_traditional else text):
             pace()
             if piece:

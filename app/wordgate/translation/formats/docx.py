@@ -116,7 +116,7 @@ class _Part:
                 self._runs.add(place.run or Edit(0, 0, b""))
             firsts.append(len(self._places))
         fill = partial(self._fill, firsts, stand_ins.originals)
-        document.append(budget.add(unless_unchanged(clear_of_words("".join(prose)), "", fill)))
+        document.append(budget.add(unless_unchanged(clear_of_words("".join(prose)), "", fill, stand_ins.originals)))
 
     def _fill(self, firsts: Sequence[int], originals: dict[str, object], translation: str) -> str:
         self.is_changed, stand_ins = True, StandIns()

@@ -187,7 +187,8 @@ def _add_passage(document: Document, run: list[Token], rules: Rules, budget: Bud
             prose.append(hide_between_spaces(token.raw, text.stand_ins))
         else:
             prose.append(text.stand_ins.word(tag))
-    document += [budget.add(unless_unchanged(clear_of_words("".join(prose)), original, text.write)), after]
+    passage = unless_unchanged(clear_of_words("".join(prose)), original, text.write, text.stand_ins.originals)
+    document += [budget.add(passage), after]
 
 
 def hide_between_spaces(raw: str, stand_ins: StandIns) -> str:

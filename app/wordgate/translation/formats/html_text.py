@@ -102,4 +102,4 @@ def _attribute(tag: Joined, index: int, raw: str, quote: str) -> Passage:
         return ""
 
     text = Text(raw)
-    return unless_unchanged(text.read(raw), "", partial(settle, text))
+    return unless_unchanged(text.read(raw), "", partial(settle, text), text.stand_ins.originals)

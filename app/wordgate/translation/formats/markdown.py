@@ -130,7 +130,7 @@ class _Reader:
         if not document and not has_letters(inline.prose):
             return
         anchor = self._anchor(content) if place.parent.startswith("h") else ""
-        passage = Passage(inline.prose, partial(_render, self._source, inline, place, anchor))
+        passage = Passage(inline.prose, partial(_render, self._source, inline, place, anchor), inline.originals)
         self._changes.append((place.start, place.end, [*document, self._budget.add(passage)]))
 
     def _anchor(self, heading: str) -> str:

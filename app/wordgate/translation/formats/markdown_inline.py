@@ -47,6 +47,7 @@ class Inline:
             raise TooLargeError(f"A paragraph has over {MOST_MARKS} lines and marks. Part it with blank lines.")
         self._definitions, self._document, self._budget = definitions, document, budget
         self._stand_ins = StandIns(source)
+        self.originals = self._stand_ins.originals
         self._breaks: list[str] = []  # as typed, for each line break in the prose
         self._as_html: dict[str, object] = {}
         self._tags_with_prose: list[tuple[object, str]] = []  # and each as it was typed

@@ -146,7 +146,7 @@ def _passage(raw: str, escape: Callable[[str], str]) -> Passage:
         # An empty line would end the cue.
         return stand_ins.reveal("\n".join(line for line in lines if line.strip())).replace("\n", new_line)
 
-    return unless_unchanged(prose, raw, render)
+    return unless_unchanged(prose, raw, render, stand_ins.originals)
 
 
 def _ends_sentence(line: str, following: str) -> bool:
