@@ -145,7 +145,7 @@ class Settings:
     remote_model: str | None = _setting(None, str, "The model to ask a remote engine for.", "the first that it lists")
     remote_api_key: str | None = _setting(None, _key, "The key that a remote engine needs.", "none", secret=True)
     generate_device: str = _setting(
-        "auto", _device, "`cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU, if there is one and torch has CUDA."
+        "auto", _device, "`cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU that works, and otherwise the CPU."
     )
     generate_engine: str = _setting(
         "auto",
