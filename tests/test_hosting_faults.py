@@ -1,14 +1,22 @@
-"""Hosted models that hang, and a host that runs out of descriptors."""
+"""Hosted models that hang, a host that runs out of descriptors, and errors on their way to the caller."""
 
+import asyncio
+import pickle
 import resource
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from helpers import eventually, send
 from hosted import ECHO, FLOATS, ensemble, fetch, host, infer, states, step, write_model
+from wordgate.errors import BadInputError, UnavailableError
+from wordgate.repository.channel import ignore
+from wordgate.repository.ensembles import Step, _Run
+from wordgate.repository.failures import to_error, to_failure
+from wordgate.repository.runner.messages import Request
 
 HANG, STREAM = -1, 30
 SLEEPY = """
@@ -190,3 +198,18 @@ def test_the_hosts_own_restart_is_tried_again_after_an_os_error(server):
         repository_host.kill()
         eventually(lambda: "process cannot be started" in server.log, 60)
     eventually(lambda: infer(server, "sleepy", [0])[0] == 200)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [BadInputError("No such language.", "invalid_field", "tgt_lang"), UnavailableError("Full.", retry_after_s=17)],
+)
+def test_an_error_stays_whole_between_processes_and_through_an_ensemble(error):
+    async def fail(*_):
+        raise to_error(pickle.loads(pickle.dumps(to_failure(error))))
+
+    failing = Step("translate", "", {}, {})
+    run = _Run(Request({}, []), {failing: SimpleNamespace(signature=SimpleNamespace(inputs={}), infer=fail)}, ignore)
+    with pytest.raises(type(error), match=f"step 'translate', {error}") as raised:
+        asyncio.run(run._call(failing, {}, ignore))
+    assert vars(error).items() <= vars(raised.value).items()

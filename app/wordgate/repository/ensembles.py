@@ -10,6 +10,7 @@ from typing import Any
 from wordgate.errors import ModelError, WordgateError
 from wordgate.repository.channel import Emit, ignore
 from wordgate.repository.config_checks import check_complete
+from wordgate.repository.failures import to_error, to_failure
 from wordgate.repository.models import Model, ResponseCache
 from wordgate.repository.runner.messages import Request, Response, Tensor
 from wordgate.repository.signatures import Port
@@ -143,7 +144,8 @@ class _Run:
         try:
             return await model.infer(replace(self.request, inputs=inputs, outputs=list(step.outputs)), emit)
         except WordgateError as error:
-            raise type(error)(f"in the ensemble's step '{step.model}', {error}", error.code) from None
+            message = f"in the ensemble's step '{step.model}', {error}"
+            raise to_error(replace(to_failure(error), message=message)) from None
 
 
 def _renamed(step: Step, response: Response) -> dict[str, Tensor]:

@@ -3,7 +3,7 @@
 import logging
 
 from wordgate import errors
-from wordgate.errors import WordgateError
+from wordgate.errors import UnavailableError, WordgateError
 from wordgate.repository.runner.messages import Failure
 
 log = logging.getLogger(__name__)
@@ -13,10 +13,13 @@ def to_failure(error: Exception) -> Failure:
     if not isinstance(error, WordgateError):
         log.error("The model repository failed on a request", exc_info=error)
         error = WordgateError("The server failed on this request. Its log says why.")
-    return Failure(str(error), type(error).__name__, error.code, error.status)
+    retry_after_s = error.retry_after_s if isinstance(error, UnavailableError) else None
+    return Failure(str(error), type(error).__name__, error.code, error.status, error.field, retry_after_s)
 
 
 def to_error(failure: Failure) -> WordgateError:
-    error: WordgateError = getattr(errors, failure.kind)(failure.message, failure.code)
+    error: WordgateError = getattr(errors, failure.kind)(failure.message, failure.code, failure.field)
     error.status = failure.status
+    if isinstance(error, UnavailableError) and failure.retry_after_s:
+        error.retry_after_s = failure.retry_after_s
     return error

@@ -76,6 +76,8 @@ class Failure:
     kind: str = "ModelError"  # a class in wordgate.errors
     code: str | None = None
     status: int | None = None  # where a handler chose its own
+    field: str | None = None
+    retry_after_s: int | None = None
     final = True
 
 
