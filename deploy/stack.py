@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from wordgate.errors import SettingsError
-from wordgate.gpus import generator_gpu, visible_gpus
+from wordgate.gpus import generator_gpu, usable_gpus, visible_gpus
 from wordgate.settings import Settings
 
 CONFIG = Path(__file__).with_name("nginx.conf")
@@ -66,12 +66,24 @@ def share_gpus(settings: Settings, instances: int) -> list[dict[str, str]]:
     """Each instance's own settings. A GPU has one owner, and instances without one only translate."""
     if not generator_gpu(settings):
         return [{}] * instances
-    named = ":" in settings.generate_device
-    devices = [settings.generate_device] if named else [f"cuda:{i}" for i in range(len(visible_gpus()))]
-    if instances > len(devices) and "translate" not in settings.models:
-        raise SettingsError(f"With no translation model, give --instance-ports one port for each GPU: {len(devices)}.")
-    owners = [{"WORDGATE_GENERATE_DEVICE": device} for device in devices]
+    owners = gpu_owners(settings)
+    if instances > len(owners) and "translate" not in settings.models:
+        raise SettingsError(f"With no translation model, give --instance-ports one port for each GPU: {len(owners)}.")
     return (owners + [TRANSLATE_ONLY] * instances)[:instances]
+
+
+def gpu_owners(settings: Settings) -> list[dict[str, str]]:
+    """What gives each owner its card. One that is left on `auto` can still fall back to the CPU."""
+    if ":" in settings.generate_device:
+        return [{"WORDGATE_GENERATE_DEVICE": settings.generate_device}]
+    named = {gpu.uuid: {"WORDGATE_GENERATE_DEVICE": f"cuda:{i}"} for i, gpu in enumerate(visible_gpus())}
+    if settings.generate_device != "auto":
+        return list(named.values())
+    usable = [gpu.uuid for gpu in usable_gpus(settings)]
+    if settings.hosts_models:
+        # Their configs name cards by number, so none may be hidden. `auto` takes the first by itself.
+        return [{}, *(named[uuid] for uuid in usable[1:])]
+    return [{"CUDA_VISIBLE_DEVICES": uuid} for uuid in usable]
 
 
 def require_free(port: int) -> None:

@@ -154,12 +154,29 @@ def test_a_gpus_one_worker_translates_on_every_core(cards, monkeypatch, device, 
 
 
 def test_the_stack_gives_each_gpu_one_owner(cards):
-    owners = [{"WORDGATE_GENERATE_DEVICE": f"cuda:{i}"} for i in range(2)]
-    assert share_gpus(Settings(), 3) == [*owners, TRANSLATE_ONLY]
-    assert share_gpus(Settings(generate_device="cuda:1"), 2) == [owners[1], TRANSLATE_ONLY]
+    named = [{"WORDGATE_GENERATE_DEVICE": f"cuda:{i}"} for i in range(2)]
+    assert share_gpus(Settings(generate_device="cuda"), 3) == [*named, TRANSLATE_ONLY]
+    assert share_gpus(Settings(generate_device="cuda:1"), 2) == [named[1], TRANSLATE_ONLY]
     assert share_gpus(Settings(generate_device="cpu"), 2) == [{}, {}]
     everyone, generators = render_config(80, [81, 82], [81], Settings()).split("upstream wordgate_generators")
     assert (":82 " in everyone, ":81 " in generators, ":82 " in generators) == (True, True, False)
+
+
+def test_the_stack_leaves_each_owner_on_auto_so_that_it_can_fall_back(cards, monkeypatch):
+    shares = share_gpus(Settings(), 3)
+    assert shares == [*({"CUDA_VISIBLE_DEVICES": card} for card in cards), TRANSLATE_ONLY]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", shares[1]["CUDA_VISIBLE_DEVICES"])
+    assert gpus.generator_gpu(Settings()).uuid == cards[1]
+
+
+def test_the_stack_gives_no_owner_to_a_card_that_torch_cannot_use(cards, tmp_path):
+    (tmp_path / cards[0]).write_text("no kernel image is available")
+    assert share_gpus(Settings(), 2) == [{"CUDA_VISIBLE_DEVICES": cards[1]}, TRANSLATE_ONLY]
+
+
+def test_the_stack_hides_no_card_from_hosted_models(cards, tmp_path):
+    shares = share_gpus(Settings(model_repository=str(tmp_path)), 3)
+    assert shares == [{}, {"WORDGATE_GENERATE_DEVICE": "cuda:1"}, TRANSLATE_ONLY]
 
 
 @pytest.mark.parametrize(

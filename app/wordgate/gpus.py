@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -69,7 +70,7 @@ def generator_gpu(settings: Settings) -> Gpu | None:
     if "generate" not in settings.models or settings.generates_remotely or device == "cpu":
         return None
     if device == "auto":
-        return next((gpu for gpu in _auto_candidates(settings) if not _why_unusable(gpu.uuid)), None)
+        return next(usable_gpus(settings), None)
     if settings.precision == "int8":
         raise SettingsError(f"WORDGATE_GENERATE_DEVICE is {device}, but int8 runs only on a CPU. Unset one of them.")
     gpus, index = visible_gpus(), int(device.partition(":")[2] or 0)
@@ -79,6 +80,11 @@ def generator_gpu(settings: Settings) -> Gpu | None:
             "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or set it to cpu."
         )
     return gpus[index]
+
+
+def usable_gpus(settings: Settings) -> Iterator[Gpu]:
+    """Those that `auto` may take. Each is tried only once it is asked for."""
+    return (gpu for gpu in _auto_candidates(settings) if not _why_unusable(gpu.uuid))
 
 
 def why_no_gpu(settings: Settings) -> str | None:
