@@ -61,6 +61,9 @@ def test_messages_are_translated_but_for_their_code_and_plain_english(shouting, 
     [
         ("de", "Was bedeutet das?"),
         ("de", "Bitte fasse das kurz zusammen."),
+        ("de", "Wer ist Angela Merkel?"),
+        ("es", "¿Qué significa “overdraft”?"),
+        ("de", "Fasse den folgenden Text zusammen:"),
         ("fr", "Qu'est-ce que c'est ?"),
         ("es", "¿Por qué?"),
         ("it", "Che ore sono?"),
@@ -73,6 +76,27 @@ def test_messages_are_translated_but_for_their_code_and_plain_english(shouting, 
 def test_a_question_is_found_anywhere_in_english(shouting, lang, question, around):
     mixed = around.format(" ".join(SENTENCES), question)
     assert Interpreter(shouting, lang).into_english(Chat(user(mixed))).messages == user(mixed.upper())
+
+
+@pytest.mark.parametrize(
+    ("lang", "english"),
+    [
+        ("es", "Can you tell me more about the author, Gabriel García Márquez, and what he wrote?"),
+        ("pt", "I am planning a trip next summer. Which is better, Rio de Janeiro or São Paulo?"),
+        ("es", "Who is the best football player of all time? Lionel Messi? Cristiano Ronaldo? Diego Maradona?"),
+        ("es", "We will visit three cities: Buenos Aires, Santiago de Chile, Ciudad de México."),
+        ("es", 'Please summarise the novel "Cien años de soledad" for a high school student.'),
+        ("de", "I read it in a newspaper (Frankfurter Allgemeine Zeitung) and want to know if it is true."),
+        ("de", "Write a letter to my landlord and sign it with my name.\n\nBest regards,\nJürgen Müller"),
+        ("fr", "Well, c'est la vie, but I would still like to know what went wrong with my order."),
+        ("fr", "That was helpful, thank you. Any ideas? Examples? Suggestions? Questions?"),
+        ("es", "How do I fix this query? SELECT id, nombre FROM usuarios WHERE activo = 1;"),
+        ("de", "Tell me what this page is about: https://www.example.de/produkte/neue-angebote?seite=2"),
+    ],
+)
+def test_names_code_and_borrowed_phrases_do_not_make_english_foreign(shouting, lang, english):
+    message = user(f"{SENTENCES[8]} {english}")
+    assert Interpreter(shouting, lang).into_english(Chat(message)).messages == message
 
 
 @pytest.mark.parametrize("lang", ["de", "fr", "es", "it", "nl", "id"])

@@ -15,9 +15,13 @@ from wordgate.translation.translating import Options
 
 ENGLISH = "en"
 _NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
-_CLAUSE = regex.compile(r"""[^.!?;:,\n"“”„«»()\[\]—–]{6,200}\??""")
-# A foreign name sways the guess at a few English words, so a clause that is no question needs more than the usual.
-SURE_OF_A_CLAUSE = 0.95
+# A title, a borrowed phrase or an aside: what is in quotation marks or brackets, and has no end of a sentence.
+_PHRASE = regex.compile(r"""(?<!\S)["“„«(\[][^"“”„«»()\[\].!?:\n]*+["“”»)\]](?!\w)""")
+_SENTENCE_END = regex.compile(r"([.!?:](?![\w/])|\n)")
+_CODE_SIGN = regex.compile(r"[={}]")
+_PLAIN_WORD = regex.compile(r"\W*+(\p{L}[\p{L}\p{M}'’-]*+)\W*+")
+# A borrowed word sways the guess at a few English ones, so all but a question of several words needs more than usual.
+SURE_OF_A_SENTENCE = 0.95
 
 
 class Interpreter:
@@ -73,14 +77,19 @@ class Interpreter:
         else:
             # With no way into English, a text in doubt could only be refused.
             could_be_english = ENGLISH not in model.tokenizer.targets.get(self._language, ())
-        return could_be_english and not self._has_foreign_clause(prose)
+        return could_be_english and not self._has_foreign_sentence(prose)
 
-    def _has_foreign_clause(self, prose: str) -> bool:
+    def _has_foreign_sentence(self, prose: str) -> bool:
         """A short question may stand anywhere in a long English quotation, which outweighs it."""
-        for clause in set(_CLAUSE.findall(prose)):
+        parts = _SENTENCE_END.split(_PHRASE.sub("", prose) + "\n")
+        for sentence, end in set(zip(parts[::2], parts[1::2], strict=False)):
             pace()
-            found = self._translation.model.detector.detect(clause, expected={ENGLISH, self._language})
-            is_sure = found.sure and (clause.endswith("?") or found.confidence >= SURE_OF_A_CLAUSE)
+            words = [] if _CODE_SIGN.search(sentence) else _without_names(sentence)
+            if len(words) < (1 if end == "?" else 2):
+                continue
+            text = " ".join(words) + end.strip()
+            found = self._translation.model.detector.detect(text, expected={ENGLISH, self._language})
+            is_sure = found.sure and ((end == "?" and len(words) > 1) or found.confidence >= SURE_OF_A_SENTENCE)
             if is_sure and found.language == self._language:
                 return True
         return False
@@ -105,6 +114,13 @@ class Interpreter:
             if notice not in self.warnings:
                 self.warnings.append(notice)
         return [result.text for result in results]
+
+
+def _without_names(sentence: str) -> list[str]:
+    """Its words, less those that may be names, or none if it is mostly names. The first has a capital anyway."""
+    words = [found[1] for found in map(_PLAIN_WORD.fullmatch, sentence.split()) if found]
+    common = [word for word in words[1:] if not word[0].isupper()]
+    return words[:1] + common if 3 * len(common) >= len(words) - 1 else []
 
 
 def _is_code(block: list[str], line: str) -> bool:
