@@ -89,6 +89,14 @@ def test_a_caller_who_waits_as_told_finds_room_and_a_busy_model(tokens, seconds)
         assert queue.takes("a", tokens)
 
 
+def test_room_that_is_held_for_reading_is_not_taken_to_last_as_long_as_a_book():
+    with Queue() as queue:
+        queue.takes("a", 50_000)
+        for _ in range(2):
+            queue.enter_context(queue.admission.hold("a", 10**9))
+        assert (queue.takes("a", 25), queue.refusal.retry_after_s) == (False, 3)
+
+
 def test_an_idle_model_takes_any_request_and_books_keep_out_only_more_books():
     with Queue() as queue:
         assert [queue.takes(caller, 10**6) for caller in "abc"] == [True, True, False]

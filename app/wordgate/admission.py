@@ -112,16 +112,23 @@ class Admission:
         return own + [ahead(pending, own_tokens) for pending in others.values()]
 
     def _refusal(self, reason: str, newcomer: Ticket) -> UnavailableError:
-        """It names the time when the queue will be half as long: many then find room, and the model is never idle."""
-        seconds = LEAST_RETRY_AFTER_S
-        if limit := self._wait_limit:
-            rate = limit.throughput.tokens_per_s
-            rivals = self._work_ahead(newcomer, limit, limit.seconds * rate)
-            tokens = sum(ahead for ahead, _ in rivals)
-            # Where all are long documents, the queue does not shorten until the shortest nears its end.
-            uncounted = len(rivals) * min((pending - ahead for ahead, pending in rivals), default=0)
-            seconds = max(seconds, math.ceil((uncounted + tokens - min(tokens, limit.seconds * rate) / 2) / rate))
+        limit = self._wait_limit
+        seconds = max(LEAST_RETRY_AFTER_S, math.ceil(self._halving_s(newcomer, limit) if limit else 0))
         return UnavailableError(f"{reason} Try again in {seconds} s.", "overloaded", retry_after_s=seconds)
+
+    def _halving_s(self, newcomer: Ticket, limit: WaitLimit) -> float:
+        """The time until the queue is half as long: many then find room, and the model is never idle."""
+        rate = limit.throughput.tokens_per_s
+        capacity = limit.seconds * rate
+        rivals = self._work_ahead(newcomer, limit, capacity)
+        tokens = sum(ahead for ahead, _ in rivals)
+        to_do = tokens - min(tokens, capacity) / 2
+        # Only room is lacking, and what holds some while it is read or written soon gives it up.
+        is_brief = tokens < capacity and any(each.pending_tokens <= 0 for each in self._tickets)
+        if rivals and not is_brief:
+            # Where all are long documents, the queue does not shorten until the shortest nears its end.
+            to_do += len(rivals) * min(pending - ahead for ahead, pending in rivals)
+        return to_do / rate
 
     def _set_held(self, ticket: Ticket, tokens: int) -> None:
         change, ticket.held_tokens = tokens - ticket.held_tokens, tokens
