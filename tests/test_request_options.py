@@ -12,6 +12,8 @@ from wordgate.translation.stand_ins import ANY, StandIns
 
 GERMAN = "Die Bibliothek bleibt am kommenden Montag wegen einer Betriebsversammlung den ganzen Tag geschlossen. "
 ENGLISH = " ".join(SENTENCES[:20])
+# Close to Bosnian and Serbian, so no sample of it is sure.
+CROATIAN = "Vlada je danas usvojila zakon koji će biti poslat u dalju proceduru. Nema razloga za brigu. "
 TAG = "\U00100000"
 
 
@@ -109,3 +111,16 @@ def test_a_file_is_judged_as_a_whole_and_says_why_it_is_unchanged(tiny, content,
         language,
         codes,
     )
+
+
+@pytest.mark.parametrize(
+    ("croatian", "english", "is_english", "is_mixed"),
+    [(9000, 0, False, False), (9000, 700, False, False), (9000, 2000, False, True), (3000, 6000, True, True)],
+)
+def test_a_language_with_close_relatives_is_not_outvoted_by_a_clearer_one(
+    tiny, croatian, english, is_english, is_mixed
+):
+    detector = tiny.runtime.translation.model.detector
+    assert not detector.detect(CROATIAN * 9).sure
+    found = detector.detect_throughout((CROATIAN * 100)[:croatian] + " " + (ENGLISH * 20)[:english])
+    assert (found.language == "en", bool(found.also)) == (is_english, is_mixed)

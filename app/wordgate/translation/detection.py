@@ -76,15 +76,26 @@ class Detector:
         if len(text) <= SAMPLE_CHARACTERS:
             return self.detect(text, expected, served)
         count, samples = math.ceil(len(text) / SAMPLE_CHARACTERS), []
+        # Doubtful samples vote too, since a language with close relatives may have no others.
+        votes: dict[str, float] = defaultdict(float)
         for i in range(count):
             pace()
-            samples.append(self.detect(text[i * len(text) // count : (i + 1) * len(text) // count], expected, served))
-        with_letters = [each for each in samples if each.language != UNDETERMINED] or samples
-        voters = [each for each in with_letters if each.sure] or with_letters
-        (language, _), *rest = Counter(each.language for each in voters).most_common()
-        found = max((each for each in voters if each.language == language), key=lambda each: each.confidence)
-        is_mixed = found.sure and rest and rest[0][1] >= MIXED_SHARE * len(with_letters)
-        return replace(found, also=rest[0][0]) if is_mixed else found
+            sample = text[i * len(text) // count : (i + 1) * len(text) // count]
+            if (guess := self.detect(sample, expected, served)).language != UNDETERMINED:
+                samples.append((sample, guess))
+                votes[guess.language] += guess.confidence
+        if not samples:
+            return guess
+        language = max(votes, key=votes.__getitem__)
+        found = max((guess for _, guess in samples if guess.language == language), key=lambda each: each.confidence)
+        others = Counter(guess.language for sample, guess in samples if self._is_not(language, sample, guess))
+        is_mixed = others.total() >= MIXED_SHARE * len(samples)
+        return replace(found, also=max(others, key=others.__getitem__)) if is_mixed else found
+
+    def _is_not(self, language: str, sample: str, guess: Detection) -> bool:
+        """A sample that could be Croatian or Bosnian is still surely not English."""
+        pace()
+        return guess.language != language and (guess.sure or self.detect(sample, {language, guess.language}).sure)
 
     def detect(self, text: str, expected: Collection[str] = (), served: Collection[str] = ()) -> Detection:
         """Choose among `expected`, if given. `served` languages win close calls, but others can be found."""
