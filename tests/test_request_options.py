@@ -59,6 +59,14 @@ def test_a_pattern_that_would_backtrack_for_ever_is_answered(pattern):
     assert set(kept([pattern], "1" * 20_000)) <= {"1" * 40}
 
 
+@pytest.mark.parametrize("pattern", [".", "x*"])
+def test_patterns_that_match_everywhere_are_refused_once_a_request_has_had_its_share(pattern):
+    keep, text = KeepPatterns([pattern] * 20), "word " * 300
+    keep.hide(text, StandIns(text))
+    with pytest.raises(BadInputError, match="50000 times"):
+        keep.hide(text, StandIns(text))
+
+
 def test_the_model_never_sees_what_is_kept_in_a_text_or_a_file(tiny, monkeypatch):
     model, seen = tiny.runtime.translation.model, []
     encode = model.tokenizer.encode

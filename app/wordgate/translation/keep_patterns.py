@@ -16,6 +16,8 @@ from wordgate.translation.stand_ins import ANY, StandIns
 MAX_PATTERNS = 20
 MAX_PATTERN_CHARACTERS = 200
 MAX_MATCH_BYTES = 500
+# In a whole request, empty ones included. Each costs a search, and twenty patterns may all match at every character.
+MAX_MATCHES = 50_000
 # A search looks only this far ahead, or one such as `a*b|a` would read to the text's end for every match.
 WINDOW_BYTES = 2 * MAX_MATCH_BYTES + 4
 PROGRAM_BYTES = 1 << 18
@@ -29,6 +31,7 @@ class KeepPatterns:
     def __init__(self, patterns: Sequence[str]) -> None:
         """Raises BadInputError."""
         self._patterns = [_compile(index, pattern) for index, pattern in enumerate(patterns)]
+        self._matches_left = MAX_MATCHES
 
     def hide(self, text: str, stand_ins: StandIns) -> str:
         """Raises BadInputError. Tags that a format has put inside a match stay where they are."""
@@ -43,7 +46,7 @@ class KeepPatterns:
 
     def _spans(self, text: str) -> list[tuple[int, int]]:
         """In order. None cuts a word, an address or a placeholder in two."""
-        found = [span for index, pattern in enumerate(self._patterns) for span in _matches(index, pattern, text)]
+        found = [span for index in range(len(self._patterns)) for span in self._matches(index, text)]
         protected = [(start, end) for start, end, *_ in find_protected(text)] if found else []
 
         def around(position: int) -> tuple[int, int]:
@@ -59,6 +62,28 @@ class KeepPatterns:
                 spans.append((around(start)[0], around(end)[1]))
         return sorted(spans, key=lambda span: (span[0], -span[1]))
 
+    def _matches(self, index: int, text: str) -> Iterator[tuple[int, int]]:
+        """RE2 works in UTF-8, and would encode a str again for every search."""
+        data, position = text.encode(), 0
+        counted_bytes = counted_characters = 0
+        while position < len(data):
+            pace()
+            found = self._patterns[index].search(data, position, position + WINDOW_BYTES)
+            if not found or found.start() > position + MAX_MATCH_BYTES:  # the window may cut off a later match
+                position += MAX_MATCH_BYTES
+                continue
+            start, end = found.span()
+            if end - start > MAX_MATCH_BYTES:
+                raise _refusal(index, f"matches over {MAX_MATCH_BYTES} bytes at once. Make it narrower.")
+            self._matches_left -= 1
+            if self._matches_left < 0:
+                raise _refusal(index, f"and any other patterns match over {MAX_MATCHES} times. Make them narrower.")
+            position = max(end, start + 1)
+            if start < end:
+                first = counted_characters + _characters(data[counted_bytes:start])
+                counted_bytes, counted_characters = end, first + _characters(data[start:end])
+                yield first, counted_characters
+
 
 def _compile(index: int, pattern: str) -> Any:
     if _WORD_IN_BRACKETS.fullmatch(pattern):
@@ -71,26 +96,6 @@ def _compile(index: int, pattern: str) -> Any:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace")
         raise _refusal(index, f"is not a regular expression in RE2's syntax: {reason}.") from None
-
-
-def _matches(index: int, pattern: Any, text: str) -> Iterator[tuple[int, int]]:
-    """RE2 works in UTF-8, and would encode a str again for every search."""
-    data, position = text.encode(), 0
-    counted_bytes = counted_characters = 0
-    while position < len(data):
-        pace()
-        found = pattern.search(data, position, position + WINDOW_BYTES)
-        if not found or found.start() > position + MAX_MATCH_BYTES:  # a later match may be cut off by the window
-            position += MAX_MATCH_BYTES
-            continue
-        start, end = found.span()
-        if end - start > MAX_MATCH_BYTES:
-            raise _refusal(index, f"matches over {MAX_MATCH_BYTES} bytes at once. Make it narrower.")
-        position = max(end, start + 1)
-        if start < end:
-            first = counted_characters + _characters(data[counted_bytes:start])
-            counted_bytes, counted_characters = end, first + _characters(data[start:end])
-            yield first, counted_characters
 
 
 def _characters(utf8: bytes) -> int:
