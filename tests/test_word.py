@@ -9,7 +9,7 @@ import pytest
 from docx.shared import Pt
 from lxml import etree
 
-from loadtest.chaos.reader_samples import WORD, word_file
+from loadtest.chaos.reader_samples import MAIN_TYPE, WORD, word_file
 from rewriting import rewrite
 from wordgate.errors import BadInputError, TooLargeError
 from wordgate.settings import Settings
@@ -84,6 +84,15 @@ def test_an_unchanged_document_comes_back_byte_for_byte():
 def test_xml_as_other_programs_write_it(xml):
     written = rewrite("a.docx", word_file("", **{"word/document.xml": xml}), lambda _: "Tür <&>")
     assert (docx.Document(io.BytesIO(written)).paragraphs[0].text, find(written, "//@w:val")) == ("Tür <&>", ["de-DE"])
+
+
+def test_a_package_as_dot_net_writes_it():
+    """Every .xml name has the main part's type, though the list of types is no part."""
+    types = f'<Types><Default Extension="xml" ContentType="{MAIN_TYPE}" /></Types>'
+    xml = DOCUMENT.replace("<w:r>", "<w:r><w:rPr />")
+    head = '\ufeff<?xml version="1.0" encoding="utf-8"?>'
+    written = rewrite("a.docx", word_file("", **{"[Content_Types].xml": head + types, "word/document.xml": head + xml}))
+    assert (find(written, "//text()"), find(written, "//@w:val")) == (["GO"], ["de-DE"])
 
 
 def test_a_text_box_is_a_passage_of_its_own_and_other_parts_are_kept():

@@ -115,6 +115,7 @@ class Package:
         if self._entries[_CONTENT_TYPES].file_size > MAX_INDEX_BYTES:
             raise too_many(MAX_INDEX_BYTES, "bytes in its list of parts")
         XmlParser(start).parse(self.read_xml(_CONTENT_TYPES))
+        by_name[_CONTENT_TYPES] = "application/xml"  # .NET gives its extension the main part's type
         return {name: by_name.get(name) or by_extension.get(name.rpartition(".")[2], "") for name in self._entries}
 
     def _is_xml(self, name: str) -> bool:
