@@ -133,6 +133,7 @@ RARER = [
         f"{VTT_TIMES}\n{DASHED} ⟦is the gap.⟧\n\n{VTT_TIMES}\n⟦See:⟧ 1\n- ⟦No.⟧\n{DASHED}\n",
     ),
     ("a.srt", f"1\n{TIMES}\n⟦It ran for this long.⟧\n{DASHED}\n\n⟦More⟧\n2\n{TIMES}\n⟦Go⟧"),
+    ("a.srt", f"1\n{TIMES}\n⟦Go⟧\n\n1:23.45 ⟦is the record.⟧\n"),
 ]
 
 
@@ -216,6 +217,9 @@ def test_a_cues_break_stays_at_a_sentences_end(cue, expected):
             '<html lang="en" dir="ltr"><body dir="ltr"><p dir="ltr">اذهب A',
         ),
         ("<html><p dir=rtl>Go on", "pt-BR", '<html lang="pt-BR"><p dir=rtl>GO ON'),
+        ('<html lang="{{ code }}">Go', "ar", '<html lang="{{ code }}" dir="rtl">GO'),
+        ('<html lang=en dir="<?= $way ?>">Go', "ar", '<html lang="ar" dir="<?= $way ?>">GO'),
+        ("<html <?php attributes(); ?>><p>Go", "de", "<html <?php attributes(); ?>><p>GO"),
     ],
 )
 def test_a_page_names_its_language_and_direction(page, target, expected):
@@ -311,6 +315,13 @@ def runs_of(content):
         [(run.text, run.bold) for run in each.runs if run.text]
         for each in docx.Document(io.BytesIO(content)).paragraphs
     ]
+
+
+def test_a_glossary_finds_an_address_and_a_partly_bold_term_in_a_word_document(echo):
+    content = word_document(["Buy it at Amazon.com today."], ["Open the ", "*customer*", " portal now."])
+    glossary = json.dumps({"amazon.com": "amazon.de", "customer portal": "Kundenportal"})
+    expected = word_document(["Buy it at amazon.de today."], ["Open the ", "*Kundenportal*", " now."])
+    assert runs_of(echo.upload("a.docx", content, glossary=glossary).data) == runs_of(expected)
 
 
 def test_a_word_document_on_a_real_model(t5):
@@ -412,6 +423,11 @@ def zipped(size):
         ("a.vtt", "WEBVTT\n\n00:01 --> x\nHi\n", 400, "line 3"),
         ("a.vtt", f"WEBVTT\n\nid\n{DASHED}\nHi\n", 400, "line 4"),
         ("a.srt", f"1\n{TIMES}\nHi\n\n2\n{DASHED}\nThere\n", 400, "line 6"),
+        ("a.srt", f"1\n{TIMES}\nHi\n\n2\n{TIMES.replace('-->', '–>')}\nThere\n", 400, "line 6"),
+        ("a.srt", f"1\n{TIMES}\nHi\n\n{TIMES.replace('--> ', '')}\nThere\n", 400, "line 5"),
+        ("a.srt", f"1\n{TIMES}\nHi\n\n2\n00: 00: 03,000 -> 00: 00: 04,000\nThere\n", 400, "line 6"),
+        ("a.vtt", f"WEBVTT\n\n{VTT_TIMES.replace('-->', '→')}\nHi\n", 400, "line 3"),
+        ("a.po", 'msgid "a"\nmsgid_plural "b"\nmsgstr ""', 400, "line 3 needs a number, as in msgstr[0]"),
         ("a.po", 'msgid "a"\nmsgid "b"\nmsgstr ""', 400, "line 2"),
         ("a.po", 'msgid "open\nmsgstr ""', 400, "line 1"),
         ("a.po", 'msgid "open"\n', 400, "one msgstr"),

@@ -16,6 +16,7 @@ __all__ = ["Rules", "declared_charset", "read_html", "read_page"]
 _CHARSET = regex.compile(
     r"""(?i)(?:<meta\s[^<>]{0,200}charset\s?=\s?["']?|<\?xml\s[^<>]{0,200}encoding=["'])\K[\w-]+"""
 )
+_LITERAL = regex.compile(r"[\w -]*+")
 _UNSEEN = frozenset("head link meta script style template title".split())
 HEAD_CHARACTERS = 4096
 SAMPLE_CHARACTERS = 4000
@@ -82,7 +83,10 @@ def _describe(page: str, language: str, was_right_to_left: bool) -> Iterator[Cha
         # An island of the other direction inside a sentence, such as a telephone number, stays one.
         if given.get("dir") in ("ltr", "rtl") and (is_whole or (turns and not Rules().is_inline(tag))):
             wanted["dir"] = direction
-        if wanted and not (doctype and tag.start < doctype.start):
+        # A template works out its own values, and code among a tag's attributes hides where the tag ends.
+        wanted = {name: value for name, value in wanted.items() if _LITERAL.fullmatch(given.get(name, ""))}
+        has_code = any("<" in name for name in given)
+        if wanted and not has_code and not (doctype and tag.start < doctype.start):
             yield from _set(tag, wanted)
 
 

@@ -77,6 +77,8 @@ def read_entries(source: str, hidden: StandIns, budget: Budget) -> Iterator[Entr
                 entry.forms[0] = current
             else:
                 entry.fields[keyword] = current
+        elif (keyword, opening[1]) == ("msgid_plural", "msgstr"):
+            raise _refusal(source, start, "needs a number, as in msgstr[0], since its message has a plural")
         elif opening[1] or not current:
             raise _refusal(source, start, "is out of place, as each msgid needs one msgstr")
         current.pieces += [_unescape(string, hidden) for string in strings]

@@ -24,7 +24,8 @@ _SRT_TIME = r"(?:[0-9]{1,9}[,.:，．。：]){2}[0-9]{1,9}(?:[,.:，．。：][0
 _SRT_TIMES = re.compile(rf"{_SRT_TIME} *+-[ -] *+> *+{_SRT_TIME}(?!\S)")
 _VTT_TIME = r"(?:\d{1,9}:)?\d{1,2}:\d{1,2}\.\d{1,3}"
 _VTT_TIMES = re.compile(rf"{_VTT_TIME}\s*+-->\s*+{_VTT_TIME}")
-_TIME_AND_DASH = re.compile(r"\d++:\d++(?::\d++)?[,.]\d++\s*+-")
+# An editor may have made the arrow a dash or one character, and a translator may have spaced the times out.
+_LIKE_TIMES = re.compile(r"\d++: ?\d++(?:: ?\d++(?:[,.]\d++)?+|[,.]\d++)(?:\s*+-|\W++\d++: ?\d)")
 _TIME = re.compile(r"\d++:\d")
 _NUMBER = re.compile(r"-?\d++\.?\d*+")
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
@@ -116,13 +117,13 @@ def _is_number(line: _Line) -> bool:
 
 
 def _is_damaged_timing(previous: _Line, line: _Line, in_cue: bool, is_srt: bool) -> bool:
-    """A player would pass over its cue. Only where a cue could begin does a dash between two times count."""
-    has_arrow, has_dash = "-->" in line.text, bool(_TIME_AND_DASH.match(line.text))
+    """A player would pass over its cue. Only where a cue could begin do times without their arrow count."""
+    has_arrow, has_times = "-->" in line.text, bool(_LIKE_TIMES.match(line.text))
     if not in_cue:
-        return has_arrow or has_dash
+        return has_arrow or has_times
     if has_arrow:
         return bool(_TIME.match(line.text)) or (_is_number(previous) and not line.follows_blank)
-    return has_dash and is_srt and (line.follows_blank or (_is_number(previous) and previous.follows_blank))
+    return has_times and is_srt and (line.follows_blank or (_is_number(previous) and previous.follows_blank))
 
 
 def _passage(raw: str, escape: Callable[[str], str]) -> Passage:
