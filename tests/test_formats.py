@@ -227,6 +227,16 @@ def test_a_page_names_its_language_and_direction(page, target, expected):
     assert rewrite("a.html", page, str, target) == page
 
 
+def test_only_a_whole_page_sent_as_text_is_turned(echo):
+    def sent(page, target):
+        fields = {"src_text": page, "src_lang": "en", "tgt_lang": target, "format": "html"}
+        return echo.client.post("/translate", json=fields).json["translated"]
+
+    page, part = '<!-- a -->\n<!DOCTYPE html>\n<html lang="en"><p>Go</p></html>', "<p>Go</p>"
+    assert sent([page, part], "ar") == [page.replace('"en"', '"ar" dir="rtl"'), part]
+    assert sent(page, "de") == page
+
+
 def catalogue_of(*messages):
     return "".join(f'msgid "{message}"\nmsgstr ""\n\n' for message in messages)
 

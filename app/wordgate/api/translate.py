@@ -15,7 +15,10 @@ from wordgate.api.translation_fields import TranslationFields, log_translations
 from wordgate.api.waiting import waiting
 from wordgate.errors import BadInputError
 from wordgate.runtime import Runtime
+from wordgate.translation import languages
+from wordgate.translation.documents import Document
 from wordgate.translation.formats.files import READERS
+from wordgate.translation.formats.html import read_html_into
 from wordgate.translation.translating import Translating, Translation
 
 
@@ -38,8 +41,13 @@ class TranslateRequest(TranslationFields):
         if nulls and not options.skip_failed:
             message = f"src_text[{nulls[0]}] is null; it must be a string. Set skip_failed to get the other items."
             raise BadInputError(message, "invalid_field", "src_text")
-        reader = READERS[self.format or "text"]
-        with runtime.translation.translating(self.texts, options, caller, reader=reader) as translating:
+
+        def read(text: str) -> Document:
+            if self.format == "html":
+                return read_html_into(text, languages.tag_of(options.target))
+            return READERS[self.format or "text"](text)
+
+        with runtime.translation.translating(self.texts, options, caller, reader=read) as translating:
             for index in nulls:
                 translating.skip(index, BadInputError("The item is null; it must be a string.", "invalid_field"))
             yield translating

@@ -11,11 +11,12 @@ from wordgate.translation.formats.limits import Budget
 from wordgate.translation.formats.scripts import is_right_to_left, reads_right_to_left
 from wordgate.translation.pacing import pace
 
-__all__ = ["Rules", "declared_charset", "read_html", "read_page"]
+__all__ = ["Rules", "declared_charset", "read_html", "read_html_into", "read_page"]
 
 _CHARSET = regex.compile(
     r"""(?i)(?:<meta\s[^<>]{0,200}charset\s?=\s?["']?|<\?xml\s[^<>]{0,200}encoding=["'])\K[\w-]+"""
 )
+_WHOLE_PAGE = regex.compile(r"(?is)(?:[\s\ufeff]++|<\?xml[^>]*+>|<!--.*?-->)*+<(?:!doctype\s++)?html[\s>]")
 _LITERAL = regex.compile(r"[\w -]*+")
 _UNSEEN = frozenset("head link meta script style template title".split())
 HEAD_CHARACTERS = 4096
@@ -35,13 +36,26 @@ def read_page(source: str, language: str, budget: Budget | None = None) -> File:
 
     def write(page: str) -> bytes:
         if page != source:
-            page = "".join(map(str, splice(page, _describe(page, language, was_right_to_left))))
+            page = _described(page, language, was_right_to_left)
         head, rest = page[:HEAD_CHARACTERS], page[HEAD_CHARACTERS:]
         if page != source or not page.isascii():
             head = _CHARSET.sub(lambda found: found[0] if found[0].lower() == "utf-8" else "utf-8", head)
         return (head + rest).encode()
 
     return File(document, write)
+
+
+def read_html_into(source: str, language: str) -> Document:
+    """For HTML that is streamed, and so described beforehand. Only a whole page whose direction changes is."""
+    document = read_html(source)
+    was_right_to_left = reads_right_to_left(_sample(document))
+    if was_right_to_left == is_right_to_left(language) or not _WHOLE_PAGE.match(source):
+        return document
+    return read_html(_described(source, language, was_right_to_left))
+
+
+def _described(page: str, language: str, was_right_to_left: bool) -> str:
+    return "".join(map(str, splice(page, _describe(page, language, was_right_to_left))))
 
 
 def _sample(document: Document) -> str:
