@@ -26,6 +26,10 @@ _LEADING = regex.compile(r"[\s\u200b\u200e\u200f\u2060\ufeff]*")
 _TRAILING = regex.compile(f"(?r){_LEADING.pattern}")
 _BULLET = regex.compile(r"\s*+(?:(?:[-*+>•‣◦·–—]|#{1,6}|\d{1,3}\.?\)|[A-Za-z]\.\)|\[[ xX]\]) ++){0,50}+")
 _NUMBER_OR_BRACKET = PacedPattern(r"(?<!\S)(?P<number>[0-9]{1,3}|[A-Za-z])(?P<style>\.?\)|\.) ++(?=(?P<next>\S))|[()]")
+_EARLY_NUMBERS = frozenset("123456789aA")
+_FULL_STOP_BEFORE = regex.compile(
+    rf"(?r)\p{{Sentence_Terminal}}(?:[\s\p{{Quotation_Mark}})]|{CLOSING.pattern}){{0,20}}+"
+)
 # In these, `2. Juni` is a date.
 _WITH_ORDINAL_DOTS = frozenset("bs cs da de et fi hr hu is lb lv no pl sk sl sr tr".split())
 _ENCLOSING = r"[\p{Quotation_Mark}\p{Ps}\p{Pe}]"
@@ -87,23 +91,30 @@ class Segmenter:
 
     def _items(self, line: str) -> Iterator[str]:
         """Cut before each number of a list that is typed on one line. sentencex would take its dot for a full stop."""
-        start, open_brackets = 0, 0
+        start, open_brackets, has_full_stop = 0, 0, _ends_sentence(line, len(line))
         expected: tuple[str, str] | None = None
         for found in _NUMBER_OR_BRACKET.finditer(line):
             number, style = found["number"], found["style"]
             if found[0] == "(" or (open_brackets and ")" in found[0]):
                 open_brackets += 1 if found[0] == "(" else -1
-            elif number and (style == ".)" or self._is_next_item(found, expected)):
+            elif number and self._is_item(found, expected, has_full_stop):
                 yield line[start : found.start()]
-                start, expected = found.start(), (str(int(number) + 1), style) if number.isdigit() else None
+                following = str(int(number) + 1) if number.isdigit() else chr(ord(number) + 1)
+                start, expected = found.start(), (following, style)
         yield line[start:]
 
-    def _is_next_item(self, found: "regex.Match[str]", expected: tuple[str, str] | None) -> bool:
+    def _is_item(self, found: "regex.Match[str]", expected: tuple[str, str] | None, has_full_stop: bool) -> bool:
         """`1)` and `1.` are also found inside sentences, so they count only in a series that begins the line."""
         number, style = found["number"], found["style"]
+        is_in_series = found.start() == 0 or (number, style) == expected
+        if style == ".)":  # otherwise it may close a bracket that an earlier line opened
+            return is_in_series or number in _EARLY_NUMBERS
         if not number.isdigit() or found["next"].islower() or (style == "." and self.source in _WITH_ORDINAL_DOTS):
             return False
-        return found.start() == 0 or (number, style) == expected
+        # Items are punctuated alike, so in "1. Set it to 2. Then wait." the dot is a full stop.
+        if style == "." and found.start() and has_full_stop and not _ends_sentence(found.string, found.start()):
+            return False
+        return is_in_series
 
     def halve(self, text: str) -> Iterator[Piece]:
         """Cut near the middle, at a clause if there is one, else at a space, else between characters."""
@@ -173,6 +184,10 @@ class Segmenter:
 
 def has_letters(text: str) -> bool:
     return bool(_LETTER.search(text))
+
+
+def _ends_sentence(text: str, end: int) -> bool:
+    return bool(_FULL_STOP_BEFORE.match(text, 0, end))
 
 
 def trim(text: str) -> tuple[str, str, str]:
