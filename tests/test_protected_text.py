@@ -51,6 +51,7 @@ def unmarked(text):
         "⟦https://example.com/a⟧를 보세요",
         "詳細は⟦https://example.com/wiki/東京⟧。⟦a@example.jp⟧まで",
         "選択された⟦:attribute⟧は⟦@jo⟧さんの ⟦#tag⟧で、C#で注意:これ ⟦#话题#⟧今天",
+        "⟦@jo⟧วันนี้อากาศดีมาก ⟦#tag⟧ສະບາຍດີ ⟦#วันนี้⟧",
         "⟦%1⟧ and ⟦%10⟧",
         "Halkın %90 kadarı",
     ],

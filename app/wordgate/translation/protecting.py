@@ -23,7 +23,9 @@ _URL_REST = (
 # Without a path, only endings that are no common word.
 _DOMAINS = r"com|org|net|edu|gov|io|dev|co\.[a-z]{2}|ai|br|ca|ch|cn|de|eu|fr|jp|kr|nl|pl|ro|ru|uk"
 _START = r"(?<![A-Za-z0-9_])"
-_HANDLE_PART = rf"(?:(?![{_UNSPACED}])\w){{1,100}}+"
+_SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# In a script without spaces, what follows a handle is the rest of the sentence.
+_HANDLE_PART = rf"(?:(?![{_UNSPACED}{_SOUTHEAST_ASIAN}])\w){{1,100}}+"
 _HANDLE = rf"{_HANDLE_PART}(?:-{_HANDLE_PART}){{0,8}}+"
 _PATTERNS = {
     "fence": r"```(?<=^[ \t]{0,8}```)(?s:.*?)\n[ \t]*```+",
@@ -55,7 +57,7 @@ _PATTERNS = {
     "parameter": rf"(?=:)(?:(?<=(?:^|[\s(\[{{/=>|~–\U00100000-\U00107fff-])[\"'“„«‘「]?):[A-Za-z][A-Za-z0-9_]{{0,80}}+"
     rf"|(?<=[{_UNSPACED}、。，]):[a-z][a-z_]{{1,80}}+(?=[{_UNSPACED}、。，]))",
     # A channel such as #dev-ops has hyphens, and the hashtag of #MeToo-Debatte ends at one.
-    "hashtag": rf"(?=#)(?<![\w&#])(?:#[{_UNSPACED}ー]{{1,40}}+#|#[{_UNSPACED}][\wー]{{0,40}}+"
+    "hashtag": rf"(?=#)(?<![\w&#])(?:#[{_UNSPACED}ー]{{1,40}}+#|#[{_UNSPACED}{_SOUTHEAST_ASIAN}][\wー]{{0,40}}+"
     rf"|#(?=[a-z]){_HANDLE}(?!#)|(?:#(?=\d{{0,9}}+\p{{L}}){_HANDLE_PART}){{1,30}}+)",
     "mention": rf"(?=@)(?<![\p{{LC}}\d_@.])@(?!\d){_HANDLE}(?:[./@]{_HANDLE}){{0,8}}+",
     "entity": r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});",
