@@ -39,6 +39,10 @@ def codes(answer):
         ('house,"Haus\n"\n"red,\r\ngreen","rot;\n grün"', []),
         ('Notes,Term,Translation\n"a\nb",house,Haus\n,"red, green",rot; grün', ["columns_ignored"]),
         ('house,Haus,a noun\n"red, green",rot; grün,', ["columns_ignored"]),
+        ('house,Haus,Note: a noun\n"red, green",rot; grün,status colours', ["columns_ignored"]),
+        ('house,Haus,EN,DE\n"red, green",rot; grün,EN,DE', ["columns_ignored"]),
+        (f"Name,Translation\n{ROWS}", ["header_guessed"]),
+        ('Name,Wert,Usage notes\nhouse,Haus,a noun\n"red, green",rot; grün,', ["columns_ignored"]),
         ("fr|en|de\nmaison|house|Haus\n|red, green|rot; grün\nporte|door|", ["columns_ignored", "rows_skipped"]),
         (f"Our terms\nExported,2024-05-01\n\nEnglish,German\n{ROWS}", ["rows_skipped"]),
         (f"Begriff,Deutsch\n{ROWS}", ["header_guessed"]),
@@ -53,6 +57,14 @@ def test_every_form_gives_the_same_terms(tiny, content, warnings):
 def test_a_term_is_not_taken_for_a_header(tiny, row):
     term, translation = row.replace("\t", ",").split(",")
     assert parse(tiny, row).json == {"glossary": {term: translation}, "warnings": []}
+
+
+@pytest.mark.parametrize(
+    ("row", "translation"),
+    [("house,Haus; Heim", "Haus; Heim"), ("house;Haus, Heim", "Haus, Heim"), ("house = Haus, Heim", "Haus, Heim")],
+)
+def test_punctuation_in_a_cell_is_not_taken_for_the_separator(tiny, row, translation):
+    assert parse(tiny, row).json == {"glossary": {"house": translation}, "warnings": []}
 
 
 def test_the_languages_choose_the_columns(tiny):

@@ -147,8 +147,8 @@ def _rows(text: str, separator: str) -> Iterator[_Row]:
         raise _bad(f"Line {line} of the glossary has a cell with a stray quote, or a huge one. {advice}") from None
 
 
-def _fit(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows the separator cuts, and how evenly."""
+def _fit(text: str, separator: str) -> tuple[int, int, bool]:
+    """How many of the first rows the separator cuts, how evenly, and whether it is unlike a cell's own punctuation."""
     widths = []
     try:
         for row in islice(_rows(text, separator), SAMPLE_ROWS):
@@ -156,13 +156,16 @@ def _fit(text: str, separator: str) -> tuple[int, int]:
     except BadInputError:
         widths.append(1)  # reported if this is still the best
     cut = [width for width in widths if width > 1]
-    return len(cut), -len(set(cut))
+    is_punctuation = separator in ",;" and f"{separator} " in text
+    return len(cut), -len(set(cut)), not is_punctuation
 
 
 def _find_columns(rows: list[_Row], headers: HeaderReader, warnings: list[Notice]) -> tuple[Columns, list[_Row]]:
     """Also gives the rows below the header."""
+    # DeepL's glossaries have no header, and end each row with the same two languages, which would pass for one.
+    repeats_languages = len(rows) > 1 and len({tuple(row.cells[2:]) for row in rows}) == 1 and len(rows[0].cells) == 4
     is_first = True
-    for index, row in enumerate(rows[:SAMPLE_ROWS]):
+    for index, row in enumerate([] if repeats_languages else rows[:SAMPLE_ROWS]):
         pace()
         if sum(map(bool, row.cells)) < 2:
             continue

@@ -13,6 +13,8 @@ from wordgate.translation.pacing import pace
 _TERM = frozenset("term terms source src original word phrase".split())
 _TRANSLATION = frozenset("translation translations translated target tgt".split())
 _NOTE = frozenset("note notes comment comments description definition context remark remarks pos id status".split())
+# "Notes" or "Usage notes" heads a column, while "Note: a noun" and "in the status bar" are notes on a term.
+_NOTES_HEADING = regex.compile(r"(?i)(?:\p{L}{2,}[ _])?\L<names>", names=_NOTE)
 _FILLER = frozenset({"text", "language", "lang"})
 _WORD = regex.compile(r"\p{L}++")
 _CODE = regex.compile(r"[a-z]{2,3}(?:[-_][a-z0-9]{2,4}){0,2}")
@@ -93,7 +95,9 @@ class HeaderReader:
             return False
         if named and (roles & {"term", "translation"} or (named[0].language == self._target and not named[0].is_code)):
             return True
-        return any(heading.role == "note" for heading in headings[2:])
+        if headings[1].text.casefold() == "translation" and self._target != "en":
+            return True
+        return any(_NOTES_HEADING.fullmatch(heading.text) for heading in headings[2:])
 
     def _find(self, headings: list[_Heading], free: list[int], role: str, line: int) -> int | None:
         """A column's language counts before its role, so that one table serves both directions."""
