@@ -5,7 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from helpers import HOUSE, long_document
-from web.steps import button, choose, download, drop, refuse, run_shown_command
+from web.steps import button, choose, download, drop, refuse, run_shown_command, stage_events
 
 
 def test_every_dropped_file_gets_an_ending(english, haus):
@@ -83,3 +83,12 @@ def test_an_unchanged_file_says_why_and_can_take_other_languages(unlocked):
     button(german, "Try again with the present choices").click()
     assert download(unlocked, german) != GERMAN
     expect(german).to_contain_text("Translated from German into French")
+
+
+def test_a_file_that_the_model_only_copies_names_the_language_it_was_read_as(english):
+    answer = {"filename": "a.de.txt", "content": "SGk=", "src_lang": "en", "warnings": []}
+    stage_events(english, "translate/file", ("done", answer))
+    drop(english, {"a.txt": "Hi"})
+    row = english.locator("#files li")
+    expect(row).to_contain_text("changed nothing in this file, which it read as English.")
+    expect(button(row, "Try again with the present choices")).to_be_visible()

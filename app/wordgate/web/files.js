@@ -106,8 +106,13 @@ class FileJob {
     const notices = warningNotices(warnings, "file", nameOf(source));
     const isExplained = warnings.some(({ code }) => UNCHANGED.includes(code));
     const isUnchanged = isExplained || (await holdsExactly(this.#file, bytes));
-    if (isUnchanged && !notices.length) notices.push(notice("info", "The model changed nothing in this file."));
-    if (warnings.some(({ code }) => WRONG_LANGUAGES.includes(code))) notices.push(this.#chooseAgainButton());
+    const isOnlyCopied = isUnchanged && !notices.length;
+    if (isOnlyCopied) {
+      const finding = `The model changed nothing in this file, which it read as ${nameOf(source)}.`;
+      notices.push(notice("info", `${finding} If it is in another language, choose that above.`));
+    }
+    const mayBeLanguages = isOnlyCopied || warnings.some(({ code }) => WRONG_LANGUAGES.includes(code));
+    if (mayBeLanguages) notices.push(this.#chooseAgainButton());
     const translated = `Translated from ${nameOf(source)} into ${nameOf(this.#choices.languages.tgt_lang)}`;
     this.#row.end(isUnchanged ? "Unchanged" : translated, ...notices);
     this.#row.offerDownload(filename, bytes, !isUnchanged);
