@@ -55,7 +55,8 @@ def test_a_restart_is_waited_out_in_the_languages_that_each_had(page, tiny_m2m10
             pass
         route.continue_()
 
-    with gunicorn(tiny_m2m100, port=port) as server:
+    # This model cannot spell digits, so to its cache a long document is a few sentences, which end all at once.
+    with gunicorn(tiny_m2m100, port=port, cache_mb=0) as server:
         page.goto(server.wait_for().url)
         choose(page, "Translate from", "english")
         drop(page, {"under-way.txt": long_document(2000)["src_text"]})
