@@ -149,6 +149,6 @@ def scrape(port, **options):
 
 
 def long_document(sentences):
-    """No two sentences are the same, so none comes from the cache."""
+    """No two sentences are the same, except to a tiny model, which cannot spell their numbers."""
     text = " ".join(f"{SENTENCES[i % len(SENTENCES)][:-1]} on day {i}." for i in range(sentences))
     return {**HOUSE, "src_text": text}

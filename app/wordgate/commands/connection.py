@@ -38,9 +38,11 @@ class Connection:
                 raise UnavailableError(f"The server at {self._client.base_url} did not answer: {failure}") from None
             if error.code not in _PASSING or time.monotonic() > deadline_s:
                 raise error
-            if told != (told := error.code):
+            if error.code != told:
+                told = error.code
                 print(f"Waiting. {error}", file=sys.stderr)
-            time.sleep(RETRY_AFTER_S)
+            asked_s = response.headers.get("Retry-After", "")
+            time.sleep(int(asked_s) if asked_s.isdecimal() else RETRY_AFTER_S)
 
 
 @contextmanager
