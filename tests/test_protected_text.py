@@ -54,6 +54,7 @@ def unmarked(text):
         "⟦@jo⟧วันนี้อากาศดีมาก ⟦#tag⟧ສະບາຍດີ ⟦#วันนี้⟧",
         "⟦%1⟧ and ⟦%10⟧",
         "Halkın %90 kadarı",
+        f"Is ⟦{'d41d8cd9' * 4}⟧ or ⟦{'1' * 80}x⟧ the Donaudampfschifffahrtsgesellschaftskapitän's MP3?",
     ],
 )
 def test_what_is_protected(marked):
