@@ -1,5 +1,6 @@
 """Admission by work, and the limits on a request."""
 
+import math
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import replace
@@ -171,6 +172,17 @@ def test_every_sentence_and_retry_has_its_requests_place(tiny, monkeypatch):
     first, last = places[0], places[-1]
     assert {place.arrived_s for place in places} == {first.arrived_s}
     assert (first.is_long, first.due_s, last.is_long) == (False, first.arrived_s + 30, True)
+
+
+def test_further_sentences_do_not_wait_the_longest_wait_again(tiny, monkeypatch):
+    monkeypatch.setattr("wordgate.throughput.time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("wordgate.translation.feeding.time", SimpleNamespace(monotonic=lambda: math.inf))
+    service, places = slow_service(tiny, 16), []
+    run = service.model.work.run
+    monkeypatch.setattr(service.model.work, "run", lambda task, _, place, __: places.append(place) or run(task, ""))
+    service.translate(["A house."] * 40, Options("en", "de"))
+    # Eight further sentences of 4 tokens, at a quarter of 16 tokens a second.
+    assert max(place.due_s - place.arrived_s for place in places) == pytest.approx(30 + 8)
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -96,20 +96,21 @@ class Admission:
         Rivals take turns with it, so none gets further than it does. They are its caller's other requests, and other
         callers as a whole. No single one counts for the whole wait: it has to share the model, not to own it.
         """
+        turn = min(limit.turn_tokens, capacity / 4)
 
-        def ahead(pending: float, alongside: float) -> tuple[float, float]:
-            turn = min(limit.turn_tokens, capacity / 4)
-            return min(pending, max(alongside, turn), capacity / 2), pending
+        def ahead(rivals: Iterable[float], alongside: float) -> list[tuple[float, float]]:
+            most = min(max(alongside, turn), capacity / 2)
+            return [(pending if pending < most else most, pending) for pending in rivals]
 
         waiting = [each for each in self._tickets if each.pending_tokens > 0 and each is not newcomer]
-        own, others = [], dict[str, float]()
+        own_requests, other_callers = [], dict[str, float]()
         for ticket in waiting[limit.side_by_side - 1 :]:
             if ticket.caller == newcomer.caller:
-                own.append(ahead(ticket.pending_tokens, newcomer.pending_tokens))
+                own_requests.append(ticket.pending_tokens)
             else:
-                others[ticket.caller] = others.get(ticket.caller, 0) + ticket.pending_tokens
-        own_tokens = newcomer.pending_tokens + sum(tokens for tokens, _ in own)
-        return own + [ahead(pending, own_tokens) for pending in others.values()]
+                other_callers[ticket.caller] = other_callers.get(ticket.caller, 0) + ticket.pending_tokens
+        own = ahead(own_requests, newcomer.pending_tokens)
+        return own + ahead(other_callers.values(), newcomer.pending_tokens + sum(tokens for tokens, _ in own))
 
     def _refusal(self, reason: str, newcomer: Ticket) -> UnavailableError:
         limit = self._wait_limit

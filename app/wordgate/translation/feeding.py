@@ -16,6 +16,8 @@ from wordgate.translation.pacing import pace
 DEFAULT_BEAMS = 2
 # A request feeds the engine this many sentences at a time, which leaves room in the batch and queue for others.
 SENTENCES_AT_ONCE = 32
+# Those are due within the longest wait, and the rest as fast as this share of the model would do them.
+LEAST_SHARE = 0.25
 # Work is estimated from the text, so that a refusal costs nothing.
 BYTES_PER_TOKEN = 4
 TOKENS_AROUND_SENTENCE = 2
@@ -30,13 +32,15 @@ def estimate_tokens(text: str, beams: int) -> float:
 class Feeder:
     def __init__(self, model: TranslationModel, ticket: Ticket, beams: int, max_wait_s: float) -> None:
         self._model, self._ticket, self._beams, self._max_wait_s = model, ticket, beams, max_wait_s
-        self._sentences_begun = self._tasks = self._computed_tasks = 0
+        self._further_tokens = 0.0  # begun, past the sentences that it fed in first
+        self._tasks = self._computed_tasks = 0
 
     def run(self, task: Task) -> Output:
         """Blocks the calling greenlet. Every sentence and retry has the place of its request."""
-        is_long = self._sentences_begun > SENTENCES_AT_ONCE
-        waiting_since_s = time.monotonic() if is_long else self._ticket.arrived_s
-        place = Place(self._ticket.arrived_s, waiting_since_s + self._max_wait_s, is_long)
+        arrived_s = self._ticket.arrived_s
+        further_s = self._further_tokens / (LEAST_SHARE * self._model.throughput.tokens_per_s)
+        due_s = min(arrived_s + further_s, time.monotonic()) + self._max_wait_s
+        place = Place(arrived_s, due_s, is_long=self._further_tokens > 0)
         self._tasks += 1
         return self._model.work.run(task, self._ticket.caller, place, self._computing)
 
@@ -51,7 +55,8 @@ class Feeder:
         def work() -> None:
             try:
                 for number, (translate, text) in remaining:
-                    self._sentences_begun += 1
+                    if number >= SENTENCES_AT_ONCE:
+                        self._further_tokens += estimate_tokens(text, self._beams)
                     results[number] = translate(text)
                     self._count(text)
                     changed.set()
