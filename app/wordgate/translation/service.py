@@ -62,10 +62,10 @@ class TranslationService:
     ) -> Iterator[Translating]:
         """Holds room in the queue from before the texts are read until the block ends."""
         self.check_size(texts)
-        pairs, size = self._pairs(options), sum(map(len, texts))
+        size = sum(map(len, texts))
         with self.admission.hold(caller, size // PARSED_BYTES_PER_TOKEN, admitted) as ticket:
             with self._watching("".join(texts).encode()) if size >= WATCHED_CHARACTERS else nullcontext():
-                translating = self._begin(options, pairs, ticket)
+                translating = self._begin(options, ticket)
                 translating.read(texts, reader)
                 self._queue(translating, ticket, size)
             yield translating
@@ -75,12 +75,11 @@ class TranslationService:
         self, name: str, data: bytes, encoding: str | None, options: Options, caller: str
     ) -> Iterator[FileTranslation]:
         """The same for a file, which holds room by its unpacked size."""
-        pairs = self._pairs(options)
         with self.admission.hold(caller, 0) as ticket:
             with self._watching(data):
                 size = unpacked_size(name, data, self.settings)
                 self.admission.weigh(ticket, size // PARSED_BYTES_PER_TOKEN)
-                translating = self._begin(options, pairs, ticket)
+                translating = self._begin(options, ticket)
                 file = read_file(name, data, encoding, options.target, self.settings)
                 translating.read([name], lambda _: file.document)
                 self._queue(translating, ticket, size)
@@ -104,10 +103,8 @@ class TranslationService:
         """Around the code that takes a caller's content apart or puts it together, in case it kills the worker."""
         return quarantine.reading(self.settings.cache_folder / "reading", content)
 
-    def _pairs(self, options: Options) -> Pairs:
-        return Pairs(self.model, self._expected, options.source, options.target, options.field_names)
-
-    def _begin(self, options: Options, pairs: Pairs, ticket: Ticket) -> Translating:
+    def _begin(self, options: Options, ticket: Ticket) -> Translating:
+        pairs = Pairs(self.model, self._expected, options.source, options.target, options.field_names)
         return Translating(options, pairs, Feeder(self.model, ticket, options.num_beams, self.settings.max_wait_s))
 
     def _queue(self, translating: Translating, ticket: Ticket, source_size: int) -> None:
