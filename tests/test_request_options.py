@@ -54,9 +54,9 @@ def test_a_bad_pattern_is_named(pattern, cause):
     assert cause in str(refusal.value)
 
 
-@pytest.mark.parametrize("pattern", ["(1+)+2", "(1|11)*2|1{40}"])
-def test_a_pattern_that_would_backtrack_for_ever_is_answered(pattern):
-    assert set(kept([pattern], "1" * 20_000)) <= {"1" * 40}
+@pytest.mark.parametrize(("pattern", "matches"), [("(=+)+2", 0), ("(=|==)*2|={40}", 500)])
+def test_a_pattern_that_would_backtrack_for_ever_is_answered(pattern, matches):
+    assert kept([pattern], "=" * 20_000) == ["=" * 40] * matches
 
 
 @pytest.mark.parametrize("pattern", [".", "x*"])
