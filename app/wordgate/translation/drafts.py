@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 
+from wordgate.core.listing import first_few
 from wordgate.translation.text.segmenting import Piece, Sentence
 
 # These say that the meaning may be wrong.
@@ -83,6 +84,5 @@ def by_sentence(pieces: Iterable[Piece], translate: Callable[[str], Draft]) -> D
 
 
 def message_of(code: str, culprits: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(culprits))
-    named = "; ".join(distinct[:MOST_NAMED]) + ("; and others" if len(distinct) > MOST_NAMED else "")
+    named = first_few(list(dict.fromkeys(culprits)), MOST_NAMED, "; ")
     return f"{MESSAGES[code].removesuffix('.')}: {named}." if named else MESSAGES[code]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from wordgate.core.errors import BadInputError, TooLargeError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Notice
 from wordgate.translation.languages.language_codes import LONGEST_SPELLING, tag_of, without_region
@@ -64,7 +65,7 @@ class LeftOut:
     def warnings(self) -> list[Notice]:
         notices: list[Notice] = []
         for reason, found in self._by_reason.items():
-            lines = ", ".join(map(str, found.lines[:LINES_SHOWN])) + (" and more" if found.lines[LINES_SHOWN:] else "")
+            lines = first_few(found.lines, LINES_SHOWN, is_whole=False)
             times = "once" if found.count == 1 else f"{found.count} times"
             message = f"Left out {times}: {reason} ({'lines' if found.lines[1:] else 'line'} {lines})."
             notices.append(CountedNotice(self._code, message, found.count))

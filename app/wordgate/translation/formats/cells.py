@@ -4,6 +4,7 @@ import re
 
 import regex
 
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Notice
 from wordgate.translation.formats.bad_files import too_many
@@ -157,6 +158,6 @@ class NamedTexts:
 
 
 def sheet_names_kept(names: list[str]) -> Notice:
-    listing = ", ".join(names[:LISTED_SHEETS]) + (" and others" if len(names) > LISTED_SHEETS else "")
+    listing = first_few(names, LISTED_SHEETS)
     message = f"The names of sheets stay, since formulas, links and other files refer to them: {listing}."
     return Notice("sheet_names_kept", message)

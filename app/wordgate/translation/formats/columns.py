@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wordgate.core.errors import BadInputError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.formats.cells import column_letters, column_number, comparable, is_prose
 from wordgate.translation.text.segmenting import has_letters
@@ -33,8 +34,7 @@ class Header:
         return f"{column} ({heading})" if heading else str(column)
 
     def listing(self, columns: Sequence[int]) -> str:
-        more = len(columns) - LISTED_COLUMNS
-        return ", ".join(map(self.describe, columns[:LISTED_COLUMNS])) + (f" and {more} more" if more > 0 else "")
+        return first_few([self.describe(column) for column in columns], LISTED_COLUMNS)
 
     def columns_named(self, name: str, width: int) -> list[int]:
         """A heading counts before a number, and a number before a spreadsheet's letters."""

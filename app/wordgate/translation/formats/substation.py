@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wordgate.core.errors import BadInputError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import File, Notice
 from wordgate.translation.formats.locations import Lines
@@ -126,5 +127,5 @@ def _malformed(line: int, reason: str) -> BadInputError:
 
 
 def _not_translated(lines: list[int]) -> Notice:
-    named = ", ".join(map(str, lines[:LINES_NAMED])) + (" and further ones" if lines[LINES_NAMED:] else "")
+    named = first_few(lines, LINES_NAMED)
     return Notice("not_translated", f"Karaoke, and words beside a drawing, are left as they are: line {named}.")

@@ -12,6 +12,7 @@ import regex
 
 from wordgate.core.decoding import decode_file
 from wordgate.core.errors import BadInputError, TooLargeError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Notice
 from wordgate.translation.glossary.dictionaries import Pair
@@ -179,7 +180,7 @@ def _read_table(text: str, headers: HeaderReader) -> GlossaryFile:
         else:
             half_empty.append(row.line)
     if half_empty:
-        lines = ", ".join(map(str, half_empty[:10])) + (f" and {len(half_empty) - 10} more" if half_empty[10:] else "")
+        lines = first_few(half_empty, 10)
         message = f"Lines of the glossary that lack a term or its translation were left out: {lines}."
         glossary.warnings.append(Notice("glossary_rows_skipped", message))
     return glossary

@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Literal, TypeVar
 
 from wordgate.core.errors import BadInputError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Document, File, Location, Notice
 from wordgate.translation.formats.limits import Budget
@@ -21,7 +22,6 @@ Change = tuple[int, int, Document]
 
 _Item = TypeVar("_Item")
 
-MOST_NAMED = 5
 _ENCODING = re.compile(rb"""<\?xml\s[^>]{0,200}?\bencoding\s{0,20}=\s{0,20}["']([\w.:-]{1,40})["']""")
 _PROLOG = re.compile(rb"\s++|<\?.*?\?>|<!--.*?-->", re.S)
 _SUBSET_START = re.compile(rb"""<!DOCTYPE(?:[^"'\[>]++|"[^"]*+"|'[^']*+')*+\[""")
@@ -182,9 +182,8 @@ def with_attributes(start_tag: str, attributes: Mapping[str, str]) -> str:
 
 def naming(code: str, message: str, keys: list[str]) -> list[Notice]:
     """One warning for all of those keys, if there are any."""
-    named = ", ".join(key[:60] for key in keys[:MOST_NAMED])
-    more = f" and {len(keys) - MOST_NAMED} more" if len(keys) > MOST_NAMED else ""
-    return [Notice(code, f"{message}: {named}{more}.")] if keys else []
+    named = first_few([key[:60] for key in keys])
+    return [Notice(code, f"{message}: {named}.")] if keys else []
 
 
 def naming_code(keys: list[str]) -> list[Notice]:

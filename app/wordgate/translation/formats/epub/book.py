@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from wordgate.core.errors import BadInputError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.core.settings import Settings
 from wordgate.translation.documents import Document, File, Notice
@@ -88,8 +89,7 @@ class EpubReader(Reader):
 
     def _warnings(self, other_renditions: list[str]) -> list[Notice]:
         def naming(names: list[str]) -> str:
-            more = f" and {len(names) - MOST_FILES_NAMED} more" if len(names) > MOST_FILES_NAMED else ""
-            return ", ".join(self._archive.file_name(name)[:100] for name in names[:MOST_FILES_NAMED]) + more
+            return first_few([self._archive.file_name(name)[:100] for name in names], MOST_FILES_NAMED)
 
         warnings, package = [], self._package
         left = [each.name for each in package.spine if each.media_type not in _CHAPTER_TYPES] + other_renditions

@@ -13,6 +13,7 @@ from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
 from wordgate.core.errors import BadInputError
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Document, Location, Notice, Passage, splice
 from wordgate.translation.formats.html.blocks import Rules, mark, read_tokens
@@ -108,7 +109,7 @@ class ProseFinder:
         return splice(self._source, sorted(self._changes, key=itemgetter(0)))
 
     def warnings(self) -> list[Notice]:
-        lines = ", ".join(map(str, sorted(self._unread)[:10])) + (" and others" if self._unread[10:] else "")
+        lines = first_few(sorted(self._unread), 10)
         message = f"Text inside a JavaScript expression or an mdx-code-block is not translated: see line {lines}."
         return [Notice("text_in_expression", message)] if lines else []
 

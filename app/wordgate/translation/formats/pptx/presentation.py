@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
 from wordgate.core.settings import Settings
 from wordgate.translation.documents import Document, File, Location, Notice
@@ -185,9 +186,8 @@ class _Presentation:
 
     def _warn(self, code: str) -> None:
         if slides := sorted(self._warned[code]):
-            named = f"slide{'s' * (len(slides) > 1)} {', '.join(map(str, slides[:MOST_SLIDES_NAMED]))}"
-            more = f" and {len(slides) - MOST_SLIDES_NAMED} more" if len(slides) > MOST_SLIDES_NAMED else ""
-            self.warnings.append(Notice(code, _WARNINGS[code].format(named + more)))
+            named = f"slide{'s' * (len(slides) > 1)} {first_few(slides, MOST_SLIDES_NAMED)}"
+            self.warnings.append(Notice(code, _WARNINGS[code].format(named)))
 
 
 def _add_comment(part: DrawingPart, element: Element, location: Location) -> None:
