@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from wordgate.core.errors import TooLargeError
 from wordgate.core.pacing import pace
+from wordgate.translation.documents import Notice
 from wordgate.translation.formats.bad_files import damaged, encrypted, too_many
 
 MAX_ENTRIES = 5000
@@ -20,6 +21,7 @@ MAX_XML_BYTES = 32 << 20
 MAX_INDEX_BYTES = 1 << 20
 CHUNK_BYTES = 1 << 16
 _NAMED_IN_UTF_8 = 1 << 11
+SIGNED = Notice("signature_voided", "The file has a digital signature, which is not valid for its translation.")
 
 
 @contextmanager

@@ -1,11 +1,15 @@
 """An Office document: an archive whose parts have content types, and relationships to each other."""
 
 import posixpath
+from abc import abstractmethod
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from wordgate.translation.formats.archives import MAX_INDEX_BYTES, Archive, linked_name
+from wordgate.core.settings import Settings
+from wordgate.translation.documents import File
+from wordgate.translation.formats.archives import MAX_INDEX_BYTES, SIGNED, Archive, linked_name
 from wordgate.translation.formats.bad_files import too_many
+from wordgate.translation.formats.reader import Reader
 from wordgate.translation.formats.xml_parser import XmlParser
 
 CONTENT_TYPES = "[content_types].xml"
@@ -56,3 +60,27 @@ class Package(Archive):
     def is_xml(self, name: str) -> bool:
         content_type = self.content_types[name]
         return name.endswith((".xml", ".rels")) or ("xml" in content_type[-3:] and content_type != "image/svg+xml")
+
+    @property
+    def is_signed(self) -> bool:
+        return any(each.endswith("digital-signature-xmlsignature+xml") for each in self.content_types.values())
+
+
+class PackageReader(Reader):
+    """A file that waits for room holds only its bytes, so its list of parts is read once to weigh it, and again."""
+
+    @staticmethod
+    def unpacked_size(data: bytes, settings: Settings) -> int:
+        return Package(data, settings.max_unpacked_bytes).xml_bytes
+
+    def read(self, data: bytes, encoding: str | None, settings: Settings) -> File:
+        package = Package(data, settings.max_unpacked_bytes)
+        file = self.parse(package, data)
+        package.verify()
+        if package.is_signed:
+            file.warnings.append(SIGNED)
+        return file
+
+    @abstractmethod
+    def parse(self, package: Package, data: bytes) -> File:
+        """If nothing changes, the file writes `data`, byte for byte."""

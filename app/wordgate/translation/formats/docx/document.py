@@ -12,7 +12,6 @@ from operator import attrgetter
 
 from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.core.pacing import pace
-from wordgate.core.settings import Settings
 from wordgate.translation.documents import Document, File, Location, SentenceNotice
 from wordgate.translation.formats.archives import CHUNK_BYTES, in_chunks
 from wordgate.translation.formats.bad_files import damaged
@@ -27,8 +26,7 @@ from wordgate.translation.formats.docx.comments import (
 from wordgate.translation.formats.docx.parts import PartReader, Stretch
 from wordgate.translation.formats.docx.settings import Target
 from wordgate.translation.formats.limits import Budget
-from wordgate.translation.formats.packages import Package
-from wordgate.translation.formats.reader import Reader
+from wordgate.translation.formats.packages import Package, PackageReader
 from wordgate.translation.formats.runs import read_runs
 from wordgate.translation.formats.xml_elements import Edit, safe_encoding
 from wordgate.translation.formats.xml_parser import end_of_tag
@@ -44,14 +42,9 @@ _TAKE_COMMENTS = (_BODY, "footnotes", "endnotes")
 _SPACE_ATTRIBUTE = re.compile(rb"""\sxml:space\s*+=\s*+(?:"\w*+"|'\w*+')""")
 
 
-class DocxReader(Reader):
-    @staticmethod
-    def unpacked_size(data: bytes, settings: Settings) -> int:
-        return Package(data, settings.max_unpacked_bytes).xml_bytes
-
-    def read(self, data: bytes, encoding: str | None, settings: Settings) -> File:
-        """A document in which nothing changes comes back byte for byte."""
-        package, target = Package(data, settings.max_unpacked_bytes), Target(self.language)
+class DocxReader(PackageReader):
+    def parse(self, package: Package, data: bytes) -> File:
+        target = Target(self.language)
         if _TYPE.format(_BODY) not in package.content_types.values():
             raise damaged("it has no text of a Word document")
         document: Document = []
@@ -59,7 +52,6 @@ class DocxReader(Reader):
             label: _Part(name, package.read_xml(name), label, target, document, self.budget)
             for label, name in _labelled_parts(package)
         }
-        package.verify()
         writer = _Writer(data, package, parts)
         return File(document, writer.write, mark=writer.mark)
 

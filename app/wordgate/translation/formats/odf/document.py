@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from wordgate.core.pacing import pace
 from wordgate.core.settings import Settings
-from wordgate.translation.documents import File, Notice, Passage, SentenceNotice
+from wordgate.translation.documents import File, Passage, SentenceNotice
+from wordgate.translation.formats.archives import SIGNED
 from wordgate.translation.formats.bad_files import damaged
 from wordgate.translation.formats.docx.comments import describe_doubts
 from wordgate.translation.formats.odf.body import BodyReader, Reading
@@ -19,7 +20,6 @@ from wordgate.translation.formats.reader import Reader
 from wordgate.translation.formats.xml_elements import Element, escaped, find_elements
 
 SAMPLED_PASSAGES, SAMPLE_CHARACTERS = 100, 200
-SIGNED = Notice("signature_voided", "The file has a digital signature, which is not valid for its translation.")
 
 
 class OdtReader(Reader):

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from wordgate.core.listing import first_few
 from wordgate.core.pacing import pace
-from wordgate.core.settings import Settings
 from wordgate.translation.documents import Document, File, Location, Notice
 from wordgate.translation.formats.archives import in_chunks
 from wordgate.translation.formats.bad_files import damaged
@@ -12,11 +11,10 @@ from wordgate.translation.formats.drawingml import DrawingPart
 from wordgate.translation.formats.drawingml_paragraphs import Styles, list_styles, number
 from wordgate.translation.formats.fitting import SMALLEST_UNREMARKED_SCALE
 from wordgate.translation.formats.limits import Budget
-from wordgate.translation.formats.packages import Package
+from wordgate.translation.formats.packages import Package, PackageReader
 from wordgate.translation.formats.pptx.autofit import fit_shape, fit_table, room_below
 from wordgate.translation.formats.pptx.charts import Workbooks, read_chart
 from wordgate.translation.formats.pptx.shapes import EMU_PER_PT, ShapeTree
-from wordgate.translation.formats.reader import Reader
 from wordgate.translation.formats.xml_elements import Element, find_elements
 
 # By the kind of a slide's relationship to it, in the order of reading.
@@ -37,17 +35,10 @@ _WARNINGS = {
 }
 
 
-class PptxReader(Reader):
-    @staticmethod
-    def unpacked_size(data: bytes, settings: Settings) -> int:
-        return Package(data, settings.max_unpacked_bytes).xml_bytes
-
-    def read(self, data: bytes, encoding: str | None, settings: Settings) -> File:
-        """A presentation in which nothing changes comes back byte for byte."""
-        package = Package(data, settings.max_unpacked_bytes)
+class PptxReader(PackageReader):
+    def parse(self, package: Package, data: bytes) -> File:
         presentation = _Presentation(package, self.language, self.budget)
         presentation.read()
-        package.verify()
         return File(presentation.document, lambda _: presentation.write() or data, presentation.warnings)
 
 

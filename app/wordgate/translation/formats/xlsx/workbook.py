@@ -4,14 +4,12 @@ import re
 from collections.abc import Sequence
 
 from wordgate.core.pacing import pace
-from wordgate.core.settings import Settings
 from wordgate.translation.documents import File, Notice
 from wordgate.translation.formats.archives import CHUNK_BYTES
 from wordgate.translation.formats.bad_files import damaged
 from wordgate.translation.formats.cells import LISTED_SHEETS, is_prose, sheet_names_kept
 from wordgate.translation.formats.columns import find_header, unknown_column
-from wordgate.translation.formats.packages import Package
-from wordgate.translation.formats.reader import Reader
+from wordgate.translation.formats.packages import Package, PackageReader
 from wordgate.translation.formats.xlsx.comments import Comments
 from wordgate.translation.formats.xlsx.dependencies import Dependencies
 from wordgate.translation.formats.xlsx.drawings import Drawings
@@ -28,18 +26,12 @@ _CONTROL = re.compile(rb"""ObjectType=["'](?:Button|Checkbox|Radio|Label|GBox)""
 CONTROLS_KEPT = Notice("controls_kept", "The captions of buttons and other form controls are not translated.")
 
 
-class XlsxReader(Reader):
+class XlsxReader(PackageReader):
     takes_options = ("columns",)
 
-    @staticmethod
-    def unpacked_size(data: bytes, settings: Settings) -> int:
-        return Package(data, settings.max_unpacked_bytes).xml_bytes
-
-    def read(self, data: bytes, encoding: str | None, settings: Settings) -> File:
-        """A workbook in which nothing changes comes back byte for byte."""
-        book = Book(Package(data, settings.max_unpacked_bytes), self.language, self.budget)
+    def parse(self, package: Package, data: bytes) -> File:
+        book = Book(package, self.language, self.budget)
         workbook = _Workbook(book, self.options.columns)
-        book.package.verify()
         return File(book.document, lambda _: workbook.write() or data, book.warnings)
 
 
