@@ -212,6 +212,7 @@ const READERS_LABELS = new Map(Object.entries({
   text_in_formula: "inside a formula",
   translation_too_long: "too long for its place",
   text_shrunk: "may not fit",
+  formatting_lost: "formatting lost",
   plural_forms_added: "plural forms added",
   outdated_translation: "old translation",
 }));

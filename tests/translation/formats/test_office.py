@@ -4,11 +4,13 @@ import io
 import zipfile
 
 import docx
+import openpyxl
 import pptx
 import pytest
 import xlsxwriter
 
-from tests.support.rewriting import read_file
+from tests.support.rewriting import read_file, rewrite
+from wordgate.translation.text.placeholders import keeps_structure
 
 SIGNATURE = (
     '<Override PartName="/_xmlsignatures/sig1.xml" '
@@ -37,6 +39,49 @@ def office_file(name, *texts):
         run.text, run.font.bold = text, bool(i % 2)
     document.save(file)
     return file.getvalue()
+
+
+def written_runs(name, content):
+    """Those with text, each with whether it is bold."""
+    file = io.BytesIO(content)
+    if name == "a.xlsx":
+        runs = openpyxl.load_workbook(file, rich_text=True).active["B2"].value
+        return [(str(run), bool(hasattr(run, "font") and run.font.b)) for run in runs]
+    holder = docx.Document(file) if name == "a.docx" else pptx.Presentation(file).slides[0].shapes.title.text_frame
+    return [(run.text, run.font.bold) for run in holder.paragraphs[0].runs if run.text]
+
+
+@each_format
+def test_a_translation_may_leave_plain_text_without_words_but_not_bold(name):
+    (passage,) = read_file(name, office_file(name, "The ", "blue", " door")).document
+    assert keeps_structure(passage.text, passage.text.replace("The", ""))
+    assert not keeps_structure(passage.text, passage.text.replace("blue", "") + " bleue")
+
+
+@each_format
+def test_the_ending_of_an_ordinal_may_go(name):
+    file = read_file(name, office_file(name, "The 1", "st", " door"))
+    (passage,) = file.document
+    translation = passage.text.replace("st", ".")
+    assert keeps_structure(passage.text, translation)
+    passage.render(translation)
+    assert file.warnings == []
+
+
+@each_format
+def test_bold_within_a_word_takes_the_word(name):
+    written = rewrite(name, office_file(name, "It is un", "believ", "able now"))
+    assert written_runs(name, written) == [("IT IS ", False), ("UNBELIEVABLE", True), (" NOW", False)]
+
+
+@each_format
+def test_bold_that_cannot_be_kept_gets_a_located_warning(name):
+    file = read_file(name, office_file(name, "See https://a.org/", "news", " today"))
+    (passage,) = file.document
+    passage.render(passage.text.replace("See", "Siehe"))
+    (warning,) = file.warnings
+    assert (warning.code, warning.location) == ("formatting_lost", passage.location)
+    assert (warning.source, warning.translated) == ("See https://a.org/news today", "Siehe https://a.org/news today")
 
 
 @each_format

@@ -23,6 +23,7 @@ from wordgate.core.errors import BadInputError
 from wordgate.translation.formats.drawingml import DrawingPart
 from wordgate.translation.formats.fitting import Box, Paragraph, font_scale
 from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.notices import Warnings
 from wordgate.translation.formats.pptx.shapes import ShapeTree
 from wordgate.translation.text.placeholders import ANY, keeps_structure
 
@@ -282,6 +283,6 @@ def test_labels_that_a_chart_takes_from_cells_are_translated():
 
 def test_a_shape_holds_only_the_settings_that_fit_its_text():
     xml = bytearray(shape_xml("<a:r><a:t>Hay</a:t></a:r>", '<a:bodyPr wrap="none" other="1"/>').encode())
-    tree = ShapeTree(DrawingPart(xml, "de", Budget(), []), {})
+    tree = ShapeTree(DrawingPart(xml, "de", Budget(), [], Warnings()), {})
     tree.read({"slide": 1})
     assert tree.shapes[0].settings == {"wrap": "none"}

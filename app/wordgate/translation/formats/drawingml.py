@@ -17,7 +17,8 @@ from wordgate.translation.formats.drawingml_paragraphs import (
     style_of,
 )
 from wordgate.translation.formats.limits import Budget
-from wordgate.translation.formats.runs import read_runs
+from wordgate.translation.formats.notices import Warnings
+from wordgate.translation.formats.runs import Emphasis, Formatting, emphasis_of, read_runs
 from wordgate.translation.formats.xml_elements import (
     Edit,
     Element,
@@ -41,8 +42,8 @@ SAMPLE_CHARACTERS = 200
 class DrawingPart:
     """One part's XML. Its passages are added to `document`; once they are rendered, `edits` has what changes."""
 
-    def __init__(self, xml: bytearray, language: str, budget: Budget, document: Document) -> None:
-        self.xml, self.budget, self._document = xml, budget, document
+    def __init__(self, xml: bytearray, language: str, budget: Budget, document: Document, warnings: Warnings) -> None:
+        self.xml, self.budget, self._document, self._warnings = xml, budget, document, warnings
         self._tag, self.is_right_to_left = office_tag(language), is_right_to_left(language)
         self._encoding = safe_encoding(xml)
         self.edits: list[Edit] = []
@@ -178,7 +179,9 @@ class DrawingPart:
         for stretches, texts, after_fields in lines:
             fill = partial(self._fill, paragraph, stretches)
             links = {i for i, each in enumerate(stretches) if _is_link(each.runs[0])}
-            if passage := read_runs(texts, fill, location, self.budget, after_fields, links):
+            emphases = [_emphasis(each.runs[0]) for each in stretches]
+            formatting = Formatting(emphases, self._warnings, links, after_fields)
+            if passage := read_runs(texts, fill, location, self.budget, formatting):
                 self._document.append(passage)
 
     def _fill(self, paragraph: TextParagraph, stretches: list[Stretch], texts: list[str]) -> None:
@@ -216,6 +219,13 @@ def _text_of(run: Element) -> str:
     if run.name == "br":
         return "\n"
     return text.text if (text := run.first("t")) else ""
+
+
+def _emphasis(run: Element) -> Emphasis:
+    if not (settings := run.first("rPr")):
+        return frozenset()
+    colors = [(fill.name, color.get("val")) for fill in settings.elements() for color in fill.elements()]
+    return emphasis_of([*settings.attributes.items(), *colors])
 
 
 def _is_link(run: Element) -> bool:

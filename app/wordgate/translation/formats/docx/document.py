@@ -26,8 +26,9 @@ from wordgate.translation.formats.docx.comments import (
 from wordgate.translation.formats.docx.parts import PartReader, Stretch
 from wordgate.translation.formats.docx.settings import Target
 from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.notices import Warnings
 from wordgate.translation.formats.packages import Package, PackageReader
-from wordgate.translation.formats.runs import read_runs
+from wordgate.translation.formats.runs import Formatting, read_runs
 from wordgate.translation.formats.xml_elements import Edit, safe_encoding
 from wordgate.translation.formats.xml_parser import end_of_tag
 from wordgate.translation.languages.scripts import RIGHT_TO_LEFT_LETTER
@@ -48,12 +49,13 @@ class DocxReader(PackageReader):
         if _TYPE.format(_BODY) not in package.content_types.values():
             raise damaged("it has no text of a Word document")
         document: Document = []
+        warnings = Warnings()
         parts = {
-            label: _Part(name, package.read_xml(name), label, target, document, self.budget)
+            label: _Part(name, package.read_xml(name), label, target, document, self.budget, warnings)
             for label, name in _labelled_parts(package)
         }
         writer = _Writer(data, package, parts)
-        return File(document, writer.write, mark=writer.mark)
+        return File(document, writer.write, warnings.notices, writer.mark)
 
 
 class _Writer:
@@ -152,8 +154,16 @@ class _Part:
     """Its XML, and the changes to make to it. Its passages are added to `document`."""
 
     def __init__(
-        self, name: str, xml: bytearray, label: str, target: Target, document: Document, budget: Budget
+        self,
+        name: str,
+        xml: bytearray,
+        label: str,
+        target: Target,
+        document: Document,
+        budget: Budget,
+        warnings: Warnings,
     ) -> None:
+        self._warnings = warnings
         self.xml, self._label, self._target, self.is_changed = xml, label, target, False
         self._encoding = safe_encoding(xml)
         self.name, self.edits = name, _Edits()
@@ -182,7 +192,8 @@ class _Part:
         texts = ["".join(stretch.texts) for stretch in stretches]
         firsts = array("I", [len(self._places)])  # of each stretch, and of what follows
         links = {i for i, stretch in enumerate(stretches) if stretch.is_link and has_letters(texts[i])}
-        if not (passage := read_runs(texts, partial(self._fill, firsts), self._locate(paragraph), budget, links=links)):
+        formatting = Formatting([stretch.emphasis for stretch in stretches], self._warnings, links)
+        if not (passage := read_runs(texts, partial(self._fill, firsts), self._locate(paragraph), budget, formatting)):
             return
         document.append(passage)
         for stretch in stretches:

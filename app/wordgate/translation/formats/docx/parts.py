@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from wordgate.translation.formats.bad_files import damaged
 from wordgate.translation.formats.docx.settings import STRICT_NAMESPACE, WORD_NAMESPACE, Settings, Target, in_order
 from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.runs import Emphasis, emphasis_of
 from wordgate.translation.formats.xml_elements import Edit
 from wordgate.translation.formats.xml_parser import XmlParser, end_of_tag
 from wordgate.translation.languages.scripts import reads_right_to_left
@@ -40,6 +41,7 @@ class Stretch:
     """Text of one formatting, which Word may have split for no visible reason."""
 
     is_link: bool
+    emphasis: Emphasis
     places: list[Place] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
 
@@ -80,6 +82,7 @@ class PartReader:
     ) -> None:
         self._xml, self._target, self._budget, self._on_line, self._on_edit = xml, target, budget, on_line, on_edit
         self._shared: dict[bytes, bytes] = {}  # most runs have the same settings
+        self._emphases: dict[Emphasis, Emphasis] = {}
         self._prefixes: set[str] = set()
         self._local_names: dict[str, str] = {}
         self._starts = [0]  # of each open element
@@ -192,11 +195,16 @@ class PartReader:
             self._target.set_run(run.settings, run.prefix)
             run.edit = self._rewritten(run)
         if paragraph.previous != (run.parent_start, run.style):
-            paragraph.stretches.append(Stretch(bool(_LINK.match(self._xml, run.parent_start))))
+            paragraph.stretches.append(Stretch(bool(_LINK.match(self._xml, run.parent_start)), self._emphasis(run)))
         paragraph.previous = (run.parent_start, run.style)
         paragraph.stretches[-1].places.append(Place(start, self._expat.CurrentByteIndex, run.edit))
         paragraph.stretches[-1].texts.append(text)
         paragraph.sample = (paragraph.sample + text[:SAMPLE_CHARACTERS])[:SAMPLE_CHARACTERS]
+
+    def _emphasis(self, run: _Element) -> Emphasis:
+        values = ((name, each.get(f"{run.prefix}val", "")) for name, each in run.style.items())
+        emphasis = emphasis_of(values)
+        return self._emphases.setdefault(emphasis, emphasis)
 
     def _end_line(self, paragraph: _Element) -> None:
         if stretches := paragraph.stretches:

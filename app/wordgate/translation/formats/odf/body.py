@@ -1,14 +1,14 @@
 """Find the prose in one part. This reads a text document's; slides and sheets add their own rules."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from wordgate.core.pacing import pace
-from wordgate.translation.documents import Document, Location, Notice, SentenceNotice, unless_unchanged
+from wordgate.translation.documents import Document, Location, Notice, unless_unchanged
 from wordgate.translation.formats.archives import linked_name
 from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.notices import Warnings
 from wordgate.translation.formats.odf.package import CONTENT, OpenDocument
 from wordgate.translation.formats.odf.paragraphs import Line, ParagraphReader
 from wordgate.translation.formats.odf.parts import Part, written_name
@@ -16,7 +16,6 @@ from wordgate.translation.formats.odf.styles import Styles
 from wordgate.translation.formats.xml_elements import Element, escaped, find_elements
 from wordgate.translation.text.segmenting import has_letters
 
-MAX_LOCATED_WARNINGS, LONGEST_QUOTATION = 1000, 500
 PARAGRAPHS, CELLS = ("p", "h"), ("table-cell", "covered-table-cell")
 _STYLES = ("style", "default-style", "page-layout")
 _PLAIN_TEXTS = frozenset(
@@ -54,21 +53,9 @@ class Reading:
     budget: Budget
     document: Document = field(default_factory=list)
     styles: list[Styles] = field(default_factory=list)  # of each part that has been read; styles.xml comes first
-    warnings: list[Notice] = field(default_factory=list)  # writing may add to them
+    warnings: Warnings = field(default_factory=Warnings)
     before_writing: list[Callable[[], None]] = field(default_factory=list)
     objects: set[str] = field(default_factory=set)
-    warned: Counter[str] = field(default_factory=Counter)  # by code
-
-    def warn(self, notice: Notice, most: int = 1) -> None:
-        self.warned[notice.code] += 1
-        if self.warned[notice.code] <= most:
-            self.warnings.append(notice)
-        elif most > 1 and self.warned[notice.code] == most + 1:
-            self.warnings.append(Notice(notice.code, f"There are more of these than the {most} that are listed."))
-
-    def warn_at(self, code: str, message: str, source: str, translated: str, location: Location) -> None:
-        quotations = source[:LONGEST_QUOTATION], translated[:LONGEST_QUOTATION]
-        self.warn(SentenceNotice(code, message, *quotations, location), MAX_LOCATED_WARNINGS)
 
 
 class BodyReader:
@@ -146,7 +133,7 @@ class BodyReader:
         for link in reader.links:
             self.enter(link, [*around, paragraph])
         if any(each.name in _FIELDS_WITH_TEXT and has_letters(each.text) for each in reader.inner):
-            self.reading.warn(FIELD_LEFT)
+            self.reading.warnings.add(FIELD_LEFT)
         # A field may be called text:title.
         inner = [each for each in reader.inner if each.name != "title"]
         self.visit_each(inner, paragraph, around)
@@ -216,7 +203,7 @@ class BodyReader:
                 self.reading.objects.add(folder)
                 _ChartReader(self.reading, name, self.locate(around), self.translates_chart_data).read()
         elif kind != "formula" and (name in package or folder in package):
-            self.reading.warn(OTHER_OBJECT)
+            self.reading.warnings.add(OTHER_OBJECT)
 
 
 def with_translations(value: str, lines: list[Line]) -> str:
@@ -245,4 +232,4 @@ class _ChartReader(BodyReader):
         return "table" in names and ("g" in names or not self._translates_data)
 
     def _read_object(self, element: Element, around: list[Element]) -> None:
-        self.reading.warn(OTHER_OBJECT)
+        self.reading.warnings.add(OTHER_OBJECT)

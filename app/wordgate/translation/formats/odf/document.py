@@ -48,8 +48,10 @@ class OdtReader(Reader):
         writer = _Writer(data, reading, body, target)
         package.verify()
         if package.is_signed:
-            reading.warn(SIGNED)
-        return File(reading.document, writer.write, reading.warnings, writer.mark if self.kind == "text" else None)
+            reading.warnings.add(SIGNED)
+        return File(
+            reading.document, writer.write, reading.warnings.notices, writer.mark if self.kind == "text" else None
+        )
 
     @property
     def _is_partial(self) -> bool:

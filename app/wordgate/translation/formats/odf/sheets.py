@@ -62,7 +62,7 @@ class SheetsReader(BodyReader):
         self.reading.before_writing.append(self._refresh_results)
         self.reading.before_writing.insert(0, self._withdraw_harmful)
         if not self._columns and (names := [sheet.name[:40] for sheet in self._sheets if is_prose(sheet.name)]):
-            self.reading.warn(sheet_names_kept(names))
+            self.reading.warnings.add(sheet_names_kept(names))
 
     def _survey(self, element: Element, around: list[Element]) -> None:
         if not self._cursor.enter(element, around):
@@ -124,7 +124,7 @@ class SheetsReader(BodyReader):
         self._is_cell_left = self.is_value(cell) or not chosen or not is_wanted(text, bool(self._columns))
         if not self._is_cell_left and self._dependencies.needs(text, area):
             self._is_cell_left = True
-            self.reading.warn_at("kept_for_formulas", _NEEDED, text, text, self.locate([*around, cell]))
+            self.reading.warnings.add_at("kept_for_formulas", _NEEDED, text, text, self.locate([*around, cell]))
         if cell.get("value-type") == "string" and _REFERENCE.search(cell.get("formula")):
             self.reading.budget.count("tags")
             self._results.append(cell)
@@ -191,7 +191,7 @@ class SheetsReader(BodyReader):
         for old, new, text, lines, location in changed:
             pace()
             if len(sources[new]) > 1 or len(translations[old]) > 1 or self._dependencies.names(new):
-                self.reading.warn_at("kept_for_formulas", _WOULD_CHANGE, text, text, location)
+                self.reading.warnings.add_at("kept_for_formulas", _WOULD_CHANGE, text, text, location)
                 for line in lines:
                     line.withdraw()
 

@@ -174,7 +174,7 @@ class SlidesReader(BodyReader):
         if scale < SMALLEST_UNREMARKED_SCALE:
             lines = [line for text in holder.texts for line in text.lines]
             source, translated = (" ".join(map(attrgetter(side), lines)) for side in ("source", "translated"))
-            self.reading.warn_at("text_shrunk", _SHRUNK, source, translated, holder.location)
+            self.reading.warnings.add_at("text_shrunk", _SHRUNK, source, translated, holder.location)
 
     def _measured(self, holder: _Holder) -> tuple[list[Paragraph], list[Paragraph]]:
         source, translation = [], []

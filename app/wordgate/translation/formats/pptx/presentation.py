@@ -11,6 +11,7 @@ from wordgate.translation.formats.drawingml import DrawingPart
 from wordgate.translation.formats.drawingml_paragraphs import Styles, list_styles, number
 from wordgate.translation.formats.fitting import SMALLEST_UNREMARKED_SCALE
 from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.notices import Warnings
 from wordgate.translation.formats.packages import Package, PackageReader
 from wordgate.translation.formats.pptx.autofit import fit_shape, fit_table, room_below
 from wordgate.translation.formats.pptx.charts import Workbooks, read_chart
@@ -39,14 +40,14 @@ class PptxReader(PackageReader):
     def parse(self, package: Package, data: bytes) -> File:
         presentation = _Presentation(package, self.language, self.budget)
         presentation.read()
-        return File(presentation.document, lambda _: presentation.write() or data, presentation.warnings)
+        return File(presentation.document, lambda _: presentation.write() or data, presentation.warnings.notices)
 
 
 class _Presentation:
     def __init__(self, package: Package, language: str, budget: Budget) -> None:
         self._package, self._language, self._budget = package, language, budget
         self.document: Document = []
-        self.warnings: list[Notice] = []
+        self.warnings = Warnings()
         self._parts: dict[str, DrawingPart] = {}
         self._defaults: Styles = {}
         self._height_pt = 0.0
@@ -169,7 +170,8 @@ class _Presentation:
         return renamed
 
     def _open(self, name: str) -> DrawingPart:
-        self._parts[name] = DrawingPart(self._package.read_xml(name), self._language, self._budget, self.document)
+        xml = self._package.read_xml(name)
+        self._parts[name] = DrawingPart(xml, self._language, self._budget, self.document, self.warnings)
         return self._parts[name]
 
     def _related(self, name: str, kind: str, only_xml: bool = True) -> list[str]:
@@ -178,7 +180,7 @@ class _Presentation:
     def _warn(self, code: str) -> None:
         if slides := sorted(self._warned[code]):
             named = f"slide{'s' * (len(slides) > 1)} {first_few(slides, MOST_SLIDES_NAMED)}"
-            self.warnings.append(Notice(code, _WARNINGS[code].format(named)))
+            self.warnings.add(Notice(code, _WARNINGS[code].format(named)))
 
 
 def _add_comment(part: DrawingPart, element: Element, location: Location) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Location, unless_unchanged
-from wordgate.translation.formats.runs import read_runs
+from wordgate.translation.formats.runs import Formatting, read_runs
 from wordgate.translation.formats.xlsx.parts import LONGEST_CELL, Book, Part, RichText, decoded, length_of
 from wordgate.translation.formats.xml_elements import Element, find_elements, set_attribute
 from wordgate.translation.text.placeholders import ANY, Placeholders
@@ -68,7 +68,9 @@ class Comments:
                 part.edits.append(holder.filled(part.rich_content(rich.looks, texts)))
 
         rest = rich.texts[0].removeprefix(signature)
-        if passage := read_runs([rest, *rich.texts[1:]] if rest else rich.texts[1:], fill, location, self._book.budget):
+        first = 0 if rest else 1
+        formatting = Formatting(rich.emphases[first:], self._book.warnings)
+        if passage := read_runs([rest, *rich.texts[1:]][first:], fill, location, self._book.budget, formatting):
             self._book.document.append(passage)
 
     def _add_threaded(self, part: Part, comment: Element) -> None:

@@ -5,19 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from wordgate.core.pacing import pace
-from wordgate.translation.documents import Document, Location, Notice, SentenceNotice
+from wordgate.translation.documents import Document, Location
 from wordgate.translation.formats.bad_files import damaged
 from wordgate.translation.formats.drawingml import DrawingPart
 from wordgate.translation.formats.limits import Budget
+from wordgate.translation.formats.notices import Warnings
 from wordgate.translation.formats.packages import Package
+from wordgate.translation.formats.runs import Emphasis, emphasis_of
 from wordgate.translation.formats.xml_elements import Edit, Element, escaped, safe_encoding
 from wordgate.translation.formats.xml_parser import NOT_XML
 
 LONGEST_CELL = 32_767
-# Of each code. A warning repeats its text, and a sheet may have a kept key in every row.
-MAX_LOCATED_WARNINGS, LONGEST_QUOTATION = 1000, 500
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _LIKE_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
+_SETTING = re.compile(rb"""<(?:[\w.-]++:)?(\w++)(?:\s++\w++\s*+=\s*+["'](\w*+))?""")
 
 
 def decoded(text: str) -> str:
@@ -66,6 +67,13 @@ class RichText:
     def plain(self) -> str:
         return "".join(self.texts)
 
+    @property
+    def emphases(self) -> list[Emphasis]:
+        return [
+            emphasis_of((found[1].decode(), (found[2] or b"").decode()) for found in _SETTING.finditer(look))
+            for look in self.looks
+        ]
+
 
 class Part(DrawingPart):
     prefix = ""  # of SpreadsheetML's elements
@@ -94,15 +102,14 @@ class Book:
     def __init__(self, package: Package, language: str, budget: Budget) -> None:
         self.package, self.language, self.budget = package, language, budget
         self.document: Document = []
-        self.warnings: list[Notice] = []
+        self.warnings = Warnings()
         self.parts: dict[str, Part] = {}
-        self._counts: dict[str, int] = {}
 
     def open(self, name: str) -> Part:
         xml = self.package.read_xml(name)
         if b"\0" in xml[:4]:  # UTF-16 without its mark
             raise damaged()
-        self.parts[name] = Part(xml, self.language, self.budget, self.document)
+        self.parts[name] = Part(xml, self.language, self.budget, self.document, self.warnings)
         return self.parts[name]
 
     def open_related(self, name: str, *kinds: str) -> Iterable[tuple[str, str, Part]]:
@@ -113,12 +120,7 @@ class Book:
                 yield related.kind, related.target, self.open(related.target)
 
     def warn_of_kept(self, code: str, message: str, text: str, location: Location) -> None:
-        count = self._counts[code] = self._counts.get(code, 0) + 1
-        if count <= MAX_LOCATED_WARNINGS:
-            quotation = text[:LONGEST_QUOTATION]
-            self.warnings.append(SentenceNotice(code, message, quotation, quotation, location))
-        elif count == MAX_LOCATED_WARNINGS + 1:
-            self.warnings.append(Notice(code, f"More texts were kept than the {MAX_LOCATED_WARNINGS} that are listed."))
+        self.warnings.add_at(code, message, text, text, location)
 
     def fits(self, translation: str, longest: int, source: str, location: Location) -> bool:
         """Excel takes a file with a longer text for damaged. Warns if it does not."""

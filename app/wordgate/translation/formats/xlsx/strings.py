@@ -10,7 +10,7 @@ from wordgate.translation.documents import Location
 from wordgate.translation.formats.bad_files import damaged
 from wordgate.translation.formats.cells import NamedTexts
 from wordgate.translation.formats.columns import cell_name, is_wanted
-from wordgate.translation.formats.runs import read_runs
+from wordgate.translation.formats.runs import Formatting, read_runs
 from wordgate.translation.formats.xlsx.formulas import Use
 from wordgate.translation.formats.xlsx.parts import LONGEST_CELL, Book, Part, RichText
 from wordgate.translation.formats.xml_elements import Element, find_elements, set_attribute
@@ -102,7 +102,11 @@ class CellTexts:
                 continue
             if text.use and (plain.casefold() in staying or plain in self._named):
                 self._book.warn_of_kept("kept_for_formulas", _NEEDED, plain, text.location)
-            elif passage := read_runs(text.rich.texts, text.keep_translation, text.location, self._book.budget):
+                continue
+            formatting = Formatting(text.rich.emphases, self._book.warnings)
+            if passage := read_runs(
+                text.rich.texts, text.keep_translation, text.location, self._book.budget, formatting
+            ):
                 self._book.document.append(passage)
 
     def settle(self) -> dict[str, str]:

@@ -32,7 +32,7 @@ class XlsxReader(PackageReader):
     def parse(self, package: Package, data: bytes) -> File:
         book = Book(package, self.language, self.budget)
         workbook = _Workbook(book, self.options.columns)
-        return File(book.document, lambda _: workbook.write() or data, book.warnings)
+        return File(book.document, lambda _: workbook.write() or data, book.warnings.notices)
 
 
 class _Workbook:
@@ -153,9 +153,9 @@ class _Workbook:
     def _warn_of_the_rest(self) -> None:
         package = self._book.package
         if names := [sheet.name for sheet in self._sheets.values() if is_prose(sheet.name)]:
-            self._book.warnings.append(sheet_names_kept(names))
+            self._book.warnings.add(sheet_names_kept(names))
         if any(name.endswith(".vml") and _has_controls(package, name) for name in package):
-            self._book.warnings.append(CONTROLS_KEPT)
+            self._book.warnings.add(CONTROLS_KEPT)
 
     def _ask_for_calculation(self) -> None:
         """A result that is made of translated text in a roundabout way is out of date until then."""
