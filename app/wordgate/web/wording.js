@@ -210,6 +210,7 @@ const DOUBTS = new Map(Object.entries({
 const READERS_LABELS = new Map(Object.entries({
   kept_for_formulas: "kept for a formula",
   text_in_formula: "inside a formula",
+  text_in_number_format: "in a number format",
   translation_too_long: "too long for its place",
   text_shrunk: "may not fit",
   formatting_lost: "formatting lost",

@@ -292,3 +292,12 @@ def test_the_copies_of_a_large_style_are_bounded():
     frames = "".join(frame_of(f"g{i}", '<text:p text:style-name="large">Hay</text:p>') for i in range(40))
     with pytest.raises(TooLargeError, match="styles"):
         rewrite("a.odp", slide_of(frames, styles), lambda text: text * 2)
+
+
+def test_words_in_a_number_format_get_a_warning_at_its_first_cell():
+    style = '<n:number-style xmlns:n="urn:n"><n:number/><n:text> {}</n:text></n:number-style>'.format
+    number = '<table:table-cell office:value-type="float"><text:p>{}</text:p></table:table-cell>'.format
+    row = cell("Some days") + "".join(map(number, ["2 kg", "3 days", "4 days"]))
+    table = f'<table:table table:name="S1"><table:table-row>{row}</table:table-row></table:table>'
+    (warning,) = read_file("a.ods", open_document("spreadsheet", table, style("days") + style("kg"))).warnings
+    assert (warning.code, warning.source, warning.location["cell"]) == ("text_in_number_format", "3 days", "C1")

@@ -318,3 +318,19 @@ def test_every_choice_that_leads_to_a_dependent_list_is_kept():
 )
 def test_common_idioms_that_read_no_letters_keep_nothing_back(formula):
     assert len(read_file("a.xlsx", workbook_file(row_of("Paid", "Too late") + row_of(f"={formula}"))).document) == 2
+
+
+def test_words_in_a_number_format_get_a_warning_at_its_first_cell():
+    worded = ['0 "days"', r"0\ \w\e\e\k\s", '"Yes";;"No"']
+    plain = ['0.0 "kg"', '[Red][$EUR-407] #,##0_W;"-"', "dddd, d mmmm yyyy", 'yyyy-mm-dd"T"hh:mm AM/PM']
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet("S1")
+        for column, code in enumerate(worded + plain):
+            sheet.write_column(0, column, ["Time left", 2, 3], book.add_format({"num_format": code}))
+        late = book.add_format({"num_format": '0 "late"'})
+        sheet.conditional_format("D2:D3", {"type": "cell", "criteria": ">", "value": 2, "format": late})
+    written, warnings = translated(file.getvalue())
+    assert {each.code for each in warnings} == {"text_in_number_format"}
+    places = [(each.source, each.location["cell"]) for each in warnings]
+    assert places == [*zip(worded, ["A2", "B2", "C2"], strict=True), ('0 "late"', "D2")]
+    assert opened(written).active["A2"].number_format == worded[0]

@@ -15,6 +15,7 @@ LONGEST_VALUE = 2000
 # Each is tried on every text.
 MAX_PATTERNS = 500
 LISTED_SHEETS = 10
+IN_NUMBER_FORMAT = "Words in a number format are not translated. Change them in the format of the cells."
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)"
@@ -59,6 +60,11 @@ def is_prose(text: str) -> bool:
     text = text.strip()
     is_value = len(text) <= LONGEST_VALUE and _VALUE.fullmatch(text) and not _HEADING.fullmatch(text)
     return has_letters(text) and not is_value
+
+
+def is_format_prose(text: str) -> bool:
+    """Of what a number format shows beside its number: `days`, but not `kg` or `EUR`."""
+    return is_prose(text) and is_prose(f"1 {text.strip()}")
 
 
 def column_letters(number: int) -> str:

@@ -9,12 +9,13 @@ from itertools import pairwise
 
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Location
-from wordgate.translation.formats.cells import comparable, is_prose, sheet_names_kept
+from wordgate.translation.formats.cells import IN_NUMBER_FORMAT, comparable, is_prose, sheet_names_kept
 from wordgate.translation.formats.columns import HEAD_ROWS, cell_name, find_header, is_wanted, unknown_column
 from wordgate.translation.formats.locations import short_key
 from wordgate.translation.formats.odf.body import CELLS, PARAGRAPHS, BodyReader, Reading, with_translations
 from wordgate.translation.formats.odf.dependencies import Dependencies
 from wordgate.translation.formats.odf.grid import Area, Cursor, text_of
+from wordgate.translation.formats.odf.number_formats import NUMBER_STYLES, FormatWords
 from wordgate.translation.formats.odf.paragraphs import Line
 from wordgate.translation.formats.odf.parts import Piece, written_name
 from wordgate.translation.formats.odf.styles import Styles
@@ -44,6 +45,9 @@ class SheetsReader(BodyReader):
         super().__init__(reading, name, shared)
         self._columns, self._cursor, self._dependencies = columns, Cursor(), Dependencies(reading.budget)
         self._sheets: list[_Sheet] = []
+        self._format_words = FormatWords()
+        if shared:
+            find_elements(shared.part.xml, NUMBER_STYLES, lambda style, _: self._format_words.note(style))
         self._is_cell_left, self._lines = False, list[Line]()
         self._compared: list[tuple[str, list[Line], Location]] = []  # cells whose text a formula may compare
         self._translated: dict[str, list[Line]] = {}  # by the cell's text
@@ -51,7 +55,7 @@ class SheetsReader(BodyReader):
         self._texts: list[tuple[str, int, Area]] = []  # each with its sheet's number
 
     def read(self) -> None:
-        find_elements(self.part.xml, CELLS, self._survey, self._survey)
+        find_elements(self.part.xml, NUMBER_STYLES.union(CELLS), self._survey, self._survey)
         self._choose_columns()
         for text, number, area in self._texts:
             pace()
@@ -65,6 +69,9 @@ class SheetsReader(BodyReader):
             self.reading.warnings.add(sheet_names_kept(names))
 
     def _survey(self, element: Element, around: list[Element]) -> None:
+        if element.name in NUMBER_STYLES:
+            self._format_words.note(element)
+            return
         if not self._cursor.enter(element, around):
             if self._cursor.number == len(self._sheets):
                 self._sheets.append(_Sheet(self._cursor.sheet))
@@ -125,6 +132,10 @@ class SheetsReader(BodyReader):
         if not self._is_cell_left and self._dependencies.needs(text, area):
             self._is_cell_left = True
             self.reading.warnings.add_at("kept_for_formulas", _NEEDED, text, text, self.locate([*around, cell]))
+        is_number = cell.get("value-type", "string") != "string"
+        if is_number and not self._columns and self._format_words.first_shown_in(text):
+            location = self.locate([*around, cell])
+            self.reading.warnings.add_at("text_in_number_format", IN_NUMBER_FORMAT, text, text, location)
         if cell.get("value-type") == "string" and _REFERENCE.search(cell.get("formula")):
             self.reading.budget.count("tags")
             self._results.append(cell)

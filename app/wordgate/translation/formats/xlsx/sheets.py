@@ -12,6 +12,7 @@ from wordgate.translation.formats.xlsx.areas import LAST_COLUMN, Areas, area_of
 from wordgate.translation.formats.xlsx.dependencies import Dependencies, PlacedFormula, is_pieced
 from wordgate.translation.formats.xlsx.formulas import Use, may_read_text
 from wordgate.translation.formats.xlsx.labels import LABELLED, Labels
+from wordgate.translation.formats.xlsx.number_formats import NumberFormats
 from wordgate.translation.formats.xlsx.parts import Book, Part, RichText, decoded
 from wordgate.translation.formats.xlsx.rules import RULES, add_rule
 from wordgate.translation.formats.xlsx.strings import CellText, CellTexts
@@ -32,7 +33,10 @@ class _Result:
 
 
 class Sheet:
-    def __init__(self, name: str, part: Part, book: Book, texts: CellTexts, dependencies: Dependencies) -> None:
+    def __init__(
+        self, name: str, part: Part, book: Book, texts: CellTexts, dependencies: Dependencies, formats: NumberFormats
+    ) -> None:
+        self._formats = formats
         self.name, self.part, self._texts, self._dependencies = name, part, texts, dependencies
         self.labels = Labels(name, part, book)
         self.text_formulas: list[PlacedFormula] = []  # those whose result may be a text
@@ -133,6 +137,8 @@ class Sheet:
             add_rule(element, self.name, self._dependencies)
         if element.name in LABELLED:
             self.labels.note(element)
+        if element.name == "conditionalFormatting":
+            self._formats.note_conditions(element, self.name)
 
     def _add_cell(self, cell: Element) -> None:
         letters = cell.attributes.get("r", "")[:12].rstrip("0123456789")
@@ -144,6 +150,7 @@ class Sheet:
         kind, value = cell.attributes.get("t"), children.get("v")
         if value and not value.children:
             value = None
+        self._formats.note_cell(cell, self.name, self._row, self._column)
         if "f" in children:
             self._add_formula(children["f"], kind, value)
         elif kind == "inlineStr" and "is" in children:

@@ -13,6 +13,7 @@ from wordgate.translation.formats.packages import Package, PackageReader
 from wordgate.translation.formats.xlsx.comments import Comments
 from wordgate.translation.formats.xlsx.dependencies import Dependencies
 from wordgate.translation.formats.xlsx.drawings import Drawings
+from wordgate.translation.formats.xlsx.number_formats import NumberFormats
 from wordgate.translation.formats.xlsx.parts import Book, decoded
 from wordgate.translation.formats.xlsx.rules import add_pivot_cache, add_pivot_table
 from wordgate.translation.formats.xlsx.sheets import Sheet
@@ -49,6 +50,7 @@ class _Workbook:
         self._dependencies = Dependencies([decoded(sheet.get("name")) for sheet in listed])
         self._texts = CellTexts(book, self._dependencies.named)
         self._drawings = Drawings(book, translates=not columns)
+        self._formats = NumberFormats(book)
         self._sheets: dict[str, Sheet] = {}  # by their parts' names
         self._tables: list[TablePart] = []
         self._comments: list[Comments] = []
@@ -94,7 +96,7 @@ class _Workbook:
                 if element.get("id"):
                     raise damaged(f"its sheet {name!r} is missing")
             elif related.target not in book.parts and related.kind in ("worksheet", "chartsheet"):
-                sheet = Sheet(name, book.open(related.target), book, self._texts, self._dependencies)
+                sheet = Sheet(name, book.open(related.target), book, self._texts, self._dependencies, self._formats)
                 self._sheets[related.target] = sheet
                 for kind, _, part in book.open_related(related.target, "table", "pivotTable"):
                     if kind == "table":
@@ -113,6 +115,8 @@ class _Workbook:
         for name, content_type in book.package.content_types.items():
             if name not in book.parts and content_type.endswith(("pivotcachedefinition+xml", "slicercache+xml")):
                 add_pivot_cache(book.open(name), dependencies)
+        for _, _, part in () if self._columns else book.open_related(self._name, "styles"):
+            self._formats.read(part)
         for sheet in self._sheets.values():
             sheet.read()
         for table in self._tables:
