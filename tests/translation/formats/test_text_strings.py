@@ -103,6 +103,17 @@ def test_a_bad_file_is_explained(name, data, cause):
         read_file(name, data)
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [unit("Auf", "new"), plural("new", one="", other="Auf"), {"stringSet": {"state": "new", "values": ["Auf"]}}],
+)
+def test_a_catalog_keeps_and_names_text_that_is_marked_as_new(typed):
+    catalog = xcode({"Open": {"localizations": {"de": typed}}})
+    [warning] = read_file("a.xcstrings", catalog.encode()).warnings
+    assert (rewrite("a.xcstrings", catalog), warning.code) == (catalog, "targets_kept")
+    assert warning.message.endswith(": Open.")
+
+
 def test_a_catalog_gains_the_target_in_xcodes_layout():
     def catalog(is_done):
         def added(localization):

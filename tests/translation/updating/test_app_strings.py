@@ -276,9 +276,10 @@ def test_a_comment_is_kept_though_its_digest_is_that_of_an_attribute():
     assert comment in Pair("xml", source).edit("<plurals", f"{comment}<plurals").change("Closed", "Shut").output
 
 
-def test_text_typed_into_a_catalogs_new_string_is_reported():
+def test_text_typed_into_a_catalogs_new_string_is_kept():
     def catalog(value):
         german = {"de": {"stringUnit": {"state": "new", "value": value}}}
         return json.dumps({"sourceLanguage": "en", "strings": {"Open": {"localizations": german}}})
 
-    assert [Pair("xcstrings", catalog(each)).adopt(catalog(each)).reported for each in ("Open", "Auf")] == [[], ["Auf"]]
+    copied, typed = (Pair("xcstrings", catalog(each)).adopt(catalog(each)) for each in ("Open", "Auf"))
+    assert ('"OPEN"' in copied.output, typed.output) == (True, catalog("Auf"))

@@ -1,7 +1,6 @@
 """Update one language of an Xcode string catalog, which is its own output."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -62,8 +61,6 @@ class StringCatalogs(Merger):
                 and before[key].output == record.output
                 and (key not in changed or _is_left(self._strings[key]))
             )
-            if key in before and key not in changed and not is_kept and (lost := self._unfinished_text(key)):
-                remarks.append(Remark(1, f"{key[:200]!r} was still marked as new, so this was replaced", lost))
             new_records.append(known.get(record.place, replace(record, is_adopted=True)) if is_kept else record)
         return Merged(text, new_records, remarks)
 
@@ -76,12 +73,6 @@ class StringCatalogs(Merger):
         strings: dict[str, Any] = json.loads(self._source)["strings"]
         return strings
 
-    def _unfinished_text(self, key: str) -> str:
-        """Xcode begins with copies of the source. Any other text is a person's."""
-        localizations = self._strings[key]["localizations"]
-        copies = {"", key, *_texts(localizations.get(self._source_file.source_language))}
-        return "\n".join(each for each in _texts(localizations[self._name]) if each not in copies)
-
     def _records(self, text: str) -> dict[str, Record]:
         """By key, for the strings that have the language."""
         root, records = json.loads(text), {}
@@ -91,11 +82,6 @@ class StringCatalogs(Merger):
                 source = localizations.get(root["sourceLanguage"]) or {"stringUnit": {"value": key}}
                 records[key] = Record(digest(key, 10), 0, _digest(source), output=_digest(localizations[self._name]))
         return records
-
-
-def _texts(localization: object) -> Iterator[str]:
-    for name, member in localization.items() if isinstance(localization, dict) else ():
-        yield from [member] if name == "value" and isinstance(member, str) else _texts(member)
 
 
 def _is_left(string: dict[str, Any]) -> bool:

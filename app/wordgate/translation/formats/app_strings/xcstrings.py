@@ -76,7 +76,7 @@ class XcstringsReader(TextReader):
         text = TextSource(source, self.budget)
         catalog = _Catalog(text, root, language)
         document = splice(source, catalog.changes())
-        message = "Strings that are partly translated already are left as they are"
+        message = "Strings that are partly translated, or differ from their source though marked as new, are kept"
         warnings = catalog.warnings + naming("targets_kept", message, catalog.unfinished) + text.warnings
         return File(document, warnings=warnings, source_language=root["sourceLanguage"])
 
@@ -107,6 +107,18 @@ def _are_translated(value: object) -> Iterator[bool]:
     elif isinstance(value, dict):
         for each in value.values():
             yield from _are_translated(each)
+
+
+def _texts(value: object) -> Iterator[str]:
+    """Of a localization."""
+    pace()
+    for name, member in value.items() if isinstance(value, dict) else ():
+        if name == "value" and isinstance(member, str):
+            yield member
+        elif name == "values" and isinstance(member, list):
+            yield from (each for each in member if isinstance(each, str))
+        else:
+            yield from _texts(member)
 
 
 class _Catalog:
@@ -142,6 +154,10 @@ class _Catalog:
             self.unfinished += [name] if False in states else []
             return
         original = localizations.get(self._source_language)
+        # Xcode begins with copies of the source. Any other text is a person's, whatever its state.
+        if states and not {"", key, *_texts(original)}.issuperset(_texts(localizations[self._language])):
+            self.unfinished.append(name)
+            return
         if not original and not key:
             return
         added = self._localized(original or {"stringUnit": {"value": key}}, short_key(name))
