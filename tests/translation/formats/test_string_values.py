@@ -127,3 +127,10 @@ def test_a_translation_that_outgrows_its_room_is_named(server, attributes, fault
 def test_the_requests_source_chooses_among_a_tables_languages(server):
     response = server.upload("a.csv", "key,fr,en\na,le chien,the dog\n", src_lang="en", tgt_lang="de")
     assert response.text == "key,fr,en\na,le chien,das Hund\n"
+
+
+def test_json_keeps_and_names_values_that_are_code():
+    source = '{"logo": "img/logo.png", "day": {"long": "EEE, MMM d"}, "open": "Open logo.png"}'
+    assert rewrite("a.json", source, lambda _: "Auf") == source.replace("Open logo.png", "Auf")
+    [warning] = read_file("a.json", source.encode()).warnings
+    assert (warning.code, warning.message.endswith(": logo, day.long.")) == ("values_not_translated", True)

@@ -9,6 +9,8 @@ from functools import partial
 from wordgate.core.errors import BadInputError
 from wordgate.core.pacing import pace
 from wordgate.translation.documents import Change, File, Location, Notice, Passage, splice, unless_unchanged
+from wordgate.translation.formats.app_strings.code_values import is_code
+from wordgate.translation.formats.app_strings.xml_source import naming_code
 from wordgate.translation.formats.i18next import OLDER, Value, forms_for, key_of, member_around, order_of, split_key
 from wordgate.translation.formats.locations import Lines, short_key
 from wordgate.translation.formats.plurals import PluralForm, counted, forms_added
@@ -43,6 +45,7 @@ class JsonReader(TextReader):
 
     def _changes(self, source: str, older: set[str], warnings: list[Notice]) -> Iterator[Change]:
         levels, lines, key, position = [_Level("", False)], Lines(source), "", 0
+        code_keys = []
         for token in _TOKEN.finditer(source):
             pace()
             level = levels[-1]
@@ -64,10 +67,13 @@ class JsonReader(TextReader):
                 line = lines.number_at(token.start())
                 if _SURROGATE.search(text := json.loads(token[1])):
                     raise BadInputError(f"The string at line {line} holds half of a surrogate pair.", "bad_file")
-                if level.plural_key or has_letters(text):
+                if not level.plural_key and has_letters(text) and is_code(text, level.value_path):
+                    code_keys.append(level.value_path or ".")
+                elif level.plural_key or has_letters(text):
                     location: Location = {"key": level.value_path or ".", "line": line}
                     if not level.holds_back(value := Value(text, level.key_start, *token.span(1), location)):
                         yield value.start, value.end, [self._string(text, token[1], location)]
+        warnings += naming_code(code_keys)
 
     def _plural(
         self, source: str, stem: str, values: dict[str, Value | None], warnings: list[Notice]
