@@ -8,6 +8,7 @@ from wordgate.commands.file_translator import FileTranslator
 from wordgate.commands.journal import Order
 from wordgate.commands.outputs import FileJob
 from wordgate.core.errors import BadInputError, WordgateError
+from wordgate.translation.formats.columns import column_list
 from wordgate.translation.formats.registry import format_of
 from wordgate.translation.updating.digests import file_digest
 from wordgate.translation.updating.files import TextFile, is_text, merger_for, prose_of
@@ -73,6 +74,8 @@ class FileUpdate:
     def _update_text(self, force: bool) -> Result:
         self._source = TextFile.read(self._format, self._data, self._fields.get("encoding")).text
         self._merger = merger_for(self._format, self.job.language, self._source, self._join_lines)
+        self._merger.asked_source = self._fields["src_lang"]
+        self._merger.asked_columns = [str(each) for each in column_list(self._fields.get("columns")) or ()]
         if self._before is None:
             return self._afresh()
         try:

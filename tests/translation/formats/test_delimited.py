@@ -2,6 +2,7 @@ import codecs
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -34,11 +35,11 @@ def chosen(*columns):
         ("a.csv", 'id, text\n1, "«Go, now»"\n'),
         ("a.csv", "text,price\n«Lamp»,ask\n«Door»,2\n«Gate»,3\n"),
         ("a.csv", "key,en\nopen,«Open»\nsave-as,«Save as»\n"),
-        ("a.csv", "key,en,de,fr\nopen,«Open»,Öffnen,Ouvrir\n"),
-        ("a.csv", "Key,German (de),English (en)\nopen,Öffnen,«Open»\n"),
+        ("a.csv", "key,en,es,fr\nopen,«Open»,Abrir,Ouvrir\n"),
+        ("a.csv", "Key,German (de),English (en)\nopen,Öffnen,Open\n"),
         ("a.csv", "id,title_en,title_fr,body_en-US,body_pt-BR\n1,«Door»,Porte,«Red»,Vermelha\n"),
         ("a.csv", "id,name,name_fr,Reply to\n1,«Door»,Porte,«The desk»\n"),
-        ("a.csv", "source,target\n«Door»,Tür\n"),
+        ("a.csv", "source,target\nDoor,Tür\n"),
         ("a.csv", "id,de\n1,«Door»\n"),
         ("a.csv", "Title,Status,Type,Kind\n«Door»,active,«Garden gate»,simple\n«Lamp»,draft,«Light»,variable\n"),
         ("a.csv", "Title,Shown\n«Door»,web\n«Lamp»,shop\n«Gate»,web\n«Mat»,web\n"),
@@ -71,9 +72,38 @@ def test_what_excel_knew_the_encoding_of_gets_a_byte_order_mark():
     assert file.write("") == "id,n\n1,5 €".encode("utf-8-sig")
 
 
+@pytest.mark.parametrize(
+    ("target", "marked"),
+    [
+        ("de", "key,en,de,note\r\na,Open,«OPEN»,On a button\r\nb,Shut,Zu,\r\nc,42,«42»,\r\nd,,,\r\n"),
+        ("de", 'de;en\n«"GO; NOW"»;"Go; now"\n\n;\n«RUN»;Run'),
+        ("de", "key,en,fr,de\na,Open«,,OPEN»\nb,Shut,«,SHUT»\nc,Go,Va«,GO»"),
+        ("de", "English (en),German (de)\nOpen it,«OPEN IT»\nShut it,«SHUT IT»\n"),
+        ("de", "id,title_en,body,title_de,body_de\n1,Door,It is red«,DOOR,IT IS RED»\n2,,Red«,,RED»\n"),
+        ("de", "source,target\nDoor,«DOOR»\nGate,Tor\n"),
+        ("de", "key,text,de-DE\na,Door,«DOOR»\n"),
+        ("pt-BR", "en,pt-PT,Portuguese (Brazil)\nDoor,,«DOOR»\n"),
+        ("zh", "en,zh-Hant,zh-Hans\nDoor,,«DOOR»\n"),
+        ("en-GB", "key,en-US,en-GB\na,Color,«COLOR»\n"),
+        ("id", "id,en,id\n1,Door,«DOOR»\n"),
+    ],
+)
+def test_the_empty_cells_of_the_targets_column_are_filled(target, marked):
+    assert rewrite("a.csv", re.sub("«.*?»", "", marked), target=target) == re.sub("[«»]", "", marked)
+
+
+def test_a_chosen_column_fills_the_targets_unless_it_is_that():
+    table = "en,fr,de\nDoor,Porte,\nGate,Portail,Gate\n"
+    assert rewrite("a.csv", table, options=chosen("fr")) == table.replace("Porte,", "Porte,PORTE")
+    assert rewrite("a.csv", table, options=chosen("de")) == table.replace(",Gate", ",GATE")
+    assert rewrite("a.csv", "text,de\nDoor,\nGate,-", options=chosen("1")) == "text,de\nDoor,DOOR\nGate,-"
+    [warning] = read_file("a.csv", table.encode()).warnings
+    assert "cells of 3 (de) were filled, from 1 (en)." in warning.message
+
+
 def test_other_languages_columns_are_named():
-    [warning] = read_file("a.csv", b"en,de\nOpen,Auf\n").warnings
-    assert "were left: 2 (de). These were translated where they stand: 1 (en)." in warning.message
+    [warning] = read_file("a.csv", b"en,fr\nOpen,Ouvrir\n").warnings
+    assert "were left: 2 (fr). These were translated where they stand: 1 (en)." in warning.message
 
 
 def test_columns_are_chosen_by_heading_or_number():

@@ -48,6 +48,22 @@ def test_a_table_is_adopted_by_its_ids():
         Pair("csv", LIST).adopt("Rote Tür\nAlte Lampe\n")
 
 
+def test_the_targets_column_follows_its_original():
+    pair = Pair("csv", "key,en,de\na,Red door,\nb,Old lamp,\nc,Big gate,Tor\nd,Low chair\n")
+    pair.edit("OLD LAMP", "Lampe").edit("LOW CHAIR", "Stuhl")
+    pair.update("key,de,en\ne,,12\nd,,High chair\nb,,Old lamp\na,,Red door\nc,Tor,Big gate\n")
+    assert (
+        pair.output
+        == "key,de,en\ne,12,12\nd,HIGH CHAIR,High chair\nb,Lampe,Old lamp\na,RED DOOR,Red door\nc,Tor,Big gate\n"
+    )
+    assert (pair.sent, pair.reported) == (["High chair"], ["Stuhl"])
+
+
+def test_a_partly_filled_column_is_adopted():
+    pair = Pair("csv", "key,en,de\na,Red door,\nb,Old lamp,\n").adopt("key,en,de\na,Red door,Tür\nb,Old lamp,\n")
+    assert (pair.output, pair.sent) == ("key,en,de\na,Red door,Tür\nb,Old lamp,OLD LAMP\n", ["Old lamp"])
+
+
 def test_a_catalog_translates_a_changed_string_again_and_leaves_other_languages():
     def unit(text):
         return {"stringUnit": {"state": "translated", "value": text}}

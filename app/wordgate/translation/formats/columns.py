@@ -1,9 +1,13 @@
 """Find a table's header, and the columns that a request names."""
 
+import csv
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from wordgate.core.errors import BadInputError
 from wordgate.core.listing import first_few
@@ -59,9 +63,21 @@ def find_header(rows: Sequence[Row], names: Sequence[str] = ()) -> Header:
         index = likeliest if matches[likeliest] == max(matches) else matches.index(max(matches))
         return Header(index, rows[index])
     row = rows[likeliest]
-    is_list = usual == 1 and " " in row.get(1, "").strip()
+    is_list = usual == 1 and " " in row.get(1, "").strip() and row.get(2, " ").startswith(" ")  # a phrase's own comma
     is_data = is_list or any(_is_datum(text.strip()) for _, text in _paced(row))
     return Header(None, {}) if is_data else Header(likeliest, row)
+
+
+def column_list(value: Any) -> Any:
+    """The option `columns`, not yet checked. A form sends JSON, or a line of CSV."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(parsed := json.loads(value), list | None):
+                json.dumps(parsed, ensure_ascii=False).encode()  # refuses half a surrogate pair
+                return column_list(parsed)
+        rows = csv.reader(value.splitlines(), skipinitialspace=True)
+        return [name.strip() for row in rows for name in row if name.strip()]
+    return [str(each) if type(each) is int else each for each in value] if isinstance(value, list) else value
 
 
 def unknown_column(name: str, there_are: str) -> BadInputError:

@@ -53,6 +53,10 @@ class Merged:
 class Merger(ABC):
     """For one source. Its methods raise a WordgateError."""
 
+    # As the request has them. They choose a table's columns.
+    asked_source: str | None = None
+    asked_columns: Sequence[str] = ()
+
     def __init__(self, file_format: Format, language: str, source: str, join_lines: bool) -> None:
         reader = file_format.reader
         assert issubclass(reader, TextReader)

@@ -1,11 +1,9 @@
 """POST /translate/file. The upload stays in memory, and is gone with the request."""
 
 import base64
-import csv
 import io
-import json
 from collections.abc import Generator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -26,6 +24,7 @@ from wordgate.core.errors import BadInputError
 from wordgate.core.settings import Settings
 from wordgate.runtime import Runtime
 from wordgate.translation.documents import FileOptions
+from wordgate.translation.formats.columns import column_list
 from wordgate.translation.reporting import describe_segments
 from wordgate.translation.request import Options, TranslatedFile
 from wordgate.translation.run import TranslationRun
@@ -37,17 +36,8 @@ Column = Annotated[str, Field(min_length=1, max_length=LONGEST_HEADING)]
 
 
 def _column_list(value: Any) -> Any:
-    """A form sends JSON, or a line of CSV."""
-    if isinstance(value, str):
-        if len(value) > MAX_COLUMNS * LONGEST_HEADING:
-            return value
-        with suppress(ValueError, RecursionError):
-            if isinstance(parsed := json.loads(value), list | None):
-                json.dumps(parsed, ensure_ascii=False).encode()  # refuses half a surrogate pair
-                return _column_list(parsed)
-        rows = csv.reader(value.splitlines(), skipinitialspace=True)
-        return [name.strip() for row in rows for name in row if name.strip()]
-    return [str(each) if type(each) is int else each for each in value] if isinstance(value, list) else value
+    is_too_long = isinstance(value, str) and len(value) > MAX_COLUMNS * LONGEST_HEADING
+    return value if is_too_long else column_list(value)
 
 
 class FileRequest(TranslationFields):

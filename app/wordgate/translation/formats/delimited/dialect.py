@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -51,8 +51,11 @@ class Dialect:
         best = max(scores, key=scores.__getitem__)
         return cls(best) if scores[best] > 0 else cls(usual, is_certain=False)
 
-    def rows(self, source: str) -> Iterator[list[Field]]:
-        """Without empty fields or rows. Raises a WordgateError."""
+    def rows(self, source: str, even_empty: Collection[int] = ()) -> Iterator[list[Field]]:
+        """Without empty rows, or empty fields. Raises a WordgateError.
+
+        Those in the columns `even_empty` are given too, with no text. So is a row's last, if there are such columns.
+        """
         row: list[Field] = []
         column = 1
         for found in self._field.finditer(source, self._start):
@@ -69,8 +72,10 @@ class Dialect:
                     )
             if text and not text.isspace():
                 row.append(Field(column, *found.span(kind), text))
+            elif even_empty and (column in even_empty or not found["separator"]):
+                row.append(Field(column, *found.span(kind), ""))
             if not found["separator"]:
-                if row:
+                if any(field.text for field in row):
                     yield row
                 row, column = [], 1
             elif (column := column + 1) > MAX_COLUMNS:
