@@ -301,3 +301,17 @@ def test_words_in_a_number_format_get_a_warning_at_its_first_cell():
     table = f'<table:table table:name="S1"><table:table-row>{row}</table:table-row></table:table>'
     (warning,) = read_file("a.ods", open_document("spreadsheet", table, style("days") + style("kg"))).warnings
     assert (warning.code, warning.source, warning.location["cell"]) == ("text_in_number_format", "3 days", "C1")
+
+
+@pytest.mark.parametrize(
+    "formulas",
+    [
+        ["[.A1]", "LEN([.C1])"],
+        ['[.A1]&amp;"s"', *(f"[.{column}1]" for column in "CDEFGHIJ"), "LEFT([.K1];2)"],
+        ['IF([.A1]&gt;"m";1;0)'],
+        ['COUNTIF([.A1:.A9];"&gt;=m")'],
+    ],
+)
+def test_a_text_stays_if_its_spelling_counts_through_other_formulas_or_by_its_order(formulas):
+    file = read_file("a.ods", sheet(cell("Red door") + cell("Free text") + "".join(map(formula, formulas))))
+    assert [each.text for each in file.document] == ["Free text"]

@@ -93,3 +93,11 @@ def test_a_signed_file_says_that_its_signature_no_longer_holds(name):
         signed.writestr("_xmlsignatures/sig1.xml", "<Signature/>")
     assert read_file(name, content).warnings == []
     assert [each.code for each in read_file(name, file.getvalue()).warnings] == ["signature_voided"]
+
+
+@pytest.mark.parametrize("part", ["word/charts/chart1.xml", "word/diagrams/data1.xml", "xl/embeddings/oleObject1.bin"])
+def test_an_object_that_is_left_gets_a_warning(part):
+    name = "a.xlsx" if part.startswith("xl") else "a.docx"
+    with zipfile.ZipFile(file := io.BytesIO(office_file(name, "Open the ", "door")), "a") as archive:
+        archive.writestr(part, "<object/>")
+    assert [each.code for each in read_file(name, file.getvalue()).warnings] == ["object_not_translated"]

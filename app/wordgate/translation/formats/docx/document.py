@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.core.pacing import pace
-from wordgate.translation.documents import Document, File, Location, SentenceNotice
+from wordgate.translation.documents import Document, File, Location, Notice, SentenceNotice
 from wordgate.translation.formats.archives import CHUNK_BYTES, in_chunks
 from wordgate.translation.formats.bad_files import damaged
 from wordgate.translation.formats.docx.comments import (
@@ -41,6 +41,10 @@ _READ = (_BODY, "header", "footer", "footnotes", "endnotes", "comments", "styles
 # Word allows a comment nowhere else.
 _TAKE_COMMENTS = (_BODY, "footnotes", "endnotes")
 _SPACE_ATTRIBUTE = re.compile(rb"""\sxml:space\s*+=\s*+(?:"\w*+"|'\w*+')""")
+_OBJECT_FOLDERS = ("word/charts/", "word/diagrams/", "word/embeddings/")
+OBJECT_KEPT = Notice(
+    "object_not_translated", "The document has a chart, SmartArt or an embedded object, whose text is not translated."
+)
 
 
 class DocxReader(PackageReader):
@@ -54,6 +58,8 @@ class DocxReader(PackageReader):
             label: _Part(name, package.read_xml(name), label, target, document, self.budget, warnings)
             for label, name in _labelled_parts(package)
         }
+        if any(name.startswith(_OBJECT_FOLDERS) and package.size_of(name) for name in package):
+            warnings.add(OBJECT_KEPT)
         writer = _Writer(data, package, parts)
         return File(document, writer.write, warnings.notices, writer.mark)
 

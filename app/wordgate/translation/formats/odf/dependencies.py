@@ -16,6 +16,8 @@ from wordgate.translation.formats.xml_elements import Element
 LAST = 1 << 30
 # Each cell is checked against each. Any more stand for their whole rows.
 MOST_COLUMN_SPANS = 50
+# Of formulas that hand a text on to each other. Past them, every formula is taken to be in the chain.
+FOLLOWED_LINKS = 6
 _CORNER = r"\$?('(?:[^']|'')*+'|[^.:\]\[']*+)\.\$?([A-Z]{0,3}+)\$?([0-9]{0,9}+)"
 _TOKEN = re.compile(rf'"[^"]*+"|\[{_CORNER}(?::{_CORNER})?\]|([^\W\d][\w.]*+)(\(?)|([(){{}};])')
 # A heading may stand for its column, as in SUM('Price').
@@ -29,6 +31,8 @@ _SPELLING = frozenset(
 # By the place of the argument that turns off a search in sorted order.
 _SORTED_LOOKUPS = {"VLOOKUP": 3, "HLOOKUP": 3, "MATCH": 2, "LOOKUP": LAST}
 _COMPARING = re.compile(r"LOOKUP\(|MATCH\(|[A-Z]IFS?\(|\bD[A-Z]{3,7}\(|[^:]=|<>")
+# As in A1>"m" and COUNTIF(A:A;">m").
+_ORDERING = re.compile(r"""(?:(?<!<)[<>]=? *+"|; *+"[<>]=?)[^\W\d]""")
 _CRITERION = re.compile(r"[<>=]|.*\*")
 _REGULAR_EXPRESSION = re.compile(r"\.[*+]|[\[\]()|^$]")
 _FILTERS = frozenset({"filter-condition", "filter-set-item"})
@@ -81,6 +85,7 @@ class Dependencies:
         self._unsteady: set[str] = set()  # texts that might no longer be equal to their like
         self._spelled, self._read = set[Area | str](), set[Area | str]()  # ranges, and names of ranges
         self._spelled_cells = self._read_cells = _Cells(())
+        self._text_formulas: list[tuple[Area, str]] = []
         self._range_names: dict[str, list[Area]] = defaultdict(list)
 
     def note(self, element: Element, sheet: str) -> None:
@@ -114,9 +119,14 @@ class Dependencies:
         for label in _LABEL.finditer(formula) if "'" in formula else ():
             pace()
             self._named.add((label[1] or "").replace("''", "'"))
+        is_ordering = bool(_ORDERING.search(formula))
         for reference, is_spelled in _references(formula, sheet):
-            (self._spelled if is_spelled else self._read).add(reference)
+            (self._spelled if is_spelled or is_ordering else self._read).add(reference)
         self._budget.check_count("attributes", len(self._spelled) + len(self._read))
+
+    def note_text_formula(self, formula: str, area: Area) -> None:
+        """One whose result may be a text."""
+        self._text_formulas.append((area, formula))
 
     def note_text(self, text: str, is_translated: bool) -> None:
         """A model may translate `Pears` and `pears` differently, which a look-up would then tell apart."""
@@ -131,8 +141,25 @@ class Dependencies:
         for criterion in self._criteria if self._compares else ():
             pace()
             self._named.add_criterion(criterion)
-        self._spelled_cells = self._cells_of(self._spelled)
+        self._follow_results()
         self._read_cells = self._cells_of(self._read if self._compares else ())
+
+    def _follow_results(self) -> None:
+        """What takes a formula's result apart does so with the cells that it has its text from."""
+        waiting, self._text_formulas = self._text_formulas, []
+        for link in range(FOLLOWED_LINKS + 1):
+            self._spelled_cells = self._cells_of(self._spelled)
+            others = []
+            for area, formula in waiting:
+                pace()
+                if link == FOLLOWED_LINKS or area in self._spelled_cells:
+                    self._spelled.update(reference for reference, _ in _references(formula, area.sheet))
+                else:
+                    others.append((area, formula))
+            if len(others) == len(waiting):
+                return
+            waiting = others
+        self._spelled_cells = self._cells_of(self._spelled)
 
     def _cells_of(self, references: Iterable[Area | str]) -> _Cells:
         return _Cells(

@@ -79,6 +79,8 @@ class SheetsReader(BodyReader):
             return
         if formula := element.get("formula"):
             self._dependencies.note_formula(formula, self._cursor.sheet)
+            if element.get("value-type", "string") == "string":
+                self._dependencies.note_text_formula(formula, self._cursor.area)
         if not (text := text_of(element)):
             return
         sheet, area = self._sheets[-1], self._cursor.area

@@ -25,6 +25,7 @@ LONGEST_SHEET_NAME = 100
 _BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 _CONTROL = re.compile(rb"""ObjectType=["'](?:Button|Checkbox|Radio|Label|GBox)""")
 CONTROLS_KEPT = Notice("controls_kept", "The captions of buttons and other form controls are not translated.")
+OBJECT_KEPT = Notice("object_not_translated", "The workbook has an embedded object, whose text is not translated.")
 
 
 class XlsxReader(PackageReader):
@@ -160,6 +161,8 @@ class _Workbook:
             self._book.warnings.add(sheet_names_kept(names))
         if any(name.endswith(".vml") and _has_controls(package, name) for name in package):
             self._book.warnings.add(CONTROLS_KEPT)
+        if any(name.startswith("xl/embeddings/") and package.size_of(name) for name in package):
+            self._book.warnings.add(OBJECT_KEPT)
 
     def _ask_for_calculation(self) -> None:
         """A result that is made of translated text in a roundabout way is out of date until then."""
