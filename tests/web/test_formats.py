@@ -80,3 +80,37 @@ def test_places_and_causes_are_in_the_screen_s_words(keeping):
     keeping.go_back()
     button(deck, "Review").click()
     expect(keeping.locator("#review-view")).to_contain_text("Slide 1, notes")
+
+
+def test_headings_are_shown_whatever_they_say_and_a_wrong_one_is_not_tried_again(keeping):
+    keeping.get_by_text("Glossary and options").click()
+    keeping.get_by_label("Send every file as a job").check()
+    drop(keeping, {"pairs.csv": "src_lang,src_text\n1033,the dog sleeps.\n"})
+    first, second = (keeping.locator("#files > li").nth(index) for index in (0, 1))
+    expect(first).to_contain_text("were left: 1 (src_lang). To choose")
+    first.get_by_label("Columns").fill("text")
+    keeping.keyboard.press("Enter")
+    expect(second.locator(".error")).to_have_text(
+        "There is no column 'text'. The file has these: 1 (src_lang), 2 (src_text)."
+    )
+
+
+def test_a_refused_file_offers_no_options_and_an_unknown_kind_opens_the_list(keeping):
+    drop(keeping, {"deck.xlsx": small_file("pptx"), "a.rtf": "a"})
+    misnamed, unknown = (keeping.locator("#files > li").nth(index) for index in (0, 1))
+    expect(misnamed).to_contain_text("it is a .pptx file")
+    expect(misnamed.get_by_label("Columns")).to_be_hidden()
+    expect(unknown).to_contain_text("listed below")
+    expect(keeping.locator("#file-kinds").get_by_text(".xcstrings")).to_be_visible()
+
+
+def test_strings_that_keep_their_name_are_told_their_folder(keeping):
+    drop(keeping, {"strings.xml": small_file("android"), "en.yml": small_file("yaml")})
+    android, rails, apple = (keeping.locator("#files > li").nth(index) for index in (0, 1, 2))
+    expect(android).to_contain_text("It belongs in the folder values-de.")
+    assert downloaded(keeping, rails)[0] == "de.yml"
+    expect(rails).not_to_contain_text("folder")
+    keeping.get_by_text("Glossary and options").click()
+    keeping.get_by_label("Send every file as a job").check()
+    drop(keeping, {"Localizable.strings": small_file("strings")})
+    expect(apple).to_contain_text("It belongs in the folder de.lproj.")

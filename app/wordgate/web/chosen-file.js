@@ -4,7 +4,7 @@ import { Choices } from "./choices.js";
 import { formWithFile } from "./client.js";
 import { Corrections } from "./corrections.js";
 import { formCommand } from "./curl.js";
-import { button, element } from "./dom.js";
+import { button, byId, element } from "./dom.js";
 import { isCaveat, wholeTextNotices } from "./doubts.js";
 import { downloadAddress } from "./downloads.js";
 import { encodingForm } from "./encodings.js";
@@ -16,7 +16,7 @@ import { notice } from "./notices.js";
 import { retrying } from "./retry.js";
 import { openReview } from "./review-view.js";
 import { refreshIfGone } from "./stored-choice.js";
-import { errorWords, waitingWords, whyJobWords } from "./wording.js";
+import { errorWords, isOfColumns, waitingWords, whyJobWords } from "./wording.js";
 
 const PATH = "translate/file";
 // What only other languages can mend.
@@ -187,7 +187,7 @@ export class ChosenFile {
     }
   }
 
-  #finish({ filename, src_lang: source, model, warnings, segments = [] }, bytes, isCopy) {
+  #finish({ filename, folder, src_lang: source, model, warnings, segments = [] }, bytes, isCopy) {
     const target = this.#choices.languages.tgt_lang;
     const isExplained = wholeTextNotices(warnings.filter((warning) => !isCaveat(warning)), "file").length > 0;
     const isOnlyCopied = isCopy && !isExplained;
@@ -197,7 +197,7 @@ export class ChosenFile {
       (isOnlyCopied || warnings.some(({ code }) => WRONG_LANGUAGES.includes(code))) && this.#chooseAgainButton(),
     ];
     const languages = { source, target, nameOf: this.#nameOf };
-    const { isUnchanged } = this.#row.showResult({ model, warnings }, languages, { isCopy, notices });
+    const { isUnchanged } = this.#row.showResult({ model, warnings, folder }, languages, { isCopy, notices });
     const attributes = { class: `button ${isUnchanged ? "quiet" : "primary"}`, download: filename };
     this.#link = element("a", { ...attributes, href: downloadAddress(bytes) }, "Download");
     this.#link.addEventListener("click", () => this.#corrections.noteTaken());
@@ -216,13 +216,17 @@ export class ChosenFile {
       });
       return this.#row.end("Needs its encoding", notice("warning", words), form);
     }
+    // Fewer columns may be short enough, and a glossary's fault is not the file's.
+    if (WRONG_FILE.includes(error.code) && error.code !== "too_large" && !error.glossaryFile) this.#row.removeOptions();
+    if (error.code === "unsupported_format" && !error.glossaryFile) byId("file-kinds").open = true;
     this.#row.end("Not translated", notice("error", words, this.#remedy(error)));
   }
 
-  #remedy({ code, field, glossaryFile }) {
+  #remedy(error) {
+    const { code, field, glossaryFile } = error;
     const isOfChoices = [...WRONG_LANGUAGES, ...WRONG_OPTIONS].includes(code) || glossaryFile || field === "glossary";
     if (isOfChoices) return this.#chooseAgainButton();
-    if (WRONG_FILE.includes(code) || field === "columns") return null;
+    if (WRONG_FILE.includes(code) || isOfColumns(error)) return null;
     if (!TOO_SLOW.includes(code)) return button("Try again", () => this.start());
     return button("Try again as a job, which the server keeps", () => {
       this.#whyJob ??= "";

@@ -23,7 +23,7 @@ export function optionsForm(name, chosen, onChoose) {
 
 function columnsForm({ columns = "" }, onChoose) {
   const input = element("input", { value: columns, dir: "auto", autocomplete: "off", placeholder: "Those with prose" });
-  const hint = element("span", { class: "muted" }, "headings, numbers or letters, separated by commas");
+  const hint = element("span", { class: "muted" }, "headings, numbers or capital letters, separated by commas");
   const label = element("label", { class: "field" }, element("span", {}, "Columns ", hint), input);
   return form(label, () => onChoose(input.value.trim() ? { columns: input.value.trim() } : {}));
 }

@@ -2,7 +2,7 @@
 
 import { button, byId, element } from "./dom.js";
 import { doubtList, doubtsOf, doubtSummary, isCaveat, wholeTextNotices } from "./doubts.js";
-import { showNotices } from "./notices.js";
+import { notice, showNotices } from "./notices.js";
 import { routeLabel } from "./translators.js";
 import { NO_GUARANTEE } from "./wording.js";
 
@@ -46,13 +46,17 @@ export class FileRow {
     return this.#aborter.signal;
   }
 
-  /** A form that stays in the row, whatever its state. */
+  /** A form that stays in the row while its state changes. */
   addOptions(form) {
     if (form) this.#row.append(form);
   }
 
   resetOptions() {
     this.#row.querySelector(".file-options").reset();
+  }
+
+  removeOptions() {
+    this.#row.querySelector(".file-options")?.remove();
   }
 
   reveal() {
@@ -95,12 +99,13 @@ export class FileRow {
   }
 
   /** `isCopy` says that the file came back as it went. `notices` follow those of the warnings. */
-  showResult({ model, warnings }, { source, target, nameOf }, { isCopy = false, notices = [] }) {
+  showResult({ model, warnings, folder }, { source, target, nameOf }, { isCopy = false, notices = [] }) {
     const isUnchanged = isCopy || explainsNoChange(warnings);
     const ofFile = wholeTextNotices(warnings.filter((warning) => !isCaveat(warning)), "file", nameOf(source));
     const doubts = doubtsOf(warnings);
     const translated = `Translated from ${nameOf(source)} into ${nameOf(target)}`;
-    this.end(isUnchanged ? "Unchanged" : translated, ...ofFile, ...notices, doubtSummary(doubts));
+    const place = folder && !isUnchanged && notice("info", `It belongs in the folder ${folder}.`);
+    this.end(isUnchanged ? "Unchanged" : translated, place, ...ofFile, ...notices, doubtSummary(doubts));
     const caveat = isUnchanged ? "" : element("p", { class: "muted" }, NO_GUARANTEE);
     this.#review.replaceChildren(doubtList(doubts, { source, target }) ?? caveat);
     if (model && !explainsNoChange(warnings)) this.#nameRoute(`By ${routeLabel(model)}`, model);

@@ -165,12 +165,16 @@ function missingField({ message, field }) {
   return box ? `A language is missing. Choose it under “${box}”.` : onScreenPart(message);
 }
 
+/** A job's error names no field. */
+export const isOfColumns = ({ message, field }) => field === "columns" || message.startsWith("There is no column ");
+
 function invalidField({ message, field }) {
   const limit = message.match(/new tokens.* the limit is (\d+)/)?.[1];
   if (limit) return `“Longest answer”, under Options, can be at most ${limit} on this server.`;
   const name = field ?? message.split(" ")[0];
   if (name === "max_new_tokens") return "“Longest answer”, under Options, must be a whole number from 1 up.";
-  if (message.startsWith("columns must")) return "“Columns” has too many names, or one that is too long.";
+  if (message.includes("columns must")) return "“Columns” has too many names, or one that is too long.";
+  if (isOfColumns({ message, field })) return message; // whose headings may look like our fields
   if (message.includes("no chat template")) return "This model only continues text, and cannot chat.";
   if (name === "messages") return "The model does not take this chat. Clear the system prompt, or start a new chat.";
   if (message.includes("'s name must be")) return NAME_RULE;
@@ -236,7 +240,7 @@ const WARNINGS = {
   not_marked: (_noun, _source, message) =>
     message.includes("damaged") ? message : "Only PO, docx and odt files can be marked, so this one has no marks.",
   columns_left: (_noun, _source, message) =>
-    `${onScreenPart(message.replace(/ The option columns .*/, ""))} To choose others, fill in “Columns”.`,
+    message.replace(/The option columns chooses others\.$/, "To choose others, fill in “Columns”."),
   model_unavailable: () =>
     "The best translator for these languages is not working, so the next best was used. The Status view says why.",
   formality_not_used: () => "This translator cannot be told how formal to be, so “Formality” had no effect.",

@@ -5,6 +5,7 @@ import io
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from flask import Blueprint, Response, g, jsonify, request, send_file
@@ -25,6 +26,7 @@ from wordgate.core.settings import Settings
 from wordgate.runtime import Runtime
 from wordgate.translation.documents import FileOptions
 from wordgate.translation.formats.columns import column_list
+from wordgate.translation.formats.naming import language_folder
 from wordgate.translation.reporting import describe_segments
 from wordgate.translation.request import Options, TranslatedFile
 from wordgate.translation.run import TranslationRun
@@ -90,6 +92,12 @@ def download(file: TranslatedFile, models: str) -> Response:
     return _with_headers(response, file, models)
 
 
+def describe_folder(name: str, target_tag: str) -> dict[str, str]:
+    """Some files have one name in every language, and only their folder tells them apart."""
+    folder = language_folder(PurePath(name).suffix, target_tag)
+    return {"folder": folder} if folder else {}
+
+
 def _events(runtime: Runtime, upload: Upload, options: Options) -> Generator[str, None, None]:
     with runtime.translation.start(upload, options, g.caller) as run, closing(run.deltas()) as deltas:
         yield from (event({"progress": delta.progress}, "delta") for delta in deltas)
@@ -117,6 +125,7 @@ def _with_headers(response: Response, file: TranslatedFile, models: str) -> Resp
 def _describe(file: TranslatedFile, run: TranslationRun) -> dict[str, Any]:
     return {
         "filename": file.name,
+        **describe_folder(file.name, run.target_tag),
         "content_type": file.content_type,
         "src_lang": file.source,
         "model": run.model,

@@ -12,6 +12,8 @@ from wordgate.api.protocols.native.glossaries import GlossaryRequest
 from wordgate.store.jobs.records import State
 from wordgate.translation.formats.registry import formats_by_suffix
 
+_FOLDER = "where a platform expects a translation that keeps its name, as `values-de` or `de.lproj`"
+
 
 class Location(BaseModel):
     line: int | None = None
@@ -72,6 +74,7 @@ class TranslatedFile(BaseModel):
     """The answer with `details`. Without it, the body is the file."""
 
     filename: str
+    folder: str | None = Field(None, description=_FOLDER)
     content_type: str
     content: str = Field(description="the file, in base64")
     src_lang: str
@@ -159,6 +162,7 @@ class Job(BaseModel):
     state: State
     progress: float = Field(ge=0, le=1)
     filename: str
+    folder: str | None = Field(None, description=_FOLDER)
     created: str
     expires: str | None = Field(description="once it has ended")
 
