@@ -82,6 +82,7 @@ def test_what_excel_knew_the_encoding_of_gets_a_byte_order_mark():
         ("de", "id,title_en,body,title_de,body_de\n1,Door,It is red«,DOOR,IT IS RED»\n2,,Red«,,RED»\n"),
         ("de", "source,target\nDoor,«DOOR»\nGate,Tor\n"),
         ("de", "key,text,de-DE\na,Door,«DOOR»\n"),
+        ("de", "key,en,de,comment\na,OK,«OK»,It is on the main button\n"),
         ("pt-BR", "en,pt-PT,Portuguese (Brazil)\nDoor,,«DOOR»\n"),
         ("zh", "en,zh-Hant,zh-Hans\nDoor,,«DOOR»\n"),
         ("en-GB", "key,en-US,en-GB\na,Color,«COLOR»\n"),

@@ -313,3 +313,8 @@ def test_the_names_of_days_and_months_in_rails_are_the_targets_own():
 
 def test_the_names_of_days_are_in_the_script_of_the_targets_region():
     assert "週日" in rewrite("en.yml", "en:\n  date:\n    abbr_day_names: [Sun]\n", target="zh-TW")
+
+
+def test_the_ids_in_hugos_list_stay():
+    source = "- id: home\n  translation: Start here\n- id: more\n  translation: Read on\n"
+    assert rewrite("en.yaml", source) == source.replace("Start here", "START HERE").replace("Read on", "READ ON")

@@ -95,6 +95,10 @@ def _is_string(node: Node) -> bool:
     return tag == _STRING and not _SYMBOL.fullmatch(node.text)
 
 
+def _is_item_of_root(node: Node) -> bool:
+    return len(node.path) == 1 and isinstance(node.path[0], int)
+
+
 def is_plural(node: Node) -> bool:
     if node.kind != "mapping" or len(node.children) > 2 * len(CATEGORIES):
         return False
@@ -146,8 +150,11 @@ class _LocaleFile:
         elif is_plural(node) and self._can_reform(node):
             yield from sorted(self._plural(node), key=itemgetter(0, 1))
         else:
+            # In Hugo's older layout, a list, `id` is what templates ask for.
+            is_listed = _is_item_of_root(node) and any(child.path[-1] == "translation" for child in node.children)
             for child in node.children:
-                yield from self._within(child)
+                if not (is_listed and child.path[-1] == "id"):
+                    yield from self._within(child)
 
     def _value(self, node: Node, key: str, place: Node, form: PluralForm | None = None) -> Document:
         """The translation of `node`, to stand at or before `place`."""

@@ -71,6 +71,10 @@ class LanguageColumns:
             pairs.setdefault(original, translated)
         return pairs
 
+    def headed_by_language(self) -> set[int]:
+        """And by nothing else."""
+        return {column for column, heading in self._groups.get("", {}).items() if not heading.may_be_word}
+
     def lone_target(self) -> int | None:
         """As in `key,text,de`, where no heading says which language the original is in."""
         group = self._groups.get("", {})

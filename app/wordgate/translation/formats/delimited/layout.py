@@ -34,10 +34,11 @@ class Layout:
         self.filled = set(columns.filled)
         languages = LanguageColumns(self.header.headings, source, target)
         chosen = self._named() if names else columns.choose(self.header.headings)
+        # Under `en`, labels such as OK are text too.
+        originals = chosen if names else chosen | (self.filled & languages.headed_by_language())
         # From an original's column to the target's. One that a request names is translated where it stands.
-        self.targets = {
-            origin: place for origin, place in languages.targets_of(chosen).items() if not (names and place in chosen)
-        }
+        pairs = languages.targets_of(originals)
+        self.targets = {origin: place for origin, place in pairs.items() if not (names and place in chosen)}
         if not self.targets and (lone := languages.lone_target()):
             takes_prose = lone not in chosen if names else lone in chosen or lone not in self.filled
             if takes_prose and len(others := chosen - {lone}) == 1:
