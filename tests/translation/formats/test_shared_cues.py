@@ -197,3 +197,18 @@ def test_a_scripts_empty_lines_stay_and_words_beside_a_drawing_are_named():
 def test_an_update_keeps_a_scripts_empty_lines():
     pair = Pair("ass", f"[Events]\n{EVENT}Hi there.\\N\\NGo on.\\N\n{EVENT}Thanks.\n", model=str.upper)
     assert pair.change("Go on", "Go home").output == f"[Events]\n{EVENT}HI THERE.\\N\\NGO HOME.\\N\n{EVENT}THANKS.\n"
+
+
+@pytest.mark.parametrize("kind", ["srt", "vtt", "ass"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "如果明天早上还在下雨，\n我们就留在家里看电影。",
+        "明日の朝も雨が降っていたら、\n家で映画を見ましょう。",
+        "私たちは新しいコンピューターを\n東京の店で買いました。",
+        "我们用 Linux 工作。",
+    ],
+)
+def test_chinese_and_japanese_are_wrapped_again_unless_they_fit_a_line(kind, lines):
+    written = rewrite(f"a.{kind}", cues("If it rains\nwe stay in.", kind=kind), lambda _: lines.replace("\n", ""))
+    assert shown(written, kind) == [(0, 1500, lines)]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from math import ceil
 
 import regex
 
@@ -12,7 +13,7 @@ from wordgate.translation.documents import Document, Location, Passage, splice, 
 from wordgate.translation.formats.limits import Budget
 from wordgate.translation.text.placeholders import ANY, CLOSING, OPENING, TAG, Placeholders, partner
 from wordgate.translation.text.protected_spans import protect
-from wordgate.translation.text.sharing import share
+from wordgate.translation.text.sharing import cut_like, share
 from wordgate.translation.text.wrapping import break_evenly, joint
 
 _DIRECTION = r"[\u200e\u200f\u202a-\u202c]|&(?:lrm|rlm);"
@@ -34,7 +35,9 @@ _LEADING_DOTS = regex.compile(r"(?:\.\.\.|…) ?")
 _TRAILING_DOTS = regex.compile(r"(?r) ?(?:\.\.\.|…)")
 _SOUND_OR_SONG = regex.compile(r"(?r)[♪♫\])]| #")
 _LEADING_TAGS, _TRAILING_TAGS = regex.compile(f"{TAG.pattern}*+"), regex.compile(f"(?r){TAG.pattern}*+")
+_WIDE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]")
 CONTEXT_CHARACTERS = 60
+WIDE_CHARACTERS_IN_LINE = 16
 # Captions with no punctuation would otherwise be one sentence.
 MOST_CUES, MOST_CHARACTERS = 8, 400
 # The longest silence within a sentence: before a small letter, and before anything else.
@@ -161,10 +164,19 @@ def _unwrapped(raw: str, notation: Notation, placeholders: Placeholders) -> tupl
 def _wrapped(text: str, line_counts: list[int], raw: str, notation: Notation, placeholders: Placeholders) -> str:
     sentences = notation.escape(text).split("\n")
     counts = chain(line_counts, [1] * len(sentences))
-    lines = [line for each, count in zip(sentences, counts, strict=False) for line in break_evenly(each, count)]
+    lines = [line for each, count in zip(sentences, counts, strict=False) for line in _broken(each, count)]
     line_end = found[0] if (found := notation.line_end.search(raw)) else notation.usual_line_end
     # An empty line would end the cue.
     return placeholders.reveal("\n".join(line for line in lines if line.strip())).replace("\n", line_end)
+
+
+def _broken(text: str, count: int) -> list[str]:
+    """Chinese and Japanese have no spaces. A break may then fall within a word, so a line that fits gets none."""
+    if count == 1 or len(text) > MOST_CHARACTERS or not _WIDE.search(text):
+        return break_evenly(text, count)
+    shown = TAG.sub("", text)
+    width = len(shown) - sum(map(str.isascii, shown)) / 2
+    return cut_like(text, ["-"] * min(count, ceil(width / WIDE_CHARACTERS_IN_LINE)))
 
 
 def _whole(speech: Speech, notation: Notation) -> Passage:

@@ -25,6 +25,12 @@ AT_PAUSE, AT_WORD = 0.5, 0.2
 
 def share(translation: str, parts: Sequence[str]) -> list[str]:
     """If it has too few words, the last one stands for the further parts too."""
+    shares = cut_like(translation, parts)
+    return shares + shares[-1:] * (len(parts) - len(shares))
+
+
+def cut_like(translation: str, parts: Sequence[str]) -> list[str]:
+    """Into as many parts, or as many as its words allow."""
     translation = translation.strip()
     worth = {found.start(): 0.0 for found in _BETWEEN_LETTERS.finditer(translation)}
     worth |= {found.start(): AT_WORD for each in (_SPACE, _JAPANESE_WORD) for found in each.finditer(translation)}
@@ -36,8 +42,7 @@ def share(translation: str, parts: Sequence[str]) -> list[str]:
         best = min(free, key=lambda i: abs(places[i] - ideal) / usual_length - worth[places[i]])
         first = best + 1
         cuts.append(places[best])
-    shares = [translation[start:end].strip() for start, end in pairwise([*cuts, len(translation)])]
-    return shares + shares[-1:] * (len(parts) - len(shares))
+    return [translation[start:end].strip() for start, end in pairwise([*cuts, len(translation)])]
 
 
 def _ideal_cuts(translation: str, parts: Sequence[str]) -> list[float]:
