@@ -50,14 +50,15 @@ MARKED = [
         "<p>⟦You⟧&nbsp;&amp; ⟦I say⟧ &lt; {{ a > b }} https://example.com/?a=1&amp;b=c</p><pre>a\n b</pre><!-- open",
     ),
     ("a.md", "---\ntitle: ⟦Home⟧\n---\n# ⟦Home⟧ #\n\n⟦Title⟧\n===\n\n```sh\nmake it\n```\n\n    code it\n"),
-    ("a.md", '⟦Use⟧ `a b`, **⟦b⟧ _⟦it⟧_** [⟦to⟧](<a b> "t") ![⟦alt⟧](x.png) <http://a.b/c> \\* &copy; ~~⟦no⟧~~'),
+    ("a.md", '⟦Use⟧ `a b`, **⟦b⟧ _⟦it⟧_** [⟦to⟧](<a b> "⟦t⟧") ![⟦alt⟧](x.png) <http://a.b/c> \\* &copy; ~~⟦no⟧~~'),
     (
         "a.md",
         "- [x] ⟦Go⟧\n  1. ⟦On⟧  \n     ⟦line⟧\\\n     ⟦last⟧\n\n> [!NOTE]\n> ⟦Mind⟧ $a_b*c*$ ⟦it⟧[^one] :tada:\n",
     ),
     (
         "a.md",
-        "| ⟦One⟧ | ⟦Two⟧ |\n|---|:-:|\n| `a\\|b` ⟦or⟧ | ⟦One⟧<br>⟦two⟧ |\n\n[⟦Docs⟧][d]\n\n[d]: http://a.b/c 'Docs'\n",
+        "| ⟦One⟧ | ⟦Two⟧ |\n|---|:-:|\n| `a\\|b` ⟦or⟧ | ⟦One⟧<br>⟦two⟧ |\n\n[⟦Docs⟧][d]\n\n[d]: "
+        "http://a.b/c '⟦Docs⟧'\n",
     ),
     (
         "a.md",

@@ -29,7 +29,7 @@ from tests.translation.formats.samples import check_marked
         ("a.md", "---\nTitle: A day out.\nLast updated: today\nTags:\n- one\n---\n⟦Go⟧"),
         ("a.md", '---\nauthor: "A long\nday."\n---\n⟦Go⟧'),
         ("a.md", "+++\n[menu]\nTitle = 'Home.'\n+++\n⟦Go⟧"),
-        ("a.md", "⟦Go⟧ | ⟦On⟧\n:- | -:\n⟦Short⟧\n⟦a⟧ | ⟦b⟧ | unseen\n# ⟦End⟧\n![⟦A⟧](a(b(c))d 'A title')"),
+        ("a.md", "⟦Go⟧ | ⟦On⟧\n:- | -:\n⟦Short⟧\n⟦a⟧ | ⟦b⟧ | unseen\n# ⟦End⟧\n![⟦A⟧](a(b(c))d '⟦A title⟧')"),
     ],
 )
 def test_only_prose_changes(name, marked):

@@ -6,6 +6,7 @@ import yaml
 from tests.support.rewriting import prose, read_file, rewrite
 from tests.translation.formats.samples import check_marked, unmarked
 from tests.translation.updating.shouting import Pair
+from wordgate.translation.formats.markdown import titles
 
 MKDOCS = """\
 ---
@@ -129,11 +130,66 @@ in two paragraphs */}
   <>⟦Nothing more.⟧</>
 </details>
 """
-PAGES = [("a.md", MKDOCS), ("a.mdx", MDX), ("a.md", MDX)]
+TITLES = """\
+⟦See⟧ [⟦the map⟧](a.md "⟦A large map⟧"){ .wide } ⟦or⟧ [⟦this⟧][one].
+
+![](<the bay.png> '⟦The bay⟧')
+
+```py title="⟦Sorting a list⟧" linenums="1"
+first = a | b
+
+second = 2
+```
+
+- ~~~{ .sh title='⟦Output⟧' }
+  done
+  ~~~
+
+[one]: a.md "⟦The first⟧"
+
+> [two]: <b.md>
+>   (⟦The second⟧)
+
+⟦It is⟧ {--⟦very⟧--} {++⟦*quite* good⟧++} ⟦for⟧ {==⟦us⟧==}.
+
+⟦We like⟧ {~~⟦cats⟧~>⟦dogs⟧~~}.
+
+⟦It rains.⟧{>> ⟦Is that so?⟧ <<}
+
+## ⟦A long heading⟧ { #long data-toc-label="⟦Short⟧" }
+
+⟦Mind⟧ :material-alert:{ title="⟦A warning⟧" } ⟦this.⟧
+
+{++⟦A new paragraph.⟧
+
+⟦And another.⟧++}
+
+<Tabs>
+  <TabItem value="apple" label="⟦Apple⟧">
+
+    ⟦This is an apple⟧ {props.size}.
+
+    ```html
+    </Tabs>
+    ```
+
+  </TabItem>
+</Tabs>
+
+<Card
+  title="⟦Pears⟧"
+  style={{color: 'green'}}
+/>
+
+⟦Then run:⟧
+
+    make all
+"""
+PAGES = [("a.md", MKDOCS), ("a.mdx", MDX), ("a.md", TITLES), ("a.md", MDX)]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize(("name", "marked"), PAGES, ids=["mkdocs", "mdx", "mdx in md"])
+@pytest.mark.parametrize(("name", "marked"), PAGES, ids=["mkdocs", "mdx", "titles", "mdx in md"])
 def test_only_prose_changes(name, marked, line_end):
     check_marked(name, marked.replace("\n", line_end))
 
@@ -147,6 +203,11 @@ def test_only_prose_changes(name, marked, line_end):
         ("a.mdx", "<A label={'Go'} />", "l'a\\", "<A label={'l\\'a\\\\'} />"),
         ("a.md", ":::tip[Go]", "a] b", ":::tip[a\\] b]"),
         ("a.md", "Go", "!!! note", "&#33;!! note"),
+        ("a.md", '[a](b "Go \\"on\\"")', "c\\\n", '[a](b "c&#92;  &#34;on&#34;")'),
+        ("a.md", "[a]: b (Go\n  on)", "(c)", "[a]: b (&#40;c&#41; on)"),
+        ("a.md", '|[a](b "Go")|\n|-|', "c|d", '|[a](b "c\\|d")|\n|-|'),
+        ("a.md", '```sh title="Go"\n```', '"a" `b`', "```sh title=\"'a' ’b’\"\n```"),
+        ("a.md", "{>>Go<<}", "a <<} b", "{>>a <<\\} b<<}"),
         ("a.md", "# Go", "a {#b}", "# a \\{#b\\}"),
     ],
 )
@@ -187,7 +248,7 @@ def test_prose_in_an_expression_is_named():
     assert (warning.code, "line 3" in warning.message, prose("a.mdx", page)) == ("text_in_expression", True, ["Hello"])
 
 
-@pytest.mark.parametrize(("name", "marked"), PAGES[:2], ids=["mkdocs", "mdx"])
+@pytest.mark.parametrize(("name", "marked"), PAGES[:3], ids=["mkdocs", "mdx", "titles"])
 def test_each_passage_is_updated_by_itself(name, marked):
     pair = Pair(name[2:], unmarked(marked) + "\nThe end.\n\n## API\n\n## Use\n\n## Use\n").edit("THE END.", "Schluss.")
     for count in range(1, marked.count("⟦") + 1):
@@ -246,3 +307,37 @@ def test_prose_that_is_left_in_script_is_named(source, is_named):
 @pytest.mark.parametrize("name", ["std::vector", "my_list.size"])
 def test_a_name_from_code_ends_where_a_script_without_spaces_begins(name):
     assert prose("a.md", f"{name}是一个容器，请使用{name}。") == ["是一个容器，请使用。"]
+
+
+@pytest.mark.parametrize(
+    "title", ["main.py", "src/pages", ".env", "Dockerfile", "Python", "useState", "bash", "npm install", "ls -l", "f()"]
+)
+def test_a_fence_that_is_named_for_a_file_or_code_is_left(title):
+    assert prose("a.md", f'```python title="{title}"\ncode\n```\n') == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "[//]: # (A comment)",
+        '![](a.png ":size=50")',
+        '![](a.png "the_bay.png")',
+        '<div translate="no">\n\n[a](b "Some words")\n\n```sh title="Some words"\n```\n\n</div>',
+        "<Aside>\n\n    make all\n",
+        "{--flag}",
+    ],
+)
+def test_what_only_looks_like_a_title_a_component_or_a_change_is_left(source):
+    assert prose("a.md", source) == []
+
+
+def test_a_comment_and_replaced_words_are_no_part_of_the_sentence():
+    assert prose("a.md", "We like {~~cats~>dogs~~}{>>Why?<<} a lot.") == ["cats", "Why?", "We like dogs a lot."]
+
+
+def test_an_update_does_not_repeat_a_title_that_an_earlier_release_copied(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(titles, "_is_prose", lambda _: False)
+        pair = Pair("md", '```py title="Sort it"\nx = 1\n```\n\n[a]: a.md "The first"\n[b]: b.md\n\nThe end.\n')
+    pair.change("The end", "An end")
+    assert (pair.output, pair.remarks) == (pair.translate(pair.source), [])

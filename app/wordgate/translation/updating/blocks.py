@@ -177,7 +177,9 @@ def _start_of_lead(gap: str, format_name: str) -> int:
 def _add_markup(blocks: list[Block], gap: str, format_name: str) -> None:
     """Blank lines part it, except within a fence of code."""
     lines: list[str] = []
-    fence, position = "", 0
+    # A fence's title is a passage, after which its code goes on.
+    titled = _FENCE.match(blocks[-1].lead) if format_name == "markdown" and blocks[-1].text else None
+    fence, position = titled[1] if titled else "", 0
     while True:
         blank = "" if fence else _BLANK_LINES.match(gap, position)[0]  # type: ignore[index]
         line = _LINE.match(gap, position + len(blank))

@@ -56,6 +56,8 @@ def _blank(text: str, format_name: str) -> str:
         return ""
     if format_name in SUBTITLES:
         return "- …"  # or it would go on with the speaker before
+    if text[0] in "\"'" and text.endswith(text[0]):  # a JSX tag is no tag without its strings' quotes
+        return f"{text[0]}…{text[0]}"
     return _WORDS_IN_TAG.sub(r'\1=""', text) if _ONE_TAG.fullmatch(text) else "…"
 
 

@@ -16,8 +16,9 @@ from wordgate.translation.updating.blocks import (
     TEXT_MARK,
     Block,
     first_lines,
+    join,
 )
-from wordgate.translation.updating.digests import line_digests, unwrapped
+from wordgate.translation.updating.digests import each_line_digest, line_digests, unwrapped
 from wordgate.translation.updating.edits import (
     find_fates,
     has_edited_text,
@@ -149,7 +150,7 @@ class Revision:
         But a line or a cell does not outlive its cue or its row, and would become a part of another.
         """
         surviving, added = set(self._was.values()), defaultdict[int, list[Placed]](list)
-        owner, has_row = -1, True
+        owner, has_row, unread = -1, True, self._once_markup()
         for i, blocks in [(-1, self.head), *enumerate(fate.added for fate in self.fates)]:
             owner = i if i in surviving else owner
             if owner == i:
@@ -159,9 +160,22 @@ class Revision:
             lost = [] if owner == i or has_row else list(takewhile(self._goes_on, blocks))
             self._remarks += [Remark(self._lines[each], GONE, self._output[each].content) for each in lost]
             added[owner] += [
-                Placed(self._output[each], range(each, each + 1), is_added=True) for each in blocks[len(lost) :]
+                Placed(self._output[each], range(each, each + 1), is_added=True)
+                for each in blocks[len(lost) :]
+                if each not in unread
             ]
         return added[-1], added
+
+    def _once_markup(self) -> set[int]:
+        """The output's passages, such as titles, that an earlier release copied as markup. Nobody added them."""
+        copied = {line for each in self._records if is_markup(each) for line in each_line_digest(each.markup)}
+        gained = {block.content for j, block in enumerate(self._source) if block.text and j not in self._was}
+        lines = join(self._output).split("\n")
+        return {
+            index
+            for index, block in enumerate(self._output)
+            if block.content in gained and line_digests([lines[self._lines[index] - 1]]) in copied
+        }
 
     def _goes_on(self, index: int) -> bool:
         """Whether a block of the output is in the cue or the row of the one before it."""

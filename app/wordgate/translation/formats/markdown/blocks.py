@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Literal, SupportsIndex
+from functools import cached_property
+from typing import Any, Literal, SupportsIndex, cast
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.ruler import RuleOptionsType
@@ -13,8 +14,8 @@ from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.core.pacing import pace
 from wordgate.translation.formats.html import tokens as html_tokens
 from wordgate.translation.formats.limits import Budget
-from wordgate.translation.formats.markdown import site_blocks, tex
-from wordgate.translation.formats.markdown.jsx import Scanner
+from wordgate.translation.formats.markdown import site_blocks, tex, titles
+from wordgate.translation.formats.markdown.jsx import Scanner, component_ends
 from wordgate.translation.formats.markdown.parser import Dialect, make_parser
 from wordgate.translation.formats.markdown.site_blocks import text_of
 
@@ -35,10 +36,12 @@ _MODULE_CODE = re.compile(
     r"|(?:default\s++)?(?:(?:async\s++)?function[\s*]*+[\w$]*+\s*+\(|class\s++[\w$]++\s*+(?:\{|extends\s))"
     r"|default\s*+(?:[({\[<]|[\w$.]++\s*+(?:;|$|=>|\((?!\w+ \w))))"
 )
+_COMPONENT = re.compile(r"<(?!(?:Pre|Script|Style|Textarea|Samp|Kbd|Var|Svg)\b)[A-Z]++[a-z]")
+_LINE_END = re.compile(r"[ \t]*+(?:\n|\Z)")
 _CONTINUES_CODE = (" ", "\t", "}", ")", "]")
 _BLOCKS = frozenset("inline html_block list_item_open blockquote_open hr fence code_block jsx title label".split())
 
-# A paragraph, heading, cell, title or piece of HTML or JSX; the tag that it is in; whether it is in a quotation.
+# A paragraph, heading, cell, fence, title or piece of HTML or JSX; the tag that it is in; whether it is in a quotation.
 OnBlock = Callable[[Token, str, bool], None]
 
 
@@ -81,6 +84,10 @@ class _State(StateBlock):
     def is_mdx(self) -> bool:
         return self.env["dialect"] is Dialect.MDX
 
+    @cached_property
+    def component_ends(self) -> dict[int, int]:
+        return component_ends(self.src)
+
     def is_code_block(self, line: int) -> bool:
         return not self.is_mdx and super().is_code_block(line)
 
@@ -96,7 +103,7 @@ class _State(StateBlock):
     def push(self, ttype: str, tag: str, nesting: Literal[-1, 0, 1]) -> Token:
         """No token is kept. The last one is complete once another is asked for."""
         last = self._last
-        if last.type in ("inline", "html_block") or last.meta or last.info.strip() == "mdx-code-block":
+        if last.type in ("inline", "html_block") or last.meta or (last.type == "fence" and last.info):
             self._on_block(last, self._parent, self._quotes > 0)
         if ttype in _BLOCKS:
             self.count_block()
@@ -203,7 +210,29 @@ def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         return False
     if is_definition := rules_block.reference(state, start, end, silent):
         state.push("code_block", "", 0)
+        if span := titles.title_of_link(state.src[position : state.eMarks[state.line - 1]]):
+            first = next(line for line in range(start, state.line) if state.eMarks[line] >= position + span[0])
+            cast(_State, state).push_span("link_title", first, position + span[0], position + span[1])
     return is_definition
+
+
+def _component(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A site's own components need no import. Only their lines are read as MDX: the rest may be plain Markdown."""
+    page, position = cast(_State, state), state.bMarks[start] + state.tShift[start]
+    if page.is_mdx or not _COMPONENT.match(state.src, position) or state.is_code_block(start):
+        return False
+    stop, last = page.scanner.end_of(position), start
+    if stop and not state.src.startswith("/>", stop - 2):
+        stop = page.component_ends.get(position, 0)
+    if not stop or not _LINE_END.match(state.src, stop) or stop > state.eMarks[end - 1]:
+        return False
+    while state.eMarks[last] < stop:
+        last += 1
+    state.env["dialect"] = Dialect.MDX
+    state.md.block.tokenize(state, start, last + 1)
+    state.push("end", "", 0)
+    state.env["dialect"] = Dialect.MARKDOWN
+    return True
 
 
 def _html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -225,6 +254,7 @@ def _make_block_parser() -> MarkdownIt:
     interrupting: RuleOptionsType = {"alt": ["paragraph", "reference", "blockquote"]}
     parser.block.ruler.before("table", "extension", site_blocks.extension, interrupting)
     parser.block.ruler.before("html_block", "jsx", site_blocks.jsx, interrupting)
+    parser.block.ruler.before("jsx", "component", _component)
     parser.block.ruler.before("lheading", "mdx_paragraph", site_blocks.mdx_paragraph)
     return parser
 

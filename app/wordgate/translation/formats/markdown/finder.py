@@ -1,4 +1,4 @@
-"""Markdown: find each paragraph, heading and cell in the source. Code and definitions are left."""
+"""Markdown: find each paragraph, heading and cell in the source. Code and links' targets are left."""
 
 import re
 from collections import defaultdict
@@ -19,7 +19,7 @@ from wordgate.translation.documents import Document, Location, Notice, Passage, 
 from wordgate.translation.formats.html.blocks import Rules, mark, read_tokens
 from wordgate.translation.formats.limits import Budget
 from wordgate.translation.formats.locations import Lines
-from wordgate.translation.formats.markdown import jsx, values
+from wordgate.translation.formats.markdown import jsx, titles, values
 from wordgate.translation.formats.markdown.anchors import ANCHOR, LONGEST_HEADING, Slugs, anchors_for
 from wordgate.translation.formats.markdown.blocks import parse_blocks
 from wordgate.translation.formats.markdown.front_matter import front_matter_lines, prose_settings
@@ -86,7 +86,8 @@ class ProseFinder:
         self._ends: list[int] = []  # the same, before each line's break
         self._position, self._line_numbers = 0, Lines(source)
         self._fragments: set[str] = set()
-        self._definitions: dict[str, Any] = {"dialect": dialect}
+        self._definitions: dict[str, Any] = {"dialect": dialect, "references": {}}
+        self._by_dialect = {each: self._definitions | {"dialect": each} for each in Dialect}  # it changes within a page
         self._cross_references: set[str] = set()
         self._headings: list[_Heading] = []
         self._renderings: dict[int, Rendering] = {}  # of headings, by their starts
@@ -102,7 +103,7 @@ class ProseFinder:
         parse_blocks(self._lines(), self._definitions, self._budget, self._add_block)
         for label in self._cross_references:
             pace()
-            self._definitions.setdefault("references", {}).setdefault(normalizeReference(label), _ELSEWHERE)
+            self._definitions["references"].setdefault(normalizeReference(label), _ELSEWHERE)
         for add in self._waiting:
             add()
         self._add_anchors()
@@ -136,9 +137,8 @@ class ProseFinder:
         return lines[skipped:]
 
     def _add_block(self, token: Token, parent: str, is_quoted: bool) -> None:
-        if token.map and token.type == "fence":  # Docusaurus renders what is in it
-            if jsx.has_prose(token.content):
-                self._unread.append(self._line_numbers.number_at(self._starts[token.map[0]]))
+        if token.map and token.type == "fence":
+            self._add_fence(token, self._ends[token.map[0]] - len(token.info))
             return
         if token.map and token.meta:
             self._add_span(token, *token.map)
@@ -164,18 +164,33 @@ class ProseFinder:
             found = _LAST_ATTRIBUTES.search(content, lead) or (is_heading and _TIGHT_ID.search(content, lead))
             tail = found[0] if found and "|" not in found[0] else ""
         place = _Place(start + lead, end - len(tail), new_line, parent, is_left)
+        if span := titles.title_among(tail):
+            self._add_title(titles.attribute_title, place.end + span[0], place.end + span[1])
         text = content[lead : len(content) - len(tail)]
         if is_heading and not _OWN_ID.search(tail):
             self._headings.append(_Heading(text, place.start, content[:lead]))
         self._queue(text, place)
 
+    def _add_fence(self, token: Token, info_start: int) -> None:
+        if token.info.strip() == "mdx-code-block":  # Docusaurus renders what is in it
+            if jsx.has_prose(token.content):
+                self._unread.append(self._line_numbers.number_at(info_start))
+        elif span := titles.title_of_fence(token.info):
+            self._add_title(titles.attribute_title, info_start + span[0], info_start + span[1])
+
+    def _add_title(self, read: Callable[[str, str, Location], Passage], start: int, end: int) -> None:
+        if not self._scope_at(start)[1]:
+            passage = read(self._source[start:end], self._source[start - 1], self._line_numbers.locate(start))
+            self._changes.append((start, end, [self._budget.add(passage)]))
+
     def _queue(self, content: str, place: _Place) -> None:
         if place.is_left and "translate" not in content.lower():
             return
+        definitions = self._by_dialect[self._definitions["dialect"]]
         if _MAY_NAME_DEFINITION.search(content):
-            self._waiting.append(partial(self._add_inline, content, place))
+            self._waiting.append(partial(self._add_inline, content, place, definitions))
         else:
-            self._add_inline(content, place)
+            self._add_inline(content, place, definitions)
 
     def _find(self, content: str, first_line: int, is_cell: bool) -> list[tuple[int, int]]:
         """Where each of its lines is in the source."""
@@ -191,10 +206,10 @@ class ProseFinder:
             spans.append((start, self._position))
         return spans
 
-    def _add_inline(self, content: str, place: _Place) -> None:
+    def _add_inline(self, content: str, place: _Place, definitions: dict[str, Any]) -> None:
         document: Document = []
         location = self._line_numbers.locate(place.start)
-        inline = Inline(content, self._definitions, document, self._budget, location, place.is_left)
+        inline = Inline(content, definitions, document, self._budget, location, place.is_left)
         if inline.has_unread_prose and not place.is_left:
             self._unread.append(self._line_numbers.number_at(place.start))
         if not document and not has_letters(inline.prose) and not has_choices(content):
@@ -211,6 +226,8 @@ class ProseFinder:
         self._position, text, is_left = end, self._searched[start:end], self._scope_at(start)[1]
         if token.type == "jsx":
             self._add_jsx(text, start, is_left)
+        elif token.type == "link_title":
+            self._add_title(titles.link_title, start, end)
         elif has_letters(text):
             start += len(text) - len(text.lstrip())
             self._queue(text.strip(), _Place(start, start + len(text.strip()), " ", token.type, is_left))

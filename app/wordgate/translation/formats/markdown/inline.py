@@ -13,12 +13,12 @@ from markdown_it.token import Token
 
 from wordgate.core.errors import TooLargeError
 from wordgate.core.pacing import pace
-from wordgate.translation.documents import Document, Location
+from wordgate.translation.documents import Document, Location, Passage
 from wordgate.translation.formats.html import tokens as html_tokens
 from wordgate.translation.formats.html.blocks import Rules, hide_between_spaces
 from wordgate.translation.formats.html.text import Joined, read_tag
 from wordgate.translation.formats.limits import Budget
-from wordgate.translation.formats.markdown import jsx
+from wordgate.translation.formats.markdown import jsx, titles
 from wordgate.translation.formats.markdown.parser import Dialect, make_parser
 from wordgate.translation.formats.markdown.values import jsx_string
 from wordgate.translation.text.placeholders import Placeholders
@@ -36,7 +36,7 @@ _MODULE_START = regex.compile(r"^(?:i(?=mport )|e(?=xport ))")
 _BRACE, _BRACKET = regex.compile("[{}]"), regex.compile(r"[\[\]]")
 _ENDS_BLOCK = regex.compile(r"</(?:summary|figcaption|p|div|h[1-6]|li|dt|dd)>")
 _DIRECTIVE = regex.compile(":::")
-_MAY_BE_MARKUP = re.compile(r"[\n\\`*_~\[<&${:+=^]")
+_MAY_BE_MARKUP = re.compile(r"[\n\\`*_~\[<&${}:+=^]")
 # markdown-it pairs up a paragraph's marks in passes that cannot pause.
 _MARKS = "\n\\`*_~[<&"
 MOST_MARKS = 20_000
@@ -44,7 +44,7 @@ _RULES = Rules()
 
 
 class Inline:
-    """`document` gains a passage for each attribute, such as alt, of any HTML in it.
+    """`document` gains a passage for what is no part of a sentence: a link's title, a comment, an attribute.
 
     `is_left` says that it lies in an element that is not translated.
     """
@@ -143,7 +143,7 @@ class Inline:
                 self._budget.check(characters)
             if i + 1 < len(tokens) and tokens[i + 1].type == "attributes" and not tag and token.nesting <= 0:
                 i += 1
-                token = _with_attributes(token, tokens[i].meta["raw"])
+                token = _attached(token, tokens[i].meta["raw"])
             yield from [self._read_html(tag, is_left)] if tag else self._read_token(token, is_left)
             i += 1
 
@@ -157,17 +157,54 @@ class Inline:
         elif token.type in ("link_open", "image"):
             yield placeholders.opening("link", "[" if token.nesting else "![")
             yield from self._read(token.children or (), is_left)
+        elif token.type.startswith("critic_"):
+            hide = placeholders.opening if token.type == "critic_open" else placeholders.closing
+            name = "comment" if token.type == "critic_comment" else "change"
+            yield hide(
+                name, raw if is_left or "aside" not in token.meta else self._read_aside(raw, *token.meta["aside"])
+            )
         elif token.nesting and token.type != "link_close":
             opens = token.nesting > 0
             hidden = placeholders.opening(token.tag, raw) if opens else placeholders.closing(token.tag, raw)
             self._as_html[hidden] = f"<{token.tag}>" if opens else f"</{token.tag}>"
             yield hidden
         elif token.type != "link_close":
-            yield placeholders.word(raw)
+            yield placeholders.word(self._with_attributes(raw, token, is_left))
         if token.type in ("link_close", "image"):
             # A link whose text is its label must now name the label.
             end = f"][{token.meta['label']}]" if raw in ("]", "][]") else raw
-            yield placeholders.closing("link", end + token.meta.get("attributes", ""))
+            if not is_left and (span := titles.title_of_link(end)):
+                title = titles.link_title(end[slice(*span)], end[span[0] - 1], self._location)
+                end = self._with_passage(end, *span, title)
+            yield placeholders.closing("link", self._with_attributes(end, token, is_left))
+
+    def _with_attributes(self, markup: Joined | str, token: Token, is_left: bool) -> Joined | str:
+        attributes: str = token.meta.get("attributes", "")
+        if not is_left and (span := titles.title_among(attributes)):
+            title = titles.attribute_title(attributes[slice(*span)], attributes[span[0] - 1], self._location)
+            return Joined([markup, self._with_passage(attributes, *span, title)])
+        return markup + attributes if isinstance(markup, str) else Joined([markup, attributes])
+
+    def _read_aside(self, raw: str, start: int, end: int) -> Joined | str:
+        typed = raw[start:end].strip()
+        if not has_letters(typed):
+            return raw
+        start = raw.index(typed, start)
+        aside = Inline(typed, self._definitions, self._document, self._budget, self._location, False)
+
+        def render(translation: str) -> str:
+            return typed if aside.is_unchanged(translation) else aside.write(translation)
+
+        passage = Passage(aside.prose, render, aside.originals, self._location)
+        return self._with_passage(raw, start, start + len(typed), passage)
+
+    def _with_passage(self, raw: str, start: int, end: int, passage: Passage) -> Joined:
+        """Markup in which that span is translated by itself, before the paragraph is."""
+        markup = Joined([raw[:start], raw[start:end], raw[end:]])
+        settle = partial(_settle, markup, 1, passage.render or str)
+        self._document.append(self._budget.add(replace(passage, render=settle)))
+        self._tags_with_prose.append((markup, raw))
+        return markup
 
     def _read_html(self, token: html_tokens.Token, is_left: bool) -> str:
         if token.name == "br":
@@ -208,8 +245,8 @@ def _settle(tag: Joined, index: int, render: Callable[[str], str], translation: 
     return ""
 
 
-def _with_attributes(token: Token, attributes: str) -> Token:
-    if token.type in ("link_close", "image"):
+def _attached(token: Token, attributes: str) -> Token:
+    if token.type in ("link_close", "image", "kept", "code_inline"):
         return token.copy(meta=token.meta | {"attributes": attributes})
     if token.type in ("text", "text_special", "softbreak", "hardbreak"):
         return Token("kept", "", 0, meta={"raw": _as_typed(token) + attributes})

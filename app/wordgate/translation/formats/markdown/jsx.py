@@ -1,6 +1,7 @@
 """MDX's tags and expressions: where each ends, and which of a tag's strings people read."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from wordgate.core.pacing import pace
@@ -24,6 +25,10 @@ _PROPERTY = re.compile(rf"[{{,]\s*+(?:label|title|description)\s*+:\s*+{_STRING}
 _ELEMENT_TEXT = re.compile(r"(?<![=\s])>\s*+[^\W\d_][^<>{}]*+</")
 _LINE_OF_PROSE = re.compile(r"(?m)^[ \t#*-]*+(?!import |export )[^\W\d_]++[ ,][^\n=;{}]*+$")
 _READ_ATTRIBUTE = re.compile(rf"""\b(?:{"|".join(sorted(_READ))})(?:=|: ?)["'][^\W\d_]""")
+_TAG_OR_CODE = re.compile(
+    r"</(?P<end>[A-Z][\w.]*+)>|<(?P<start>[A-Z][\w.]*+)(?![^<>]*+(?<=/)>)"
+    r"|(?m:^)[ \t>]*+(?:(?:[-*+]|\d++[.)]) ++)?(?P<fence>`{3,}+(?![^`\n]*+`)|~{3,}+)|`[^`\n]++`"
+)
 _CODE_COMPONENTS = ("codeblock", "code", "tex", "math", "mermaid")
 # What never closes is searched to the end. After this many, the file is no MDX that compiles, and the rest is text.
 MOST_UNCLOSED = 8
@@ -54,6 +59,22 @@ class Scanner:
             return 0
         self._failures += not end
         return end
+
+
+def component_ends(text: str) -> dict[int, int]:
+    """Where each element with a capital ends, by its start. Tags in code do not count."""
+    ends, starts, fence = {}, defaultdict[str, list[int]](list), ""
+    for found in _TAG_OR_CODE.finditer(text):
+        pace()
+        if fence:
+            fence = "" if (found["fence"] or "").startswith(fence) else fence
+        elif found["fence"]:
+            fence = found["fence"]
+        elif found["start"]:
+            starts[found["start"]].append(found.start())
+        elif opened := starts.get(found["end"]):
+            ends[opened.pop()] = found.end()
+    return ends
 
 
 def as_token(tag: str) -> Token:

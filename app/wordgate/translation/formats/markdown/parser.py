@@ -12,9 +12,10 @@ from markdown_it import MarkdownIt, helpers, rules_inline
 from markdown_it.rules_inline import StateInline
 
 from wordgate.core.pacing import pace
-from wordgate.translation.formats.markdown import tex
+from wordgate.translation.formats.markdown import critic, tex
 from wordgate.translation.formats.markdown.jsx import Scanner
 from wordgate.translation.formats.markdown.site_blocks import ATTRIBUTES
+from wordgate.translation.formats.markdown.titles import LONGEST_TITLE
 
 # Maths, footnotes, alerts, emoji's names, templates, wiki links and keys, none of which CommonMark has.
 _KEPT = regex.compile(
@@ -34,7 +35,6 @@ _DESTINATION_DEPTH = 8
 _BARE_DESTINATION = rf"(?:{_IN_DESTINATION}|\(" * _DESTINATION_DEPTH + rf"(?:{_IN_DESTINATION})*+"
 _BARE_DESTINATION += r"\))*+" * _DESTINATION_DEPTH
 _DESTINATION = re.compile(rf"<(?:[^\n<>\\]++|\\.)*+>|(?!<){_BARE_DESTINATION}(?!\()")
-LONGEST_TITLE = 20_000
 
 
 class Dialect(Enum):
@@ -147,6 +147,7 @@ def make_parser() -> MarkdownIt:
     parser.inline.ruler.before("kept", "jsx", _jsx)
     parser.inline.ruler.after("kept", "tex", tex.inline)
     parser.inline.ruler.after("kept", "marked", _marked)
+    parser.inline.ruler.after("kept", "critic", critic.inline)
     firsts = {"backticks": "`", "link": "[", "image": "!", "autolink": "<", "html_inline": "<", "escape": "\\"}
     for name, first in firsts.items():
         parser.inline.ruler.at(name, partial(_noting, getattr(rules_inline, name.replace("ticks", "tick")), first))
