@@ -15,7 +15,7 @@ import pytest
 from lxml import html
 
 from wordgate import cli
-from wordgate.commands import translate
+from wordgate.commands import findings, translate
 from wordgate.commands.connection import Connection
 
 WHOLE = {"code": "not_marked", "message": "No marks.", "index": 0}
@@ -163,7 +163,7 @@ def test_a_review_has_the_text_that_a_reader_kept_from_the_model(run):
     kept = warning(code="kept_for_formulas", serious=False, source="Paid", location={"sheet": "S", "cell": "B3"})
     run("a.txt", "--review", "r.csv", warnings=[kept], segments=[segment("A", warning())])
     rows = [(row[0], row[2], row[5]) for row in rows_of("r.csv")[1:]]
-    assert rows == [("doubtful", "key k, line 3", "A"), ("note", "sheet S, cell B3", "Paid")]
+    assert rows == [("doubtful", "line 3, key k", "A"), ("note", "sheet S, cell B3", "Paid")]
 
 
 def test_a_review_has_every_row_with_the_doubtful_ones_first(run):
@@ -179,7 +179,7 @@ def test_a_review_has_every_row_with_the_doubtful_ones_first(run):
         *("unflagged de A", "unflagged fr A"),
     ]
     reasons = "Changed. [number_changed]\nChanged. [name_changed]"
-    assert rows[2][1:] == ["a.txt", "key k, line 3", "en", "de", "C", "Ja.", "0.50", reasons, "At 12."]
+    assert rows[2][1:] == ["a.txt", "line 3, key k", "en", "de", "C", "Ja.", "0.50", reasons, "At 12."]
     assert (result.status, rows[-1][7], Path("r.CSV").stat().st_mode & 0o777) == (1, "", 0o600)
     assert Path("r.CSV").read_bytes().startswith(b"\xef\xbb\xbf")
 
@@ -204,3 +204,10 @@ def test_a_page_shows_markup_as_text(run):
     assert (page.xpath("//img | //script | //link"), page.xpath("//tbody/tr/@class")) == ([], ["doubtful", "unflagged"])
     cells = page.xpath("//tbody/tr[1]/td[@dir='auto']")
     assert [(cell.get("lang"), cell.text) for cell in cells] == [("en", text), ("de", text), ("en", text)]
+
+
+def test_a_place_is_given_in_the_same_order_as_on_the_page():
+    script = (Path(cli.__file__).parent / "web/places.js").read_text()
+    kinds = json.loads(re.search(r"KINDS = (.*);", script)[1])
+    words = findings.place_in_words({kind: kind for kind in reversed(kinds)})
+    assert [part.split()[0] for part in words.split(", ")] == kinds

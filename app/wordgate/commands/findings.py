@@ -10,7 +10,8 @@ from wordgate.translation.documents import Location
 # An older server gives these for a whole text, and does not say that they are serious.
 _ALWAYS_SERIOUS = ("possibly_incomplete", "untranslated")
 _SHOWN = {"source": "source:", "translated": "translation:", "back_translation": "back:"}
-_WIDEST_FIRST = ("slide", "sheet", "page", "cell", "part", "paragraph", "cue", "key", "line", "column")
+# The page has the same order, in web/places.js.
+_WIDEST_FIRST = ("slide", "sheet", "page", "cell", "part", "paragraph", "cue", "line", "column", "key")
 
 
 def is_serious(warning: Mapping[str, Any]) -> bool:
