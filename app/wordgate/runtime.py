@@ -63,8 +63,9 @@ def _is_failure(leaving_on: BaseException | None) -> bool:
 
 
 class Runtime:
-    def __init__(self, settings: Settings, host: Host = Host()) -> None:
+    def __init__(self, settings: Settings, host: Host = Host(), quarantines: bool = True) -> None:
         self.settings, self.host, self.threads = settings, host, thread_count(settings, host.workers)
+        self._quarantines = quarantines
         loaders: dict[str, Callable[[ModelMetrics], Service]] = {
             "translate": self._load_translator,
             "generate": self._load_generator,
@@ -171,7 +172,7 @@ class Runtime:
         budget_bytes = settings.translate_memory_mb * 1_000_000 if settings.translate_memory_mb else share_bytes // 2
         self._pool = TranslatorPool(loader.list(), loader, budget_bytes, share_bytes)
         self._pool.start()
-        return TranslationService(self._pool, detector.get(), settings, metrics)
+        return TranslationService(self._pool, detector.get(), settings, metrics, self._quarantines)
 
     def _wait_for_generator(self) -> GenerationService:
         served = self.models["generate"]

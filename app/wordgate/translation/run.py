@@ -91,8 +91,8 @@ class TranslationRun:
         """Once the languages are settled. An ICU message has one for each branch."""
         return [each.passage.text for plan in self._plans.values() for each in plan.passages]
 
-    def settle_languages(self, max_characters: int) -> None:
-        room = max_characters - sum(map(len, self.passages()))
+    def settle_languages(self, room: int) -> None:
+        """`room` is how many characters the branches of ICU messages may add."""
         self._planner = Planner(self.options, self._router, self._client, self._keep, self._region, self._repairs)
         for index, document in self._documents.items():
             with self._blaming(index):

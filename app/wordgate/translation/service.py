@@ -42,10 +42,17 @@ KEPT_BYTES_PER_TOKEN = 4096
 class TranslationService:
     """Its methods block the calling greenlet and raise a WordgateError; an exception thrown in drops the work."""
 
-    def __init__(self, pool: TranslatorPool, detector: Detector, settings: Settings, metrics: ModelMetrics) -> None:
-        """The pool has been started."""
+    def __init__(
+        self,
+        pool: TranslatorPool,
+        detector: Detector,
+        settings: Settings,
+        metrics: ModelMetrics,
+        quarantines: bool = True,
+    ) -> None:
+        """The pool has been started. If it `quarantines`, input during which processes have died is refused."""
         self.pool, self.detector, self.settings = pool, detector, settings
-        self.quarantines = True
+        self._quarantines = quarantines
         self._repairs = Repairs(detector)
         self._expected = {
             language_codes.resolve(code, "WORDGATE_DETECT_LANGUAGES:", pool.languages)
@@ -89,9 +96,10 @@ class TranslationService:
                 run = TranslationRun(options, router, client, watch, self._repairs)
                 with reporting_prose(lambda count: self.admission.check_so_far(ticket, least_tokens(count, beams))):
                     source.read(run, self.settings)
-                check_characters(run.passages(), self.settings)
-                tokens = self._admit(run.passages(), beams, ticket)
-                run.settle_languages(self.settings.max_characters)
+                passages = run.passages()
+                room = check_characters(passages, self.settings)
+                tokens = self._admit(passages, beams, ticket)
+                run.settle_languages(room)
                 if run.has_choices:
                     tokens = self._admit(run.planned_passages(), beams, ticket)
             run.load_models()  # unwatched: a worker that dies of a model is not the text's doing
@@ -129,8 +137,8 @@ class TranslationService:
             run.saved = saved
             with _naming_job_limits():
                 upload.read(run, settings)
-                check_characters(run.passages(), settings)
-                run.settle_languages(settings.max_characters)
+                room = check_characters(run.passages(), settings)
+                run.settle_languages(room)
             run.load_models()
             run.cut_sentences()
             yield run
@@ -151,7 +159,7 @@ class TranslationService:
         Strings(texts).check(self.settings)
 
     def _screen(self, content: bytes | None) -> quarantine.Watch:
-        if content is None or not self.quarantines:
+        if content is None or not self._quarantines:
             return nullcontext
         return quarantine.screen(self.settings.cache_folder / "reading", content)
 

@@ -67,8 +67,8 @@ class Upload:
             return reader.unpacked_size(self.data, settings)
 
     def read(self, run: TranslationRun, settings: Settings) -> None:
-        reader = format_of(self.name).reader(run.target_tag, Budget(settings.max_characters), run.options.file)
-        reader.asked_source = run.options.source
+        budget = Budget(settings.max_characters)
+        reader = format_of(self.name).reader(run.target_tag, budget, run.options.file, run.options.source)
         with self._explaining_damage():
             self._file = reader.read(self.data, self.encoding, settings)
         run.add(self._file.document, self._file.source_language)
@@ -99,9 +99,11 @@ class Upload:
         return [] if not doubts or self._file.mark(doubts) else [MARKING_FAILED]
 
 
-def check_characters(texts: Sequence[str], settings: Settings) -> None:
+def check_characters(texts: Sequence[str], settings: Settings) -> int:
+    """Returns how many more there is room for."""
     if (count := sum(map(len, texts))) > settings.max_characters:
         raise TooLargeError.over(count, "characters", settings.max_characters, "MAX_CHARACTERS")
+    return settings.max_characters - count
 
 
 def _string_reader(run: TranslationRun) -> Callable[[str], Document]:

@@ -32,12 +32,11 @@ def loaded_runtime(settings: Settings, roles: tuple[str, ...], serves_others: bo
         settings = for_translating(settings)
     if "translate" not in roles:
         settings = replace(settings, translate_model="none")
-    with closing(Runtime(settings, Host(gpu=generator_gpu(settings)))) as runtime:
+    # A program that is killed, as a notebook's kernel is, says nothing of its own input.
+    with closing(Runtime(settings, Host(gpu=generator_gpu(settings)), quarantines=serves_others)) as runtime:
         runtime.load()
         for role in roles:
             runtime.service(role)
-        if "translate" in roles:  # a program that is killed, as a notebook's kernel is, says nothing of its input
-            runtime.translation.quarantines = serves_others
         yield runtime
 
 

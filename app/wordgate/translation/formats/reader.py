@@ -22,10 +22,13 @@ class Reader(ABC):
 
     content_type_parameters = ""
     takes_options: tuple[str, ...] = ()  # the fields of FileOptions that it reads; any other gets a warning
-    asked_source: str | None = None  # the source language, if the request names one
 
-    def __init__(self, target: str, budget: Budget, options: FileOptions | None = None) -> None:
+    def __init__(
+        self, target: str, budget: Budget, options: FileOptions | None = None, asked_source: str | None = None
+    ) -> None:
+        """`asked_source` is the source language, if the request names one."""
         self._target, self.budget, self.options = target, budget, options or FileOptions()
+        self.asked_source = asked_source
 
     @property
     def language(self) -> str:
