@@ -1,15 +1,14 @@
 import sys
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import gevent
 import httpx2
 import pytest
 
+from tests.support.commands import serve_command
 from tests.support.helpers import App
 from wordgate import cli
-from wordgate.commands import translate
-from wordgate.commands.connection import Connection
+from wordgate.commands.connection import CommandTranslator
 
 
 @pytest.fixture(scope="package")
@@ -25,21 +24,20 @@ class Command:
     def __init__(self, app, monkeypatch, capfd):
         self._app, self._patch, self._capfd = app, monkeypatch, capfd
         self.before, self.is_local, self.requests = lambda request: None, False, []
+        hooks = {"request": [lambda request: self.before(request), self._note]}
+        serve_command(monkeypatch, httpx2.WSGITransport(app.client.application), event_hooks=hooks)
 
     def __call__(self, *arguments):
         self.requests = []
+        if self.is_local:
+            runtime = self._app.runtime
+            local = SimpleNamespace(settings=runtime.settings, stream=lambda generate: generate(runtime))
+            self._patch.setattr(CommandTranslator, "local", local)
         self._patch.setattr(sys, "argv", ["wordgate", "translate", "--from", "en", "--to", "de", *arguments])
         with pytest.raises(SystemExit) as ending:
             cli.main()
         self.shown, self.told = self._capfd.readouterr()
         return ending.value.code
-
-    @contextmanager
-    def connect(self, *_):
-        hooks = {"request": [lambda request: self.before(request), self._note]}
-        transport = httpx2.WSGITransport(self._app.client.application)
-        with httpx2.Client(base_url="http://localhost", transport=transport, event_hooks=hooks) as client:
-            yield Connection(client, 60, self._app.runtime if self.is_local else None)
 
     def _note(self, request):
         self.requests.append(SimpleNamespace(method=request.method, path=request.url.path, body=request.read()))
@@ -48,7 +46,6 @@ class Command:
 @pytest.fixture
 def command(small_server, tmp_path, monkeypatch, capfd):
     command = Command(small_server, monkeypatch, capfd)
-    monkeypatch.setattr(translate, "connect", command.connect)
     # The server's jobs run only while this greenlet sleeps.
     monkeypatch.setattr("wordgate.api.python.files.pause", lambda _: gevent.sleep(0.02))
     monkeypatch.setattr("wordgate.api.python.connection.pause", lambda _: gevent.sleep(0.02))

@@ -2,16 +2,14 @@
 
 import csv
 import sys
-from contextlib import contextmanager
 
 import httpx2
 import pytest
 
 from tests.support import toys
+from tests.support.commands import serve_command
 from tests.support.helpers import App
 from wordgate import cli
-from wordgate.commands import translate
-from wordgate.commands.connection import Connection
 
 CATALOGUE = 'msgid ""\nmsgstr "Language: {}\\n"\n\nmsgid "the house"\nmsgstr ""\n\nmsgid "a dog"\nmsgstr "{}"\n'
 
@@ -31,18 +29,13 @@ def app(tmp_path_factory):
 
 @pytest.fixture
 def run(app, tmp_path, monkeypatch):
-    @contextmanager
-    def connect(*_):
-        with httpx2.Client(base_url="http://localhost", transport=httpx2.WSGITransport(app.client.application)) as web:
-            yield Connection(web, 0)
-
     def run(*arguments):
+        serve_command(monkeypatch, httpx2.WSGITransport(app.client.application))
         monkeypatch.setattr(sys, "argv", ["wordgate", "translate", "--from", "en", *arguments])
         with pytest.raises(SystemExit) as ending:
             cli.main()
         return ending.value.code
 
-    monkeypatch.setattr(translate, "connect", connect)
     monkeypatch.chdir(tmp_path)
     return run
 

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,9 +13,9 @@ import httpx2
 import pytest
 from lxml import html
 
+from tests.support.commands import serve_command
 from wordgate import cli
-from wordgate.commands import findings, translate
-from wordgate.commands.connection import Connection
+from wordgate.commands import findings
 
 WHOLE = {"code": "not_marked", "message": "No marks.", "index": 0}
 
@@ -45,12 +44,7 @@ def run(tmp_path, monkeypatch, capsys):
             body = f"event: done\ndata: {json.dumps(done)}\n\n"
             return httpx2.Response(200, text=body, headers={"Content-Type": "text/event-stream"})
 
-        @contextmanager
-        def connect(*_):
-            with httpx2.Client(base_url="http://localhost", transport=httpx2.MockTransport(answer)) as client:
-                yield Connection(client, 0)
-
-        monkeypatch.setattr(translate, "connect", connect)
+        serve_command(monkeypatch, httpx2.MockTransport(answer))
         monkeypatch.setattr(sys, "argv", ["wordgate", "translate", "--to", "de", *arguments])
         with pytest.raises(SystemExit) as ending:
             cli.main()

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from wordgate.commands.connection import Connection, connect
+from wordgate.api.python.connection import Connection
+from wordgate.commands.connection import connect
 from wordgate.commands.terminal import show, tell
 from wordgate.core.decoding import decode
 from wordgate.core.errors import WordgateError

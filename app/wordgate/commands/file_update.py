@@ -16,7 +16,7 @@ from wordgate.translation.updating.merging import Excerpt, Remark
 from wordgate.translation.updating.state import Entry
 
 DETECTED_CHARACTERS = 4000
-SURE_PERCENT = 90
+SURE_CONFIDENCE = 0.9
 _ADOPTED = "adopted, as a translation of the source as it is now"
 _DOUBTS_ABOUT_LANGUAGE = ("same_language", "nothing_to_translate")
 
@@ -144,8 +144,8 @@ class FileUpdate:
 
     def _detect(self) -> str:
         """By the whole source, since what is new in it may be a word or two."""
-        language, confidence = self.translator.detect(prose_of(self._merger, self._source)[:DETECTED_CHARACTERS])
-        return language if confidence >= SURE_PERCENT else "auto"
+        found = self.translator.detect(prose_of(self._merger, self._source)[:DETECTED_CHARACTERS])
+        return found.language if found.confidence >= SURE_CONFIDENCE else "auto"
 
     def _ask(self, content: bytes, fields: dict[str, Any]) -> bytes:
         translation, answer = self.translator.translate(Order(self.job.source.suffix, content, fields), self.place)

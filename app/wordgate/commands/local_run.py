@@ -1,11 +1,10 @@
 """Translate a long file in this process, and save each sentence as a job would, but not in the user's store."""
 
-from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
 
 from wordgate.api.http.validation import validate
 from wordgate.api.protocols.native.files import FileRequest
+from wordgate.api.python.connection import Events
 from wordgate.api.python.files import Order
 from wordgate.commands.journal import Journal
 from wordgate.commands.terminal import tell
@@ -29,7 +28,7 @@ class _SavedSentences:
         self._journal.append(self._name, [file_digest(text), dump_outcome(outcome)])
 
 
-def local_events(runtime: Runtime, order: Order, journal: Journal, name: str) -> Iterator[tuple[str, Any]]:
+def local_events(runtime: Runtime, order: Order, journal: Journal, name: str) -> Events:
     """As those of POST /translate/file, but that the content is bytes. Raises a WordgateError."""
     asked, saved = validate(FileRequest, order.fields, strict=False), _SavedSentences(journal, name)
     upload = Upload(*order.upload["file"], asked.encoding)

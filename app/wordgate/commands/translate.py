@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from wordgate.commands.assets import copy_assets
-from wordgate.commands.connection import connect
+from wordgate.commands.connection import open_translator
 from wordgate.commands.file_translator import FileTranslator
 from wordgate.commands.journal import Journal, Order
 from wordgate.commands.outputs import (
@@ -61,7 +61,7 @@ def translate(arguments: argparse.Namespace) -> bool:
     if jobs and arguments.encoding:
         fields = {language: each | {"encoding": arguments.encoding} for language, each in fields.items()}
     journal = Journal(Settings.from_environment(), [*paths, arguments.output], languages)
-    with FileTranslator(partial(connect, arguments, ("translate",)), journal) as translator:
+    with FileTranslator(partial(open_translator, arguments), journal) as translator:
         if is_update:
             from wordgate.commands.update import update  # late, since it loads the formats' readers
 
@@ -161,9 +161,7 @@ def _answer_for_text(
     suffix = string_formats()[arguments.format or "text"].suffixes.split()[0]
     order, label = Order(suffix, text.encode(), fields), str(arguments.output or "")
     if not translator.is_long(order):
-        events = translator.connection.events(
-            "/translate", json=fields | {"src_text": text, "format": arguments.format}
-        )
+        events = translator.text_events(fields | {"src_text": text, "format": arguments.format})
         try:
             return follow(events, label) if arguments.output else follow(_showing(events), "", sys.stdout.isatty())
         except WordgateError as error:

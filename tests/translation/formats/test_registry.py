@@ -3,14 +3,13 @@
 import re
 import subprocess
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 
 import httpx2
 import pytest
 
+from tests.support.commands import serve_command
 from wordgate import cli
-from wordgate.commands.connection import Connection
 from wordgate.translation.documents import File, Passage, splice
 from wordgate.translation.formats.reader import TextReader
 from wordgate.translation.formats.registry import FORMATS, Format, formats_by_suffix
@@ -45,10 +44,9 @@ def test_a_new_format_is_found_by_the_command(tiny, pairs, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")  # or the command would, for good
     monkeypatch.setattr(sys, "argv", "wordgate translate menus -f en -t de --glossary terms.json".split())
-    with httpx2.Client(base_url="http://localhost", transport=httpx2.WSGITransport(tiny.client.application)) as client:
-        monkeypatch.setattr("wordgate.commands.translate.connect", lambda *_: nullcontext(Connection(client, 0)))
-        with pytest.raises(SystemExit, match="0"):
-            cli.main()
+    serve_command(monkeypatch, httpx2.WSGITransport(tiny.client.application))
+    with pytest.raises(SystemExit, match="0"):
+        cli.main()
     assert (tmp_path / "menus.de/file.pairs").read_text() == "Open=Auf\n"
 
 

@@ -6,16 +6,13 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import httpx2
 
 from wordgate.api.python.cancelling import pause, raise_if_cancelled
 from wordgate.api.python.failures import error_from
 from wordgate.core.errors import RETRY_AFTER_S, SettingsError, UnavailableError, WordgateError
-
-if TYPE_CHECKING:
-    from wordgate.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +32,8 @@ class Connection:
 
     key_advice = " Here, give it as Translator(url, key=...)."
 
-    def __init__(self, client: httpx2.Client, patience_s: float, runtime: "Runtime | None" = None) -> None:
-        """`runtime` is that of a model which is loaded in this process."""
-        self._client, self._patience_s, self.runtime = client, patience_s, runtime
+    def __init__(self, client: httpx2.Client, patience_s: float, is_local: bool = False) -> None:
+        self._client, self._patience_s, self.is_local = client, patience_s, is_local
         self._has_answered = False
 
     @property

@@ -3,11 +3,11 @@
 import logging
 import os
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx2
 
@@ -19,6 +19,8 @@ from wordgate.core.settings import Settings
 
 if TYPE_CHECKING:
     from wordgate.runtime import Runtime
+
+T = TypeVar("T")
 
 # Loading sets these for libraries that read them once. The program's own children are not to inherit them.
 _SET_BY_LOADING = ("THP_MEM_ALLOC_ENABLE", "TOKENIZERS_PARALLELISM", "CUDA_VISIBLE_DEVICES")
@@ -34,12 +36,24 @@ class _Loaded:
 
 
 class LocalModel:
-    def __init__(self, settings: Settings, model: str | None, keeps_sizes: bool, is_verbose: bool) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        model: str | None,
+        keeps_sizes: bool,
+        is_verbose: bool,
+        roles: tuple[str, ...] = ("translate",),
+    ) -> None:
         """Blocks until it has loaded. Raises a WordgateError."""
-        self.thread = LoopThread(partial(_load, settings, model, keeps_sizes, is_verbose))
+        self.thread = LoopThread(partial(_load, settings, model, keeps_sizes, is_verbose, roles))
         loaded = self.thread.call(lambda loaded: loaded)
         client = httpx2.Client(base_url="http://localhost", transport=_ThreadTransport(self.thread), trust_env=False)
-        self.connection, self.named_model = Connection(client, 0, loaded.runtime), loaded.named_model
+        self.connection, self.named_model = Connection(client, 0, is_local=True), loaded.named_model
+        self.settings = loaded.runtime.settings
+
+    def stream(self, generate: Callable[["Runtime"], Generator[T, None, None]]) -> Generator[T, None, None]:
+        """For work that no route does. It runs on the model's thread, and is dropped if this is closed."""
+        return self.thread.stream(lambda loaded: generate(loaded.runtime))
 
     def answer_all(self, bodies: Sequence[Any], defaults: dict[str, Any]) -> list[Any]:
         from wordgate.api.python.in_process import answer_all
@@ -48,7 +62,9 @@ class LocalModel:
 
 
 @contextmanager
-def _load(settings: Settings, model: str | None, keeps_sizes: bool, is_verbose: bool) -> Iterator[_Loaded]:
+def _load(
+    settings: Settings, model: str | None, keeps_sizes: bool, is_verbose: bool, roles: tuple[str, ...]
+) -> Iterator[_Loaded]:
     # Here, since importing them gives the importing thread an event loop.
     from wordgate.api.factory import create_app
     from wordgate.api.python.in_process import loaded_runtime, without_limits
@@ -62,7 +78,7 @@ def _load(settings: Settings, model: str | None, keeps_sizes: bool, is_verbose: 
         try:
             with _loading, _environment_restored():
                 settings = without_limits(settings, keeps_sizes)
-                runtime = stack.enter_context(loaded_runtime(settings, ("translate",), serves_others=keeps_sizes))
+                runtime = stack.enter_context(loaded_runtime(settings, roles, serves_others=keeps_sizes))
         except UnavailableError as error:
             raise ModelError(str(error)) from None
         yield _Loaded(runtime, httpx2.WSGITransport(create_app(runtime)), named_model)

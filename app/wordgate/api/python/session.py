@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from wordgate.api.python.awaiting import MOST_THREADS, CallThreads, Progress
 from wordgate.api.python.cancelling import CallCancelled, cancelled_by, raise_if_cancelled
-from wordgate.api.python.connection import Connection, Events, client_for
+from wordgate.api.python.connection import Connection, Events
 from wordgate.api.python.disk import AnyFile, AnyPath, read_source
 from wordgate.api.python.files import FileSender, Order, delete_job
 from wordgate.api.python.options import fields_of_body, request_fields
@@ -23,19 +23,15 @@ if TYPE_CHECKING:
 
 class Session:
     def __init__(self, connect: Callable[[], Connection], model: str | None, local: "LocalModel | None" = None) -> None:
-        self._connect, self._local = connect, local
+        self._connect, self.local = connect, local
         self._connections = {os.getpid(): connect()}
         self._defaults = {"model": model} if model else {}
         self._calls: set[threading.Event] = set()
         self._is_closed = False
         self.threads = CallThreads()
 
-    @classmethod
-    def with_server(cls, url: str, key: str | None, model: str | None, patience_s: float) -> "Session":
-        return cls(lambda: Connection(client_for(url, key), patience_s), model)
-
     @property
-    def _connection(self) -> Connection:
+    def connection(self) -> Connection:
         """Forked processes that shared a socket would read each other's answers."""
         if (pid := os.getpid()) not in self._connections:
             return self._connections.setdefault(pid, self._connect())
@@ -64,12 +60,12 @@ class Session:
             saver = source.saver(fields.get("tgt_lang", ""))
             if output is not None:
                 saver.check(output)
-            sender = FileSender(self._connection, Order(source.name.suffix, source.content, fields, source.name.stem))
+            sender = FileSender(self.connection, Order(source.name.suffix, source.content, fields, source.name.stem))
             try:
                 content, answer = sender.send(_follower(progress))
             finally:
                 if sender.job_id:  # which also stops it
-                    delete_job(self._connection, sender.job_id)
+                    delete_job(self.connection, sender.job_id)
             result = file_in(answer, content, saver)
             if output is None:
                 return result
@@ -90,8 +86,8 @@ class Session:
 
     def answer_all(self, bodies: Sequence[Any]) -> list[dict[str, Any] | WordgateError]:
         with self._call(cancelled := threading.Event()):
-            if self._local:
-                return self._local.answer_all(bodies, self._defaults)
+            if self.local:
+                return self.local.answer_all(bodies, self._defaults)
             with ThreadPoolExecutor(MOST_THREADS) as threads:
                 try:
                     return list(threads.map(lambda body: self._answer_from_server(body, cancelled), bodies))
@@ -103,17 +99,17 @@ class Session:
         self._is_closed = True
         for cancelled in self._calls.copy():
             cancelled.set()
-        if self._local:
-            self._local.thread.stop()
+        if self.local:
+            self.local.thread.stop()
         self._close_if_idle()
 
     def close(self) -> None:
         self.stop()
-        if self._local:
-            self._local.thread.close()
+        if self.local:
+            self.local.thread.close()
 
     def _answer(self, options: Mapping[str, Any], progress: Progress | None) -> dict[str, Any]:
-        fields, follow, connection = request_fields(self._defaults, options), _follower(progress), self._connection
+        fields, follow, connection = request_fields(self._defaults, options), _follower(progress), self.connection
         return connection.through_restarts(lambda: follow(connection.events("/translate", json=fields)))
 
     def _answer_from_server(self, body: Any, cancelled: threading.Event) -> dict[str, Any] | WordgateError:
@@ -125,7 +121,7 @@ class Session:
             return error
 
     def _ask_json(self, method: str, path: str, **request: Any) -> Any:
-        response = self._connection.ask(method, path, **request)
+        response = self.connection.ask(method, path, **request)
         with suppress(ValueError):
             return response.json()
         raise WordgateError(f"{response.url} answered, but not as Wordgate does.")
@@ -147,7 +143,7 @@ class Session:
     def _close_if_idle(self) -> None:
         """A call that is ending still needs the connection, to delete its job."""
         if self._is_closed and not self._calls:
-            self._connection.close()
+            self.connection.close()
 
 
 def _follower(progress: Progress | None) -> Callable[[Events], dict[str, Any]]:

@@ -4,14 +4,19 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from threading import Event
-from typing import Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from wordgate.api.python.disk import AnyFile, AnyPath
 from wordgate.api.python.options import FileOptions, TextOptions, as_setting, settings_with
 from wordgate.api.python.results import Detection, Language, TranslatedFile, Translation
 from wordgate.core.errors import SettingsError, WordgateError
 
+if TYPE_CHECKING:
+    from wordgate.api.python.connection import Connection
+
 Progress = Callable[[float], object]
+
+URL_STARTS = ("http://", "https://", "unix:")
 
 
 class Translator:
@@ -43,13 +48,13 @@ class Translator:
         from wordgate.api.python.session import Session  # late, so that importing this class is quick
 
         name = None if model is None else as_setting(model)
-        if url is None and name and name.lower().startswith(("http://", "https://", "unix:")):
+        if url is None and name and name.lower().startswith(URL_STARTS):
             url, name = name, None
         if url is not None:
             if not url or settings:
                 reason = f"A server has its own settings; leave out {min(settings)}." if url else "url is empty."
                 raise SettingsError(reason)
-            self._session = Session.with_server(url, key, name, patience_s)
+            self._session = Session(partial(self._connect, url, key, patience_s), name)
         elif key is not None:
             raise SettingsError("A key is for a server. Give its url too.")
         else:
@@ -58,6 +63,12 @@ class Translator:
             local = LocalModel(settings_with(settings), name, limits, verbose)
             self._session = Session(lambda: local.connection, local.named_model, local)
         weakref.finalize(self, self._session.stop)
+
+    @staticmethod
+    def _connect(url: str, key: str | None, patience_s: float) -> "Connection":
+        from wordgate.api.python.connection import Connection, client_for
+
+        return Connection(client_for(url, key), patience_s)
 
     # A string is also an iterable of strings, and takes the first.
     @overload
