@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
+from wordgate import cli
 from wordgate.commands.connection import Connection
 from wordgate.core.errors import WordgateError
 
@@ -72,3 +73,10 @@ def test_a_failed_model_is_not_waited_for(waits):
     with pytest.raises(WordgateError, match="Busy"):
         ask(refusal("model_failed"))
     assert waits == []
+
+
+def test_an_address_given_as_the_model_is_not_sent_the_text(monkeypatch):
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")  # or the command would, for good
+    monkeypatch.setattr("sys.argv", "wordgate translate Hi --to de --local --model unix:nowhere".split())
+    with pytest.raises(SystemExit, match="address as --server"):
+        cli.main()

@@ -36,7 +36,7 @@ class CommandTranslator(Translator):
 
     @property
     def connection(self) -> connection.Connection:
-        return self._session.connection
+        return self._session._connection
 
     @property
     def local(self) -> "LocalModel | None":

@@ -6,13 +6,16 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx2
 
 from wordgate.api.python.cancelling import pause, raise_if_cancelled
 from wordgate.api.python.failures import error_from
 from wordgate.core.errors import RETRY_AFTER_S, SettingsError, UnavailableError, WordgateError
+
+if TYPE_CHECKING:
+    from wordgate.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +35,9 @@ class Connection:
 
     key_advice = " Here, give it as Translator(url, key=...)."
 
-    def __init__(self, client: httpx2.Client, patience_s: float, is_local: bool = False) -> None:
-        self._client, self._patience_s, self.is_local = client, patience_s, is_local
+    def __init__(self, client: httpx2.Client, patience_s: float, runtime: "Runtime | None" = None) -> None:
+        """`runtime` is that of a model which is loaded in this process."""
+        self._client, self._patience_s, self.runtime = client, patience_s, runtime
         self._has_answered = False
 
     @property
@@ -123,7 +127,13 @@ def _pause(error: WordgateError, deadline_s: float) -> None:
     pause(max(0, min(max(asked_s, LEAST_PAUSE_S), deadline_s - time.monotonic())))
 
 
+def foreign_answer(response: httpx2.Response) -> WordgateError:
+    return WordgateError(f"{response.url} answered, but not as Wordgate does.")
+
+
 def _read_events(response: httpx2.Response) -> Events:
+    if not response.headers.get("Content-Type", "").startswith("text/event-stream"):
+        raise foreign_answer(response)
     name = ""
     for event in httpx2.EventSource(response, max_event_size=None):  # the last may hold a whole file
         raise_if_cancelled()

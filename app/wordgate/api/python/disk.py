@@ -62,7 +62,7 @@ class Saver:
         return folder / within / name if within and not is_language_folder(folder, within) else folder / name
 
 
-def read_source(file: AnyFile, name: AnyPath | None) -> Source:
+def read_source(file: AnyFile, name: AnyPath | None, encoding: str | None) -> Source:
     """Raises OSError or BadInputError."""
     content: Any
     if isinstance(file, (str, os.PathLike)):
@@ -80,8 +80,23 @@ def read_source(file: AnyFile, name: AnyPath | None) -> Source:
         raise BadInputError('Give the file\'s name, which says its format: name="notes.md".', "missing_field", "name")
     # A name that came from the disk may hold bytes that are not UTF-8.
     known_name = os.fspath(known_name).encode(errors="replace").decode()
-    content = content.encode() if isinstance(content, str) else bytes(content)
+    content = _encoded(content, encoding) if isinstance(content, str) else bytes(content)
     return Source(PurePath(known_name), content, path if path and path.is_file() else None)
+
+
+def half_a_pair(field: str) -> BadInputError:
+    message = f"{field} holds half a surrogate pair, which is not text. Check how it was decoded."
+    return BadInputError(message, "bad_encoding", field)
+
+
+def _encoded(text: str, encoding: str | None) -> bytes:
+    if encoding:
+        message = "A file in text mode has been decoded already. Leave out encoding, or open it as binary."
+        raise BadInputError(message, "invalid_field", "encoding")
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise half_a_pair("file") from None
 
 
 def _is_folder(output: AnyPath) -> bool:

@@ -64,7 +64,7 @@ class FileSender:
                 answer = self._connection.through_restarts(lambda: follow(self._request_events()))
                 return base64.b64decode(answer.pop("content")), answer
             except WordgateError as error:
-                if self._connection.is_local or error.code not in _NEEDS_A_JOB:
+                if self._connection.runtime or error.code not in _NEEDS_A_JOB:
                     raise
                 self._submit(error)
         answer = follow(self._job_events())

@@ -48,7 +48,7 @@ class LocalModel:
         self.thread = LoopThread(partial(_load, settings, model, keeps_sizes, is_verbose, roles))
         loaded = self.thread.call(lambda loaded: loaded)
         client = httpx2.Client(base_url="http://localhost", transport=_ThreadTransport(self.thread), trust_env=False)
-        self.connection, self.named_model = Connection(client, 0, is_local=True), loaded.named_model
+        self.connection, self.named_model = Connection(client, 0, loaded.runtime), loaded.named_model
         self.settings = loaded.runtime.settings
 
     def stream(self, generate: Callable[["Runtime"], Generator[T, None, None]]) -> Generator[T, None, None]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, Literal, TypedDict
 
+from wordgate.api.python.disk import half_a_pair
 from wordgate.core.errors import BadInputError, SettingsError
 from wordgate.core.settings import PREFIX, Settings
 
@@ -47,11 +48,12 @@ def request_fields(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def _as_json(name: str, value: Any) -> Any:
     try:
-        return json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain).encode())
+        # Among texts, NaN is how pandas says that one is missing. As null, it is named or skipped.
+        written = json.dumps(value, ensure_ascii=False, allow_nan=name == "src_text", default=_plain)
+        return json.loads(written.encode(), parse_constant=lambda _: None)
     except UnicodeEncodeError:
-        message = f"{name} holds half a surrogate pair, which is not text. Check how it was decoded."
-        raise BadInputError(message, "bad_encoding", name) from None
-    except (TypeError, ValueError) as error:
+        raise half_a_pair(name) from None
+    except (TypeError, ValueError, RecursionError) as error:
         raise BadInputError(f"{name} is not valid: {error}.", "invalid_field", name) from None
 
 
@@ -69,7 +71,7 @@ def fields_of_body(body: Any) -> dict[str, Any]:
     """Of a request that came as JSON, or as its fields."""
     try:
         return dict(json.loads(body) if isinstance(body, (str, bytes, bytearray)) else body)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         raise BadInputError("The body must be a JSON object.", "bad_json") from None
 
 

@@ -117,6 +117,15 @@ def file_in(answer: Mapping[str, Any], content: bytes, saver: Saver) -> Translat
     )
 
 
+def detection_in(rows: list[Any]) -> Detection:
+    (found,) = rows
+    return Detection(found["language"], round(found["confidence"] / 100, 3))
+
+
+def languages_in(rows: list[Any]) -> list[Language]:
+    return [Language(row["code"], row["name"], tuple(row["targets"])) for row in rows]
+
+
 def _notice(row: Mapping[str, Any]) -> Notice:
     return Notice(**_known(Notice, row))
 

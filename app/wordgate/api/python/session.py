@@ -6,19 +6,30 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from wordgate.api.python.awaiting import MOST_THREADS, CallThreads, Progress
 from wordgate.api.python.cancelling import CallCancelled, cancelled_by, raise_if_cancelled
-from wordgate.api.python.connection import Connection, Events
+from wordgate.api.python.connection import Connection, Events, foreign_answer
 from wordgate.api.python.disk import AnyFile, AnyPath, read_source
 from wordgate.api.python.files import FileSender, Order, delete_job
 from wordgate.api.python.options import fields_of_body, request_fields
-from wordgate.api.python.results import Detection, Language, TranslatedFile, Translation, file_in, translations_in
+from wordgate.api.python.results import (
+    Detection,
+    Language,
+    TranslatedFile,
+    Translation,
+    detection_in,
+    file_in,
+    languages_in,
+    translations_in,
+)
 from wordgate.core.errors import BadInputError, UnavailableError, WordgateError
 
 if TYPE_CHECKING:
     from wordgate.api.python.local_model import LocalModel
+
+T = TypeVar("T")
 
 
 class Session:
@@ -31,7 +42,7 @@ class Session:
         self.threads = CallThreads()
 
     @property
-    def connection(self) -> Connection:
+    def _connection(self) -> Connection:
         """Forked processes that shared a socket would read each other's answers."""
         if (pid := os.getpid()) not in self._connections:
             return self._connections.setdefault(pid, self._connect())
@@ -41,7 +52,12 @@ class Session:
         self, text: Any, options: Mapping[str, Any], cancelled: threading.Event, progress: Progress | None
     ) -> Translation | list[Translation]:
         with self._call(cancelled):
-            if isinstance(text, (Mapping, set, frozenset)):  # whose keys, in any order, would pass for a list
+            if "src_text" in options:
+                raise BadInputError(
+                    "Give the text as the first argument, and not as src_text.", "unknown_field", "src_text"
+                )
+            # A mapping's keys, or a table's headings, would pass for a list.
+            if isinstance(text, (Mapping, set, frozenset)) or getattr(text, "ndim", 1) > 1:
                 raise BadInputError("The text must be a string or a list of strings.", "invalid_field", "src_text")
             results = translations_in(self._answer({**options, "src_text": text}, progress))
             return results[0] if isinstance(text, str) else results
@@ -56,16 +72,17 @@ class Session:
         progress: Progress | None,
     ) -> TranslatedFile:
         with self._call(cancelled):
-            fields, source = request_fields(self._defaults, options), read_source(file, name)
+            fields = request_fields(self._defaults, options)
+            source = read_source(file, name, fields.get("encoding"))
             saver = source.saver(fields.get("tgt_lang", ""))
             if output is not None:
                 saver.check(output)
-            sender = FileSender(self.connection, Order(source.name.suffix, source.content, fields, source.name.stem))
+            sender = FileSender(self._connection, Order(source.name.suffix, source.content, fields, source.name.stem))
             try:
                 content, answer = sender.send(_follower(progress))
             finally:
                 if sender.job_id:  # which also stops it
-                    delete_job(self.connection, sender.job_id)
+                    delete_job(self._connection, sender.job_id)
             result = file_in(answer, content, saver)
             if output is None:
                 return result
@@ -76,13 +93,13 @@ class Session:
         with self._call(cancelled):
             if not isinstance(text, str):
                 raise BadInputError("The text must be a string.", "invalid_field", "q")
-            (found,) = self._ask_json("POST", "/detect", json={"q": request_fields({"text": text})["text"]})
-            return Detection(found["language"], round(found["confidence"] / 100, 3))
+            return self._ask_for_rows(
+                detection_in, "POST", "/detect", json={"q": request_fields({"text": text})["text"]}
+            )
 
     def languages(self, cancelled: threading.Event) -> list[Language]:
         with self._call(cancelled):
-            rows = self._ask_json("GET", "/languages")
-            return [Language(row["code"], row["name"], tuple(row["targets"])) for row in rows]
+            return self._ask_for_rows(languages_in, "GET", "/languages")
 
     def answer_all(self, bodies: Sequence[Any]) -> list[dict[str, Any] | WordgateError]:
         with self._call(cancelled := threading.Event()):
@@ -109,7 +126,7 @@ class Session:
             self.local.thread.close()
 
     def _answer(self, options: Mapping[str, Any], progress: Progress | None) -> dict[str, Any]:
-        fields, follow, connection = request_fields(self._defaults, options), _follower(progress), self.connection
+        fields, follow, connection = request_fields(self._defaults, options), _follower(progress), self._connection
         return connection.through_restarts(lambda: follow(connection.events("/translate", json=fields)))
 
     def _answer_from_server(self, body: Any, cancelled: threading.Event) -> dict[str, Any] | WordgateError:
@@ -120,11 +137,12 @@ class Session:
         except WordgateError as error:
             return error
 
-    def _ask_json(self, method: str, path: str, **request: Any) -> Any:
-        response = self.connection.ask(method, path, **request)
-        with suppress(ValueError):
-            return response.json()
-        raise WordgateError(f"{response.url} answered, but not as Wordgate does.")
+    def _ask_for_rows(self, read: Callable[[list[Any]], T], method: str, path: str, **request: Any) -> T:
+        response = self._connection.ask(method, path, **request)
+        with suppress(ValueError, LookupError, TypeError):
+            if isinstance(rows := response.json(), list):
+                return read(rows)
+        raise foreign_answer(response)
 
     @contextmanager
     def _call(self, cancelled: threading.Event) -> Iterator[None]:
@@ -143,7 +161,7 @@ class Session:
     def _close_if_idle(self) -> None:
         """A call that is ending still needs the connection, to delete its job."""
         if self._is_closed and not self._calls:
-            self.connection.close()
+            self._connection.close()
 
 
 def _follower(progress: Progress | None) -> Callable[[Events], dict[str, Any]]:

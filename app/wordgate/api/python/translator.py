@@ -48,6 +48,10 @@ class Translator:
         from wordgate.api.python.session import Session  # late, so that importing this class is quick
 
         name = None if model is None else as_setting(model)
+        if name == "":
+            raise SettingsError("model is empty. Leave it out to use the default.")
+        if not (isinstance(patience_s, (int, float)) and patience_s >= 0):
+            raise SettingsError("patience_s must be a number of seconds, 0 or more.")
         if url is None and name and name.lower().startswith(URL_STARTS):
             url, name = name, None
         if url is not None:
