@@ -92,10 +92,9 @@ def download(file: TranslatedFile, models: str) -> Response:
     return _with_headers(response, file, models)
 
 
-def describe_folder(name: str, target_tag: str) -> dict[str, str]:
+def folder_of(name: str, target_tag: str) -> str | None:
     """Some files have one name in every language, and only their folder tells them apart."""
-    folder = language_folder(PurePath(name).suffix, target_tag)
-    return {"folder": folder} if folder else {}
+    return language_folder(PurePath(name).suffix, target_tag)
 
 
 def _events(runtime: Runtime, upload: Upload, options: Options) -> Generator[str, None, None]:
@@ -125,7 +124,7 @@ def _with_headers(response: Response, file: TranslatedFile, models: str) -> Resp
 def _describe(file: TranslatedFile, run: TranslationRun) -> dict[str, Any]:
     return {
         "filename": file.name,
-        **describe_folder(file.name, run.target_tag),
+        "folder": folder_of(file.name, run.target_tag),
         "content_type": file.content_type,
         "src_lang": file.source,
         "model": run.model,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from wordgate.api.http.body import read_body
 from wordgate.api.http.owners import current_owner, private_blueprint
-from wordgate.api.protocols.native.files import describe_folder, download, read_upload
+from wordgate.api.protocols.native.files import download, folder_of, read_upload
 from wordgate.api.protocols.store_fields import ENTRIES, MEMORY_NAME, Entries, texts_of, timestamp
 from wordgate.core.decoding import decode
 from wordgate.core.errors import BadInputError, ConflictError, ForbiddenError
@@ -107,6 +107,6 @@ def _accepted(job: Job) -> Response:
 
 def _describe(job: Job) -> dict[str, Any]:
     times = {"created": timestamp(job.created_s), "expires": job.expires_s and timestamp(job.expires_s)}
-    about = {name: value for name, value in vars(job.about).items() if value}
-    folder = describe_folder(job.about.result_filename, job.about.tgt_lang)
-    return {"id": job.id, "state": job.state, "progress": job.progress, **times, **about, **folder}
+    known = vars(job.about) | {"folder": folder_of(job.about.result_filename, job.about.tgt_lang)}
+    about = {name: value for name, value in known.items() if value}
+    return {"id": job.id, "state": job.state, "progress": job.progress, **times, **about}

@@ -74,7 +74,7 @@ class TranslatedFile(BaseModel):
     """The answer with `details`. Without it, the body is the file."""
 
     filename: str
-    folder: str | None = Field(None, description=_FOLDER)
+    folder: str | None = Field(description=_FOLDER)
     content_type: str
     content: str = Field(description="the file, in base64")
     src_lang: str
