@@ -12,8 +12,8 @@ from PIL import Image
 from loadtest import pdf_order
 from tests.support.helpers import need
 from tests.support.judges import libreoffice, run
+from tests.support.pdfs import STORY
 from tests.support.rewriting import rewrite
-from tests.translation.formats.test_pdf import STORY
 
 pytestmark = pytest.mark.judged
 
