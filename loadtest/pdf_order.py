@@ -41,6 +41,7 @@ _BREAK = re.compile(
     rf"(?<=[^\W\d_]{{2}})(?<=[a-z{_VOWELS}])(?=[b-df-gj-np-tv-xz][{_VOWELS}][a-z{_VOWELS}])(?<![qc])",
 )
 _UNSPACED = ("zh", "ja")
+_FONT_TAGS = {"zh": "zh-cn"}
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 # Each article has a headline, and then paragraphs of sentences.
@@ -206,6 +207,9 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=500)
     parser.add_argument("--keep", type=Path, help="a folder for the PDFs, and for lists of the sentences missed")
     arguments, total, lost = parser.parse_args(), 0, 0
+    for language in arguments.languages:
+        if not subprocess.run(["fc-list", f":lang={_FONT_TAGS.get(language, language)}"], capture_output=True).stdout:
+            parser.error(f"no font here has the letters of {language}; install fonts-noto-core and fonts-noto-cjk")
     with tempfile.TemporaryDirectory() as folder:
         for language, program, columns, justified in product(
             arguments.languages, arguments.programs, arguments.columns, (True, False)

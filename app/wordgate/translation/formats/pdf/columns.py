@@ -157,7 +157,7 @@ def _are_columns(first: list[Phrase], second: list[Phrase], x: float, size: floa
         return min(around(first).width, around(second).width) > 5 * size and _is_one_piece(first_rows)
     # The text may end a line or two into the last column.
     reaching = sum(row[-1].right > x - 8 * size for row in first_rows)
-    at_top = second_rows[0][0].top < first_rows[0][0].bottom + size
+    at_top = second_rows[0][0].top < first_rows[0][0].bottom + 0.4 * size  # not a line lower
     return len(second_rows) < 3 and at_top and reaching >= max(2, 3 * (crossings - 1)) and _is_prose(first_rows)
 
 

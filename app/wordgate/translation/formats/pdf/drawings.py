@@ -13,12 +13,16 @@ import pypdfium2.raw as pdfium
 
 from wordgate.translation.formats.pdf.geometry import Box, clusters
 from wordgate.translation.formats.pdf.glyphs import Frame
+from wordgate.translation.formats.pdf.text_objects import OUTSIDE_FORMS
 
 THICKEST_RULE_PT = 3.2
 LARGEST_BULLET_PT = 8
 MOST_SEGMENTS_OF_A_GRID = 2000
 MAX_FORM_DEPTH = 15
 PICTURE_DPI, MOST_PICTURE_PIXELS = 200, 4_000_000
+
+# With its kind, and the matrix of the forms that it is in.
+PageObject = tuple[Any, int, Any]
 
 
 @dataclass(slots=True, eq=False)
@@ -46,9 +50,13 @@ class Drawings:
                 yield cluster
 
 
-def read_drawings(page: Any, frame: Frame) -> Drawings:
+def objects_of(page: Any) -> list[PageObject]:
+    return list(_objects(page.raw, pdfium.FPDFPage_CountObjects, pdfium.FPDFPage_GetObject))
+
+
+def read_drawings(objects: list[PageObject], frame: Frame) -> Drawings:
     found = Drawings()
-    for each, kind, outer in _objects(page, pdfium.FPDFPage_CountObjects, pdfium.FPDFPage_GetObject):
+    for each, kind, outer in objects:
         if kind == pdfium.FPDF_PAGEOBJ_TEXT:
             found.text_objects.append(each)
             continue
@@ -66,10 +74,8 @@ def read_drawings(page: Any, frame: Frame) -> Drawings:
 
 
 def _objects(
-    parent: Any, count: Callable[..., int], get: Callable[..., Any], outer: Any = None, depth: int = 0
-) -> Iterator[tuple[Any, int, Any]]:
-    """With each one's kind, and the matrix of the forms that it is in."""
-    outer = outer or pypdfium2.PdfMatrix()
+    parent: Any, count: Callable[..., int], get: Callable[..., Any], outer: Any = OUTSIDE_FORMS, depth: int = 0
+) -> Iterator[PageObject]:
     for i in range(count(parent)):
         kind = pdfium.FPDFPageObj_GetType(each := get(parent, i))
         if kind != pdfium.FPDF_PAGEOBJ_FORM:

@@ -1,6 +1,7 @@
 """The child process. It takes a PDF on standard input, and answers with a line of JSON for each message."""
 
 import base64
+import gc
 import json
 import os
 import resource
@@ -24,6 +25,8 @@ MEMORY_BYTES, MEMORY_BYTES_PER_PAGE, OCR_MEMORY_BYTES = 1 << 30, 1 << 18, 3 << 3
 # CPU time. No step may take longer than the first, and all of them no longer than that and an allowance for each page.
 STEP_S, PAGE_S, OCR_PAGE_S = 20, 0.5, 120
 IMAGE_CHUNK_BYTES = 3 << 16
+# Words are many, long-lived and in no cycle, so frequent collections find nothing.
+GC_THRESHOLD = 200_000
 
 
 class _Caps:
@@ -75,6 +78,7 @@ def _fields(value: Any) -> dict[str, object]:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.closerange(3, 1024)  # a server's listening socket is inherited
+    gc.set_threshold(GC_THRESHOLD)
     caps, data = _Caps(), sys.stdin.buffer.read()
     with os.fdopen(os.dup(1), "w") as stream:
         os.dup2(2, 1)  # whatever libraries print is not the answer

@@ -1,6 +1,6 @@
 """What stands on a page. Lengths are in points from the corner where reading begins, so right-to-left is mirrored."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
@@ -108,10 +108,13 @@ def around(boxes: Sequence[Box]) -> Box:
 
 
 def usual_size(words: Iterable[Word]) -> float:
-    sizes: Counter[float] = Counter()
+    sizes: dict[float, int] = defaultdict(int)
     for word in words:
-        sizes[round(word.size, 1)] += len(word.text)
-    return max(sizes, key=lambda size: (sizes[size], size), default=11)
+        sizes[word.size] += len(word.text)
+    rounded: dict[float, int] = defaultdict(int)
+    for size, letters in sizes.items():
+        rounded[round(size, 1)] += letters
+    return max(rounded, key=lambda size: (rounded[size], size), default=11)
 
 
 def clusters(boxes: Iterable[B], margin: float) -> list[list[B]]:
@@ -146,7 +149,7 @@ def phrases_of(words: Iterable[Word]) -> list[Phrase]:
 
 
 def _adjoins(first: Word, second: Word) -> bool:
-    smaller, larger = sorted((first.size, second.size))
+    smaller, larger = (first.size, second.size) if first.size < second.size else (second.size, first.size)
     gap = max(second.left - first.right, first.left - second.right)
     if first.text[-1] in "，。、" and second.left > first.right + 0.2 * smaller:  # it hangs in a gutter
         return False

@@ -5,6 +5,8 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -12,15 +14,11 @@ from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium
 
-from wordgate.translation.formats.pdf.blocks import Style
+from wordgate.translation.formats.pdf.fonts import Font, Fonts
 from wordgate.translation.formats.pdf.geometry import Box, Word
-from wordgate.translation.formats.pdf.text_objects import Drawn, drawn_text
+from wordgate.translation.formats.pdf.text_objects import Drawn
 
 UNKNOWN = "\ufffd"
-_BOLD = re.compile(r"bold|black|heavy|demi|-medi(?:ital)?$|cmbx|cmb\d|sfbx|-bd|-w[6-9]", re.I)
-_ITALIC = re.compile(r"ital|obli|slant|kursiv|-(?:bold|semibold)?it$|cm(?:bx)?ti|cmsl|sfti", re.I)
-_MONOSPACE = re.compile(r"mono(?!type)|courier|consol|menlo|nimbusmon|cm(?:sl)?tt|sftt", re.I)
-_ITALIC_FLAG, _FORCE_BOLD_FLAG = 1 << 6, 1 << 18
 # PDFium gives a hyphen at a line's end as U+0002. The others are the bullets of Symbol and Wingdings.
 _REPLACED = {2: "-"} | dict.fromkeys((0xF06C, 0xF06E, 0xF076, 0xF0A7, 0xF0A8, 0xF0B7, 0xF0D8, 0xF0FC), "•")
 _TEX_LIGATURES = {start + i: text for start in (11, 27) for i, text in enumerate(("ff", "fi", "fl", "ffi", "ffl"))}
@@ -31,21 +29,16 @@ _ACCENTS = dict(
 )
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\u0710-\u07b1]")
 _INDIC = re.compile("[\u0900-\u0dff]")
+KASHIDA = "\u0640"
 DOWNWARDS = 270
-FURTHEST_MARK = 100
-
-
-class _Font(NamedTuple):
-    size: float
-    angle: int  # anticlockwise, in degrees
-    style: Style
-    is_invisible: bool
-    drawn: Drawn
+FURTHEST_MARK, LONGEST_CLUSTER = 100, 8
 
 
 class _Glyph(NamedTuple):
     text: str
-    font: _Font
+    font: Font
+    drawn: Drawn
+    address: bytes  # of its text object
     x: float
     y: float
     box: tuple[float, float, float, float]
@@ -65,8 +58,10 @@ class Frame:
         return x * self._cos + y * self._sin - self._left, x * self._sin - y * self._cos - self._top
 
     def box(self, x0: float, y0: float, x1: float, y1: float) -> Box:
-        (a, b), (c, d) = self.point(x0, y0), self.point(x1, y1)
-        return Box(min(a, c), min(b, d), max(a, c), max(b, d))
+        (left, top), (right, bottom) = self.point(x0, y0), self.point(x1, y1)
+        if left > right:
+            left, right = right, left
+        return Box(left, top, right, bottom) if top < bottom else Box(left, bottom, right, top)
 
 
 @dataclass(slots=True)
@@ -79,10 +74,16 @@ class PageText:
     is_invisible: bool  # as a scanner's own OCR writes it
 
 
-def read_text(page: Any, crop: tuple[float, float, float, float], links: list[tuple[Box, str]]) -> PageText:
+def read_text(
+    page: Any, drawn: dict[bytes, Drawn], crop: tuple[float, float, float, float], links: list[tuple[Box, str]]
+) -> PageText:
     """`links` are in the page's own coordinates."""
-    drawn = drawn_text(page)
-    glyphs = _with_marks_placed(_as_drawn(_glyphs(page.get_textpage(), crop, drawn)))
+    with closing(page.get_textpage()) as text_page:
+        glyphs = _glyphs(text_page.raw, crop, drawn)
+    text = "".join(glyph.text for glyph in glyphs)
+    if _RIGHT_TO_LEFT.search(text):
+        glyphs = list(_in_clusters(glyphs))
+    glyphs = _with_marks_placed(_as_drawn(glyphs, bool(_INDIC.search(text))))
     seen = [glyph for glyph in glyphs if glyph.text != " "]
     is_vertical = _is_vertical(seen)
     by_angle: dict[int, list[_Glyph]] = defaultdict(list)
@@ -108,7 +109,8 @@ def read_text(page: Any, crop: tuple[float, float, float, float], links: list[tu
 def _glyphs(text_page: Any, crop: tuple[float, float, float, float], drawn: dict[bytes, Drawn]) -> list[_Glyph]:
     glyphs: list[_Glyph] = []
     unmapped: dict[int, int] = {}
-    rect, x, y, fonts = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double(), _Fonts(text_page, drawn)
+    rect, x, y, fonts = pdfium.FS_RECTF(), ctypes.c_double(), ctypes.c_double(), Fonts(text_page)
+    objects: dict[bytes, tuple[Font, Drawn]] = {}
     high_surrogate = 0
     for i in range(pdfium.FPDFText_CountChars(text_page)):
         code = pdfium.FPDFText_GetUnicode(text_page, i)
@@ -130,7 +132,10 @@ def _glyphs(text_page: Any, crop: tuple[float, float, float, float], drawn: dict
         pdfium.FPDFText_GetCharOrigin(text_page, i, x, y)
         if is_unmapped:
             unmapped[len(glyphs)] = code
-        glyphs.append(_Glyph(text, fonts.at(i, box), x.value, y.value, box, i))
+        text_object = pdfium.FPDFText_GetTextObject(text_page, i)
+        if (address := bytes(text_object)) not in objects:
+            objects[address] = fonts.of(text_object, i, box[3] - box[1]), drawn.get(address) or Drawn(-i - 1, box)
+        glyphs.append(_Glyph(text, *objects[address], address, x.value, y.value, box, i))
     # With no map, a glyph's code is all there is. TeX's bitmap fonts use ASCII, where these letters are the commonest.
     is_ascii = sum(code in b"etaoinsr" for code in unmapped.values() if code < 128) > 0.4 * len(unmapped) > 8
     for place, code in unmapped.items():
@@ -139,23 +144,52 @@ def _glyphs(text_page: Any, crop: tuple[float, float, float, float], drawn: dict
     return glyphs
 
 
-def _as_drawn(glyphs: list[_Glyph]) -> list[_Glyph]:
-    """With the spaces that were drawn alone, and each ActualText once."""
-    if is_indic := any(
-        _INDIC.match(glyph.text) for glyph in glyphs
-    ):  # PDFium sorts by place, and a vowel may stand anywhere
-        glyphs = sorted(glyphs, key=lambda glyph: glyph.font.drawn.order)
-    kept: list[_Glyph] = []
-    first_objects: dict[int, _Font] = {}
+def _in_clusters(glyphs: list[_Glyph]) -> Iterator[_Glyph]:
+    """A right-to-left letter with its marks becomes one glyph: PDFium scatters and misplaces them."""
+    done: set[int] = set()
     for glyph in glyphs:
-        if first_objects.setdefault(glyph.font.drawn.order, glyph.font) is not glyph.font:
+        drawn = glyph.drawn
+        if glyph.text == " " or glyph.font.angle:
+            yield glyph
+        elif _RIGHT_TO_LEFT.search(drawn.text) and len(drawn.text) <= LONGEST_CLUSTER and " " not in drawn.text:
+            if drawn.order not in done:
+                done.add(drawn.order)
+                text = "".join(_character(ord(each)) for each in drawn.text)
+                if text:
+                    yield glyph._replace(text=text, y=drawn.baseline, box=drawn.letter)
+        else:
+            yield glyph._replace(text=KASHIDA) if _is_kashida(glyph) else glyph
+
+
+def _is_kashida(glyph: _Glyph) -> bool:
+    """The stroke along the baseline that stretches a word. LibreOffice gives it no letter, so it reads as any."""
+    (left, bottom, right, top), size = glyph.drawn.ink, glyph.font.size
+    is_flat = 0 < top - bottom < min(0.2 * size, right - left)
+    return is_flat and abs(bottom - glyph.y) < 0.03 * size and left < glyph.x + 0.01 * size and glyph.text not in ".…_"
+
+
+def _as_drawn(glyphs: list[_Glyph], is_indic: bool) -> list[_Glyph]:
+    """With the spaces that were drawn alone, and each ActualText once."""
+    if is_indic:  # PDFium sorts by place, and a vowel may stand anywhere
+        glyphs = sorted(glyphs, key=lambda glyph: glyph.drawn.order)
+    kept: list[_Glyph] = []
+    first_objects: dict[int, bytes] = {}
+    for glyph in glyphs:
+        if first_objects.setdefault(glyph.drawn.order, glyph.address) != glyph.address:
             continue
         last = kept[-1] if kept else glyph
+        if (
+            kept
+            and last.drawn.marks_after
+            and last.text != " "
+            and (glyph.text == " " or glyph.drawn is not last.drawn)
+        ):
+            kept.append(last._replace(text=last.drawn.marks_after))
         has_room = abs(glyph.box[0] - last.box[2]) > 0.08 * glyph.font.size  # a soft hyphen has no ink either
-        if has_room and glyph.font.drawn.blanks_before > last.font.drawn.blanks_before:
+        if has_room and glyph.drawn.blanks_before > last.drawn.blanks_before:
             kept.append(last._replace(text=" "))
         left, bottom, right, top = glyph.box
-        reach = glyph.font.drawn.right if is_indic and glyph.font.angle == 0 else None
+        reach = glyph.drawn.ink[2] if is_indic and glyph.drawn.text and glyph.font.angle == 0 else None
         if reach and 0 < reach - right < 3 * glyph.font.size:
             glyph = glyph._replace(box=(left, bottom, reach, top))
         kept.append(glyph)
@@ -192,52 +226,6 @@ def _character(code: int) -> str:
     return UNKNOWN if unicodedata.category(character) in ("Cc", "Co", "Cs") or code in (0xFFFE, 0xFFFF) else character
 
 
-class _Fonts:
-    def __init__(self, text_page: Any, drawn: dict[bytes, Drawn]) -> None:
-        self._text_page, self._drawn = text_page, drawn
-        self._by_object: dict[bytes, _Font] = {}
-
-    def at(self, index: int, box: tuple[float, float, float, float]) -> _Font:
-        text_object = pdfium.FPDFText_GetTextObject(self._text_page, index)
-        if (address := bytes(text_object)) not in self._by_object:
-            self._by_object[address] = self._read(index, text_object, box)
-        return self._by_object[address]
-
-    def _read(self, index: int, text_object: Any, box: tuple[float, float, float, float]) -> _Font:
-        matrix, name, flags = pdfium.FS_MATRIX(), ctypes.create_string_buffer(256), ctypes.c_int()
-        pdfium.FPDFText_GetMatrix(self._text_page, index, matrix)
-        pdfium.FPDFText_GetFontInfo(self._text_page, index, name, len(name), flags)
-        nominal, along = pdfium.FPDFText_GetFontSize(self._text_page, index), math.hypot(matrix.a, matrix.b) or 1
-        size = abs(nominal * (matrix.a * matrix.d - matrix.b * matrix.c)) / along
-        if not 1.5 < size < 2000:  # a Type 3 font has a scale of its own
-            size = min(max(box[3] - box[1], 4), 2000)
-        degrees = math.degrees(math.atan2(matrix.b, matrix.a)) + (180 if nominal < 0 else 0)
-        angle = round(degrees / 90) * 90 if abs((degrees + 45) % 90 - 45) < 5 else round(degrees)
-        mode, style = pdfium.FPDFTextObj_GetTextRenderMode(text_object), _style(name.value, flags.value)
-        # Where a font has no bold or italic, programs stroke or shear its letters.
-        if mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE:
-            style = style._replace(bold=True)
-        if abs(matrix.a * matrix.c + matrix.b * matrix.d) > 0.15 * along * math.hypot(matrix.c, matrix.d):
-            style = style._replace(italic=True)
-        return _Font(
-            size,
-            angle % 360,
-            style,
-            mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE,
-            self._drawn.get(bytes(text_object), Drawn(-index - 1)),
-        )
-
-
-@lru_cache(maxsize=1024)
-def _style(font_name: bytes, flags: int) -> Style:
-    name = font_name.decode("latin-1").rpartition("+")[2]
-    return Style(
-        bold=bool(_BOLD.search(name) or flags & _FORCE_BOLD_FLAG),
-        italic=bool(_ITALIC.search(name) or flags & _ITALIC_FLAG),
-        monospace=bool(_MONOSPACE.search(name)),
-    )
-
-
 def _is_vertical(glyphs: list[_Glyph]) -> bool:
     """Chinese and Japanese may be set in upright characters, one below the other."""
     steps = sum(
@@ -253,7 +241,7 @@ def _words(
     """Where some text runs from right to left, PDFium's order cannot be trusted, so each glyph stays by itself."""
     words: list[Word] = []
     last: Word | None = None
-    for text, font, x, y, bounds, position in glyphs:
+    for text, font, _, _, x, y, bounds, position in glyphs:
         if text == " ":
             if last and not singly:
                 last.space_after = True

@@ -13,6 +13,7 @@ HYPHENS = "-\u2010\u00ad"
 _WORD = re.compile(r"[^\W\d_]+(?:[-\u2010][^\W\d_]+)*")
 _BROKEN = re.compile(rf"(?<![^\W\d_])((?:[^\W\d_]+[-\u2010])?)([^\W\d_]+)[{HYPHENS}]$")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
+_NEVER_HYPHENATED = re.compile(f"[\u0590-\u06ff\u0900-\u097f가-힣{UNSPACED}]")
 _BETWEEN_SCRIPTS = re.compile("(?:[A-Za-z0-9](?= ?[一-鿿ぁ-ヿ])|[一-鿿ぁ-ヿ](?= ?[A-Za-z0-9]))( ?)")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|www\.)\S*(?:[/_=?&#-]|(\.))$|https?:$")
 # After these, a hyphen stands for a shared part: "pre- and post-war", "Ein- und Ausgang".
@@ -46,7 +47,8 @@ class Joiner:
         self._marks_own_hyphens = added > ends["-"] or (added > 0 and ends["\u00ad"] == 0)
         broken = [halves for a, b in pairwise(lines) if (halves := _parts(a.text, b.text))]
         mended = sum((head + tail).lower() in self._words for head, tail, _ in broken)
-        self._hyphenates = len(lines) < 100 or mended > 0.15 * len(broken) or len(broken) > 0.05 * len(lines)
+        breakable = sum(line.text[-4:].lower() != line.text[-4:].upper() for line in lines)  # in a script with case
+        self._hyphenates = len(lines) < 100 or mended > 0.15 * len(broken) or len(broken) > 0.05 * breakable
         self._keeps_end_spaces = sum(line.ends_in_space for line in lines) > 0.1 * len(lines)
         korean = [(a.text, b.text) for a, b in pairwise(lines) if HANGUL.match(a.text[-1]) and HANGUL.match(b.text)]
         self._keeps_korean_words = sum(self._korean.has_space(*pair) for pair in korean) > 0.7 * len(korean)
@@ -66,7 +68,8 @@ class Joiner:
 
     def _hyphen(self, above: str, below: str) -> str:
         """What becomes of it: nothing, a hyphen, or a hyphen and a space."""
-        if not (parts := _parts(above, below)) or _OPEN_ADDRESS.search(above[-200:]):
+        parts = _parts(above, below)
+        if not parts or _NEVER_HYPHENATED.match(above[-2]) or _OPEN_ADDRESS.search(above[-200:]):
             is_added = above[-1] == "\u00ad" or (above[-1] == "\u2010" and self._marks_own_hyphens)
             return "" if is_added else above[-1]
         written_head, written_tail, is_in_compound = parts

@@ -15,8 +15,10 @@ UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff"
 )
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-_LEADER = re.compile(r" ?(?:[.·…_] ?){5,}+(?=\w{1,8}$)")
+_LEADER = re.compile(r" ?(?:[.·…_] ?){5,}+(?=(?:[A-Z]?\d{1,7}|[ivxlc]{1,8}|[IVXLC]{1,8})$)")
 _FIRST_WORD = re.compile("[\u2e80-\u9fff].?|[^ \u2e80-\u9fff]+")
+# They only stretch a word. After a prefix, before a number or a foreign name, one is part of the spelling.
+_KASHIDAS = re.compile("\u0640+(?=[\u0621-\u063f\u0641-\u065f\u066e-\u06d3])")
 _BRACKETS = {bracket: pair for pair in ("()", "[]", "{}", "«»") for bracket in pair}
 NARROWEST_SPACE = 0.14  # in ems
 NARROWEST_ASIAN_SPACE = 0.34  # unless it is written: programs leave a quarter of an em beside Latin letters
@@ -60,17 +62,25 @@ def line_of(row: Iterable[Phrase], right_to_left: bool) -> Line:
     if right_to_left or any(_direction(word) == "R" for word in words if word.text >= "\u0590"):
         items = _in_logical_order(items, right_to_left)
     runs = merged(Run(item.text, _shifted(item, whole)) if item else Run(" ") for item in items)
-    runs = [Run(unicodedata.normalize("NFC", text), style) for text, style in runs]
+    runs = [Run(unicodedata.normalize("NFC", _KASHIDAS.sub("", text)), style) for text, style in runs]
     text = "".join(run.text for run in runs)
     if (leader := _LEADER.search(text, max(0, len(text) - 400))) and leader.start():  # as in a table of contents
         runs = merged([*_start_of(runs, leader.start()), Run("\t"), *without_start(runs, leader.end())])
         text = "".join(run.text for run in runs)
-    first = _FIRST_WORD.match(text)
-    inked = sum(word.width for word in words) / len(text.replace(" ", "") or " ")
-    first_width = words[0].width if first and first[0] == words[0].text else inked * (first.end() if first else 1)
+    first_width = _first_word_width(items, text)
     return Line(
         whole.left, whole.top, whole.right, whole.bottom, runs, text, whole.size, first_width, words[-1].space_after
     )
+
+
+def _first_word_width(items: list[Word | None], text: str) -> float:
+    first = _FIRST_WORD.match(text)
+    width, letters = 0.0, first.end() if first else 1
+    for word in filter(None, items):
+        width += word.width * min(1, letters / len(word.text))
+        if word.text != "\u0640" and (letters := letters - len(word.text)) <= 0:
+            break
+    return width
 
 
 def merged(runs: Iterable[Run]) -> list[Run]:
@@ -135,6 +145,8 @@ def _is_spaced(before: Word, word: Word, gap: float, has_spaces: bool) -> bool:
         return gap > (NARROWEST_ASIAN_SPACE if has_spaces and len(hangul) == 1 else 0.22) * size
     if _UNSPACED.match(max(last, first)) and max(last, first) >= "\u2e80":
         return gap > NARROWEST_ASIAN_SPACE * size and (last.isalnum() or gap < 0.5 * size or not _UNSPACED.match(first))
+    if has_spaces and min(last, first).isascii() and "\u0900" <= max(last, first) < "\u0e00":
+        return gap > NARROWEST_ASIAN_SPACE * size
     return gap > (0.19 if "\u0590" <= max(last, first) < "\u1e00" else NARROWEST_SPACE) * size
 
 

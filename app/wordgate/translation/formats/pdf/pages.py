@@ -12,10 +12,19 @@ import pypdfium2.raw as pdfium
 
 from wordgate.translation.formats.pdf import ocr
 from wordgate.translation.formats.pdf.blocks import Picture, Style, Summary
-from wordgate.translation.formats.pdf.drawings import PICTURE_DPI, Drawings, Image, encoded, read_drawings, render
+from wordgate.translation.formats.pdf.drawings import (
+    PICTURE_DPI,
+    Drawings,
+    Image,
+    encoded,
+    objects_of,
+    read_drawings,
+    render,
+)
 from wordgate.translation.formats.pdf.geometry import Box, Float, Page, Phrase, Word, around, clusters, phrases_of
 from wordgate.translation.formats.pdf.glyphs import Frame, PageText, read_text
 from wordgate.translation.formats.pdf.tables import Grid, find_grids
+from wordgate.translation.formats.pdf.text_objects import drawn_text
 
 # A scan may bear a stamp or a number as real text.
 MOST_CHARACTERS_ON_A_SCAN = 120
@@ -53,11 +62,13 @@ class PageReader:
     def _read(self, source: Any, number: int, links: list[tuple[Box, str]]) -> tuple[Page, list[Grid]]:
         shown_at, crop = source.get_rotation(), source.get_bbox()
         source.set_rotation(0)
-        text = read_text(source, crop, links)
+        objects = objects_of(source)
+        drawn = drawn_text((each, outer) for each, kind, outer in objects if kind == pdfium.FPDF_PAGEOBJ_TEXT)
+        text = read_text(source, drawn, crop, links)
         angle = shown_at if text.angle is None else text.angle
         source.set_rotation(angle)
         frame = Frame(crop, angle)
-        page, drawings = Page(number, frame.width, frame.height, text.right_to_left), read_drawings(source, frame)
+        page, drawings = Page(number, frame.width, frame.height, text.right_to_left), read_drawings(objects, frame)
         is_garbled = text.unknown > 0.3 * text.characters
         if is_garbled or _is_scan(text, drawings, page):
             source.set_rotation(shown_at)
