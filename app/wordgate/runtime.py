@@ -161,7 +161,7 @@ class Runtime:
                 f"WORDGATE_TRANSLATE_MODEL lists `{GENERATOR_ENTRY}`, but WORDGATE_GENERATE_MODEL is none. "
                 "Name a generator there, or take that entry out."
             )
-        settings, detector = self.settings, gevent.get_hub().threadpool.spawn(Detector)
+        settings, detector = self.settings, gevent.get_hub().threadpool.spawn(Detector, self.settings.cache_folder)
         outputs = CachedOutputs(settings.cache_mb * 1_000_000 // self.host.workers)
 
         def load_generator_as_translator() -> Translator:

@@ -2,6 +2,7 @@ import pytest
 
 from wordgate.core.errors import BadInputError
 from wordgate.translation.languages.detection import Detection, Detector
+from wordgate.translation.languages.identifier import load_identifier
 from wordgate.translation.languages.language_codes import NAMES, resolve, tag_of
 from wordgate.translation.languages.scripts import is_right_to_left
 
@@ -22,8 +23,16 @@ SPELLINGS = {
 
 
 @pytest.fixture(scope="module")
-def detect():
-    return Detector().detect
+def detect(cache_dir):
+    return Detector(cache_dir).detect
+
+
+def test_the_caches_copy_of_the_n_grams_ranks_as_the_original_which_serves_without_a_cache(cache_dir, tmp_path):
+    (unwritable := tmp_path / "file").touch()
+    mapped, original = map(load_identifier.__wrapped__, (cache_dir, unwritable))
+    assert (mapped.nb_ptc.flags.writeable, original.nb_ptc.flags.writeable) == (False, True)
+    for text in ("Das Haus ist klein.", "Дом очень маленький.", "这所房子很小", "a", ""):
+        assert mapped.rank(text) == original.rank(text)
 
 
 @pytest.mark.parametrize(("code", "spellings"), SPELLINGS.items())

@@ -4,12 +4,12 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import cache
+from pathlib import Path
 
 import regex
-from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from wordgate.core.pacing import pace
+from wordgate.translation.languages.identifier import load_identifier
 from wordgate.translation.languages.language_codes import NAMES, OTHER_NAMES, UNDETERMINED
 from wordgate.translation.text.normalizing import normalize_letters
 
@@ -68,15 +68,9 @@ class Detection:
     also: str | None = field(default=None, compare=False)  # the language of a good part of a long text
 
 
-@cache
-def _load_identifier() -> LanguageIdentifier:
-    """Unpacking it takes most of a second."""
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-
-
 class Detector:
-    def __init__(self) -> None:
-        self._identifier = _load_identifier()
+    def __init__(self, cache_folder: Path | None = None) -> None:
+        self._identifier = load_identifier(cache_folder)
 
     def detect_throughout(self, text: str, expected: Collection[str] = (), served: Collection[str] = ()) -> Detection:
         """The language of most of a text, which `detect` judges by its start."""
