@@ -13,9 +13,10 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from wordgate.core.errors import ModelError
+from wordgate.engine.backends.native.build import supported_instruction_sets
 from wordgate.engine.causal.pipeline import load_pipeline
 from wordgate.engine.spec import ModelSpec
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import PrepareRequest, prepare, prepare_from_cache
 from wordgate.models.prepare_process import prepare_in_subprocess
 
 
@@ -92,6 +93,20 @@ translator_family("m2m_100").tokenizer(about, ModelSpec.read(about))
 print(*{"torch", "transformers", "huggingface_hub"}.intersection(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script, tiny_m2m100, settings.cache_folder]) == b"\n"
+
+
+@pytest.mark.parametrize(("request_for", "model"), [(translator, "tiny_m2m100"), (generator, "tiny_llama2")])
+def test_only_what_is_whole_in_the_cache_is_prepared_without_a_subprocess(settings, request, request_for, model):
+    wanted = request_for(settings, request.getfixturevalue(model))
+    assert (prepare_from_cache(wanted), settings.cache_folder.exists()) == (None, False)
+    prepared = prepare(wanted)
+    assert prepare_from_cache(wanted) == prepared
+    assert prepare_from_cache(replace(wanted, precision="fp32")) is None
+    assert prepare_from_cache(replace(wanted, memory_bytes=1)) is None
+    if supported_instruction_sets():
+        assert prepare_from_cache(replace(wanted, kernels="auto")) is None  # they have yet to be compiled
+    max(prepared.weights_folder.iterdir(), key=lambda path: path.stat().st_size).write_bytes(b"damaged")
+    assert prepare_from_cache(wanted) is None
 
 
 def drop_a_weight(path):

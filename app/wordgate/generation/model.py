@@ -16,7 +16,7 @@ from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.models.prepare import PrepareRequest
-from wordgate.models.prepare_process import prepare_in_subprocess
+from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,8 @@ def load_generator(
         log.warning(fallback_notice)
     if gpu:
         memory_bytes = _take_over(gpu)
-    prepared = prepare_in_subprocess(PrepareRequest.for_generator(settings, bool(gpu), memory_bytes))
+    request = PrepareRequest.for_generator(settings, bool(gpu), memory_bytes)
+    prepared = already_prepared(request) or prepare_in_subprocess(request)
     name, about = prepared.name, prepared.about_folder
     spec, device = GeneratorSpec.read(about), "cuda" if gpu else "cpu"
     spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]

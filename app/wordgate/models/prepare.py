@@ -1,12 +1,14 @@
 """Every model's way into the cache: describe it, choose its engine, check that it fits, and only then get its weights.
 
-A worker calls `prepare` through prepare_process.py. A warm start imports neither torch nor transformers here.
+A worker calls `prepare` through prepare_process.py, unless `prepare_from_cache` will do. A warm start imports neither
+torch nor transformers here.
 """
 
 import logging
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +23,7 @@ from wordgate.core.settings import (
     FALLBACK_TRANSLATE_MODEL,
     Settings,
 )
-from wordgate.engine.backends.native.build import KernelBuildError, ensure_library
+from wordgate.engine.backends.native.build import KernelBuildError, ensure_library, has_library
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec, ModelSpec
 from wordgate.models import hub
 from wordgate.models.entries import Source
@@ -104,6 +106,18 @@ Result = TypeVar("Result", PreparedModel, ModelSize, TranslatorDescription)
 def prepare(request: PrepareRequest) -> PreparedModel:
     """Blocks, for minutes at a first start. Raises ModelError, or OSError if the cache cannot be written."""
     return _with_fallback(_prepare, request)
+
+
+def prepare_from_cache(request: PrepareRequest) -> PreparedModel | None:
+    """As `prepare`, if that has nothing to fetch, convert, compile or refuse. It may read whole files to check them."""
+    with suppress(ModelError, OSError):
+        if (source := _source(request)).cached("about"):
+            _, precision = choose_engine(request, _describe(source)[1])
+            weights = source.cached(precision)
+            is_good = weights and not (request.role == hub.TRANSLATOR and Verdict.read(weights).failure)
+            if is_good and (not _takes_library(precision, request.kernels) or has_library(request.cache_folder)):
+                return _prepare(request)
+    return None
 
 
 def measure(request: PrepareRequest) -> ModelSize:
@@ -336,9 +350,13 @@ def _copy(source: Source, target: Path) -> None:
             shutil.copyfile(path, target / path.name)
 
 
+def _takes_library(precision: str, kernels: str) -> bool:
+    return precision == "int8" and kernels in ("auto", "native")
+
+
 def native_library(cache_folder: Path, precision: str, kernels: str) -> tuple[Path | None, list[str]]:
     """The compiled kernels, or why there are none."""
-    if precision != "int8" or kernels not in ("auto", "native"):
+    if not _takes_library(precision, kernels):
         return None, []
     try:
         return ensure_library(cache_folder), []

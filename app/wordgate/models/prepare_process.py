@@ -1,5 +1,6 @@
 """Prepare or describe models in a short-lived process, so that a worker never holds a second copy of the weights."""
 
+import gc
 import logging
 import os
 import pickle
@@ -12,13 +13,15 @@ from functools import partial
 from pathlib import Path
 from typing import IO, TypeVar
 
+import gevent
 from gevent.select import select
 
 from wordgate.core.errors import ModelError
 from wordgate.core.logs import JsonFormatter
 from wordgate.core.settings import Settings
+from wordgate.engine.compute_thread import run_in_thread
 from wordgate.models.families import FAMILIES
-from wordgate.models.prepare import PreparedModel, PrepareRequest, prepare
+from wordgate.models.prepare import PreparedModel, PrepareRequest, prepare, prepare_from_cache
 
 T = TypeVar("T")
 
@@ -28,6 +31,11 @@ _this_thread = threading.local()
 def hide_progress() -> None:
     """For the rest of this thread's life. A failure then quotes the child's last line."""
     _this_thread.is_quiet = True
+
+
+def already_prepared(request: PrepareRequest) -> PreparedModel | None:
+    """Spares a warm start the subprocess, which takes half a second to begin. Blocks only the calling greenlet."""
+    return run_in_thread(gevent.get_hub().threadpool, partial(prepare_from_cache, request))
 
 
 def prepare_in_subprocess(request: PrepareRequest) -> PreparedModel:
@@ -82,6 +90,7 @@ def _read_to_end(answer: IO[bytes], progress: IO[bytes] | None) -> tuple[bytes, 
 def main() -> None:
     """Answers on standard output, and exits as soon as the parent closes standard input or dies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # or a seventh of importing transformers is spent on collections that free nothing
     work, cache_folder, families = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # the hub need learn only which files are wanted

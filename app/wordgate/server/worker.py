@@ -68,6 +68,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
             from wordgate.api.factory import create_app
             from wordgate.runtime import Host, Runtime
 
+            gc.freeze()  # modules last as long as the process, so no collection need walk them
+
         ours, gunicorns = logging.getLogger("wordgate"), self.log.error_log
         ours.handlers, ours.propagate = gunicorns.handlers, False
         ours.setLevel(gunicorns.level)

@@ -260,7 +260,8 @@ def test_closing_ends_its_own_calls_and_no_others(is_local, toy, url, local):
     assert local.translate("the dog", "de", "en").text == "das Hund"
 
 
-def test_an_interrupted_load_leaves_no_child_behind(toy, local, monkeypatch):
+def test_an_interrupted_load_leaves_no_child_behind(local, tmp_path, monkeypatch):
+    toy = write_firefox_toy(tmp_path / "ende", "en", "de")  # a new one, which takes a child to convert
     monkeypatch.setattr("wordgate.api.python.loop_thread.CANCEL_POLL_S", 0.001)
     children, threads = set(psutil.Process().children()), set(threading.enumerate())
     for delay_s in (0.002, 0.004, 0.008, 0.016, 0.032, 0.064):

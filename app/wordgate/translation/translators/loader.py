@@ -11,7 +11,7 @@ from wordgate.engine.compute_thread import ComputeThread
 from wordgate.engine.spec import BYTES_PER_VALUE, ModelSpec
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators, prepare_listed
 from wordgate.models.prepare import PreparedModel
-from wordgate.models.prepare_process import in_subprocess
+from wordgate.models.prepare_process import already_prepared, in_subprocess
 from wordgate.translation.sentence_cache import CachedOutputs
 from wordgate.translation.translators.base import Translator
 from wordgate.translation.translators.seq2seq import load_seq2seq_translator
@@ -43,6 +43,8 @@ class TranslatorLoader:
         return in_subprocess(partial(list_translators, self._settings), self._settings.cache_folder)
 
     def prepare(self, listed: ListedTranslator) -> PreparedModel:
+        if listed.request and not listed.fetch and (prepared := already_prepared(listed.request)):
+            return prepared
         with self._checking if listed.is_prepared else self._converting:
             return in_subprocess(partial(prepare_listed, listed), self._settings.cache_folder)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wordgate.core.cache_folder import ensure_entry
+from wordgate.core.cache_folder import ensure_entry, is_whole
 
 SOURCES = Path(__file__).parent
 # Not -ffast-math: it would reorder the rounding in simd.h and change the whole process's float mode.
@@ -84,10 +84,20 @@ def ensure_library(cache_dir: Path) -> Path:
     raise failure
 
 
+def has_library(cache_dir: Path) -> bool:
+    """Whether `ensure_library` would start no compiler."""
+    return all(is_whole(*_entry(cache_dir, isa)) for isa in supported_instruction_sets()[:1])
+
+
 def _ensure_built(cache_dir: Path, isa: InstructionSet) -> Path:
+    (entry, stamp), name = _entry(cache_dir, isa), f"{isa.name}.so"
+    ensure_entry(entry, stamp, lambda folder: compile_library(isa.name, isa.flags.split(), folder / name))
+    return entry / name
+
+
+def _entry(cache_dir: Path, isa: InstructionSet) -> tuple[Path, str]:
+    """Its folder and its stamp."""
     digest = hashlib.sha256(f"{COMMON_FLAGS} {isa.flags} {platform.libc_ver()}".encode())
     for source in sorted(SOURCES.glob("*.[ch]")):
         digest.update(source.read_bytes())
-    entry, name = cache_dir / "kernels" / isa.name, f"{isa.name}.so"
-    ensure_entry(entry, digest.hexdigest(), lambda folder: compile_library(isa.name, isa.flags.split(), folder / name))
-    return entry / name
+    return cache_dir / "kernels" / isa.name, digest.hexdigest()
