@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tests.support import tiny_llamas, tiny_models
 from tests.support.databases import KINDS, new_store_settings
 from tests.support.helpers import SHARED, App, gunicorn, need
 from tests.support.kernel_routes import FORCED, check_route
+from tests.support.preparing import prepared_generator, prepared_translator
 from tests.support.toys import write_firefox_toy
 from wordgate.core.errors import ModelError
 from wordgate.core.settings import Settings
@@ -22,6 +24,7 @@ EACH_ROUTE_FIXTURES = {"t5", "smol", "reciting"}
 
 
 def pytest_configure(config):
+    gc.set_threshold(20_000)  # at the usual 700, importing the tests' libraries walks their objects again and again
     config.addinivalue_line("markers", "each_route: depends on an int8 model's output, so `make test-routes` runs it")
 
 
@@ -30,6 +33,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if EACH_ROUTE_FIXTURES.intersection(item.fixturenames):
             item.add_marker("each_route")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # modules and tests last until the end, and are most of what a full collection would walk
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -74,12 +81,12 @@ def int8_kernels(library_or_none):
 
 @pytest.fixture(scope="session")
 def tiny_m2m100(tmp_path_factory):
-    return tiny_models.write_m2m100(tmp_path_factory.mktemp("tiny-m2m100"))
+    return prepared_translator(tiny_models.write_m2m100(tmp_path_factory.mktemp("tiny-m2m100")))
 
 
 @pytest.fixture(scope="session")
 def tiny_llama2(tmp_path_factory):
-    return tiny_llamas.write_llama2(tmp_path_factory.mktemp("tiny-llama2"))
+    return prepared_generator(tiny_llamas.write_llama2(tmp_path_factory.mktemp("tiny-llama2")))
 
 
 def download(name, files):
@@ -91,18 +98,18 @@ def download(name, files):
 
 @pytest.fixture(scope="session")
 def t5_small():
-    return download("google-t5/t5-small", hub.TRANSLATOR)
+    return prepared_translator(download("google-t5/t5-small", hub.TRANSLATOR))
 
 
 @pytest.fixture(scope="session")
 def smollm():
-    return download("HuggingFaceTB/SmolLM2-135M-Instruct", hub.GENERATOR)
+    return prepared_generator(download("HuggingFaceTB/SmolLM2-135M-Instruct", hub.GENERATOR))
 
 
 @pytest.fixture(scope="session")
 def reciter(smollm, tmp_path_factory):
     """For tests of a protocol, which must not hang on a real model's choice of words."""
-    return tiny_llamas.write_reciter(tmp_path_factory.mktemp("reciter"), smollm)
+    return prepared_generator(tiny_llamas.write_reciter(tmp_path_factory.mktemp("reciter"), smollm))
 
 
 @pytest.fixture(scope="session")
@@ -131,9 +138,10 @@ def m2m100_tokenizer():
 def echo_model(cache_dir):
     """A small M2M100 that copies its input. It has the substitute tokenizer, so that it is the same everywhere."""
     try:
-        return ensure_echo(layers=1, width=256)
+        folder = ensure_echo(layers=1, width=256)
     except ModelError as error:
         need(False, f"the echo model. {error}")
+    return prepared_translator(folder)
 
 
 @pytest.fixture(scope="session")
@@ -152,7 +160,7 @@ def new_store(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
     """English to German, word for word."""
-    return write_firefox_toy(tmp_path_factory.mktemp("toy") / "ende", "en", "de")
+    return prepared_translator(write_firefox_toy(tmp_path_factory.mktemp("toy") / "ende", "en", "de"))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,9 @@ import requests
 
 from client import read_events
 from tests.support.helpers import App, eventually, gunicorn, scrape, user
+from tests.support.preparing import prepared_translator, translator_request
 from tests.support.toys import write_firefox_toy, write_opus_toy
+from wordgate.models.prepare import describe
 
 GERMAN, ENGLISH, KOREAN = "das Haus ist klein.", "the house is small.", "그 집은 이다 작은."
 
@@ -18,12 +20,13 @@ GERMAN, ENGLISH, KOREAN = "das Haus ist klein.", "the house is small.", "그 집
 def models(tmp_path_factory):
     """A model's own folder, a folder of models, and one that is cut short."""
     root = tmp_path_factory.mktemp("toys")
-    write_opus_toy(root / "opus-de-en", "de", "en")
+    prepared_translator(write_opus_toy(root / "opus-de-en", "de", "en"))
     for source, target in (("en", "de"), ("en", "ko")):
         write_firefox_toy(root / "firefox" / f"{source}{target}", source, target)
     write_firefox_toy(root / "deko", "de", "ko")
     weights = write_opus_toy(root / "broken", "en", "fr") / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:1000])
+    describe(translator_request(weights.parent))
     return root
 
 

@@ -5,6 +5,7 @@ import platform
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -28,10 +29,27 @@ PLAIN = Kernels()
 SETS = {isa.name: isa for isa in build.INSTRUCTION_SETS}
 
 
+@pytest.fixture(scope="module")
+def strictly_compiled(tmp_path_factory):
+    """Gives an instruction set's library, which is compiled once, with warnings as errors."""
+
+    @cache
+    def library(name):
+        machine = "aarch64" if name == "neon_dot" else "x86_64"
+        compiler = "gcc" if machine == platform.machine() else f"{machine}-linux-gnu-gcc"
+        path = tmp_path_factory.mktemp("kernels") / f"{name}.so"
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("CC", need(sys.platform == "linux" and shutil.which(compiler), f"{compiler} on Linux"))
+            build.compile_library(name, [*SETS[name].flags.split(), "-Wall", "-Wextra", "-Werror"], path)
+        return path
+
+    return library
+
+
 @pytest.fixture(
     scope="module", params=[*(pytest.param(name, marks=pytest.mark.sanitized) for name in SETS), "onednn", "portable"]
 )
-def kernels(request, tmp_path_factory):
+def kernels(request, strictly_compiled, tmp_path_factory):
     name = request.param
     if name not in SETS:
         try:
@@ -45,6 +63,8 @@ def kernels(request, tmp_path_factory):
         if name == "avx2":
             pytest.skip("the AVX2 kernels hold a register constraint, so they need a real AVX2 processor")
         flags = ["-O0", "-include", str(Path(__file__).with_name("emulated_intrinsics.h"))]
+    elif "CC" not in os.environ:  # which the sanitizers' run sets
+        return NativeKernels(strictly_compiled(name))
     library = tmp_path_factory.mktemp("kernels") / f"{name}.so"
     build.compile_library(name, flags, library)
     return NativeKernels(library)
@@ -231,12 +251,8 @@ def test_topk_among_a_subset_for_each_row(kernels):
 
 
 @pytest.mark.parametrize("name", SETS)
-def test_each_instruction_set_compiles_without_warnings(name, tmp_path, monkeypatch):
-    machine = "aarch64" if name == "neon_dot" else "x86_64"
-    compiler = "gcc" if machine == platform.machine() else f"{machine}-linux-gnu-gcc"
-    monkeypatch.setenv("CC", need(sys.platform == "linux" and shutil.which(compiler), f"{compiler} on Linux"))
-    build.compile_library(name, [*SETS[name].flags.split(), "-Wall", "-Wextra", "-Werror"], tmp_path / "k.so")
-    assert (tmp_path / "k.so").stat().st_size
+def test_each_instruction_set_compiles_without_warnings(name, strictly_compiled):
+    assert strictly_compiled(name).stat().st_size
 
 
 def test_onednn_keeps_to_seven_bits_without_vnni():

@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from client import read_events
 from loadtest.servers import ROOT, Server, free_port
 from tests.support.kernel_routes import check_route
+from tests.support.preparing import prepare_folders
 from wordgate.api.factory import create_app
 from wordgate.core.gpus import generator_gpu
 from wordgate.core.settings import Settings
@@ -50,6 +51,8 @@ class App:
         self.client = create_app(self.runtime).test_client()
 
     def __enter__(self):
+        if not self.runtime.host.gpu:
+            prepare_folders(self.runtime.settings)
         self.runtime.load()
         assert not [served.failure for served in self.runtime.models.values() if served.failure]
         for state in self.runtime.built_in_states().values():
