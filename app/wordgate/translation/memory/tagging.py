@@ -30,7 +30,8 @@ class TaggedText:
         """With the format's placeholders again. None if they would not work there."""
         if not self._spellings:
             return translation
-        source, waiting = self._source, defaultdict(list)
+        source = ANY.sub(lambda found: found[0] if self._spellings[found[0]] else "", self._source)
+        waiting = defaultdict(list)
         if are_numbered_in(translation, [self._spellings[each] for each in ORDERED.findall(source)]):
             source = ORDERED.sub("", source)
         for placeholder in reversed(ANY.findall(source)):
@@ -47,7 +48,9 @@ class TaggedText:
         placeholders, lone_opening = dict.fromkeys(ANY.findall(self._source)), None
         for placeholder in placeholders:
             original = originals.get(placeholder)
-            if TAG.match(placeholder):
+            if TAG.match(placeholder) and original == "":  # it writes nothing, and only guards against a model's slip
+                self._spellings[placeholder] = ""
+            elif TAG.match(placeholder):
                 other: str | None = partner(placeholder)
                 if other not in placeholders:  # as where a Word file's formatting changes
                     other, lone_opening = (lone_opening, None) if CLOSING.match(placeholder) else (None, placeholder)
