@@ -21,8 +21,8 @@ from wordgate.engine.backends.native.stack import ACTIVATION_OPTIONS, fused
 from wordgate.engine.backends.onednn import PortableKernels
 from wordgate.engine.backends.paged_attention import Heads, PagedMetadata
 from wordgate.engine.backends.quantize import dequantize, quantize
-from wordgate.engine.backends.stack import ACTIVATIONS, Branch, Layer, Stack
-from wordgate.engine.backends.torch_ops import AttentionMetadata, Kernels, Norm, Weights
+from wordgate.engine.backends.stack import Branch, Layer, Stack
+from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Norm, Weights
 from wordgate.engine.paging import Chunk
 
 PLAIN = Kernels()

@@ -3,13 +3,13 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 SPEC_FILE = "spec.json"
 LAYOUT_FILE = "layout.json"
-BYTES_PER_VALUE = {"int8": 1, "fp16": 2, "fp32": 4}
+BYTES_PER_VALUE = {"int8": 1, "fp16": 2, "bf16": 2, "fp32": 4}
 # A checkpoint's weights are in the first of these that it has.
 CHECKPOINT_FILES = (
     "model.safetensors",
@@ -55,16 +55,37 @@ class ModelSpec:
 
 
 @dataclass(frozen=True)
-class DecoderShape:
-    """A decoder with Llama's maths: RMS norms, RoPE, grouped-query attention and a SiLU gate."""
+class LayerAttention:
+    """What may differ from one layer's attention to the next."""
 
-    layers: int
+    frequencies: tuple[float, ...]  # of RoPE, with any scaling applied
+    rope_scale: float
+    window: int | None = None  # how many keys a query sees, its own among them
+
+
+@dataclass(frozen=True)
+class DecoderShape:
+    """A decoder with RMS norms, RoPE, grouped-query attention and a gated MLP. The defaults are Llama's."""
+
     heads: int
     kv_heads: int
     head_size: int
     norm_epsilon: float
-    frequencies: list[float]  # of the rotary embedding, with any scaling applied
-    rope_scale: float
+    attention: list[LayerAttention]  # for each layer
+    attention_scale: float | None = None  # None is 1 / sqrt(head_size)
+    qk_norm: Literal["before_rope", "after_rope"] | None = None
+    activation: str = "silu"
+    output_norms: bool = False  # each branch's output is normalized too, before the residual sum
+    embedding_scale: float = 1.0
+
+    @property
+    def layers(self) -> int:
+        return len(self.attention)
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        layers = [LayerAttention(**each | {"frequencies": tuple(each["frequencies"])}) for each in fields["attention"]]
+        return cls(**fields | {"attention": layers})
 
 
 @dataclass(frozen=True)
@@ -77,6 +98,7 @@ class GeneratorSpec:
     defaults: dict[str, Any]  # the checkpoint's sampling options
     unapplied: list[str]  # its other options that would change an answer
     shape: DecoderShape | None  # None if the batched engine cannot run the model
+    half_precision: str = "fp16"  # or bf16, for a model whose values overflow fp16
 
     @property
     def token_values(self) -> int:
@@ -88,7 +110,7 @@ class GeneratorSpec:
     def read(cls, folder: Path) -> Self:
         fields = json.loads((folder / SPEC_FILE).read_text())
         shape = fields.pop("shape")
-        return cls(**fields, shape=DecoderShape(**shape) if shape else None)
+        return cls(**fields, shape=DecoderShape.of(shape) if shape else None)
 
 
 @dataclass(frozen=True)
@@ -97,6 +119,7 @@ class Origin:
 
     modules: list[str]
     first_scale: float = 1.0  # folded into the first module, as attention's scale is into the queries
+    offset: float = 0.0  # added to the weight, since Gemma's norms store their difference from 1
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,9 @@
     STACK.norm                                                             only before a pre-norm stack's output
     STACK.embed_norm                                                       only after some post-norm stacks' input
     STACK.layers.N.self_attn.{norm, qkv_proj, o_proj}
-    decoder.layers.N.ssru.{norm, in_proj}                                  in its place, in a recurrent decoder
+    decoder.layers.N.self_attn.{q_norm, k_norm}                            in some generators, over each head
+    decoder.layers.N.{self_attn, mlp}.output_norm                          in some generators
+    decoder.layers.N.ssru.{norm, in_proj}                                  self_attn's stand-in, in a recurrent decoder
     STACK.layers.N.cross_attn.{norm, q_proj, k_proj, v_proj, o_proj}       in a decoder that has an encoder
     STACK.layers.N.mlp.{norm, gate_up_proj, down_proj}                     `up_proj` if there is no gate
 
@@ -99,6 +101,8 @@ class CheckpointWeights(ModelWeights):
             first, *others = (read(f"{module}.{kind}") for module in origin.modules)
             if origin.first_scale != 1:
                 first = first * origin.first_scale
+            if origin.offset:
+                first = first + origin.offset
             tensors[kind] = torch.cat([first, *others]) if others else first.contiguous()
         return tensors
 

@@ -6,7 +6,7 @@ import regex
 
 from wordgate.core.pacing import pace
 from wordgate.generation.code import CodeMasker, find_code_lines
-from wordgate.generation.request import Chat
+from wordgate.generation.request import Chat, Delta
 from wordgate.translation.documents import Notice
 from wordgate.translation.glossary.dictionaries import Dictionaries
 from wordgate.translation.languages import language_codes
@@ -54,11 +54,14 @@ class Interpreter:
         contents = dict(zip(foreign, map(masker.reveal, translated), strict=True))
         return Chat([{**m, "content": contents.get(i, m["content"])} for i, m in enumerate(chat.messages)])
 
-    def from_english(self, pieces: Iterable[str]) -> Iterator[str]:
+    def from_english(self, pieces: Iterable[Delta]) -> Iterator[Delta]:
         """Yields each sentence once the next has begun, and each line of code once it ends."""
         block: list[str] = []  # the lines that bear on whether the next is code
         line, sent = "", 0
         for piece in pieces:
+            if not isinstance(piece, str):
+                yield piece
+                continue
             *ended, line = (line + piece).split("\n")
             for whole in ended:
                 code, start = find_code_lines([*block, whole])

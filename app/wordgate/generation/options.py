@@ -54,6 +54,7 @@ def choose_sampling(options: Options, spec: GeneratorSpec) -> SamplingParams:
         frequency_penalty=options.frequency_penalty or 0.0,
         logit_bias=options.logit_bias or {},
         seed=options.seed,
+        top_logprobs=options.top_logprobs,
     )
 
 

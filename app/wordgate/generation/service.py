@@ -12,7 +12,7 @@ from wordgate.core.settings import Settings
 from wordgate.core.throughput import Throughput
 from wordgate.generation.interpreting import ENGLISH, Interpreter
 from wordgate.generation.options import check_options
-from wordgate.generation.request import DEFAULT_NEW_TOKENS, Answer, Chat, Options, Prompt
+from wordgate.generation.request import DEFAULT_NEW_TOKENS, Answer, Chat, Delta, Options, Prompt
 from wordgate.translation.languages import language_codes
 from wordgate.translation.service import TranslationService
 
@@ -29,7 +29,7 @@ class PreparedRequest(Protocol):
     @property
     def max_new_tokens(self) -> int | None: ...
 
-    def start(self, answer: Answer) -> AbstractContextManager[Iterator[str]]:
+    def start(self, answer: Answer) -> AbstractContextManager[Iterator[Delta]]:
         """Gives the text in pieces, and fills in the answer's counts. Leaving the block drops the rest."""
 
 
@@ -56,7 +56,7 @@ class Generation:
     interpreter: Interpreter | None
     echo: str
 
-    def read(self, english: Iterator[str]) -> Iterator[str]:
+    def read(self, english: Iterator[Delta]) -> Iterator[Delta]:
         if self.echo:
             self.answer.text = self.echo
             yield self.echo
@@ -64,12 +64,13 @@ class Generation:
             english = self._keeping_original(english)
         for piece in self.interpreter.from_english(english) if self.interpreter else english:
             if piece:
-                self.answer.text += piece
+                self.answer.add(piece)
                 yield piece
 
-    def _keeping_original(self, english: Iterator[str]) -> Iterator[str]:
+    def _keeping_original(self, english: Iterator[Delta]) -> Iterator[Delta]:
         for piece in english:
-            self.answer.original_text = (self.answer.original_text or "") + piece
+            if isinstance(piece, str):
+                self.answer.original_text = (self.answer.original_text or "") + piece
             yield piece
 
 
@@ -115,7 +116,7 @@ class GenerationService:
     @contextmanager
     def running(
         self, generations: Sequence[Generation], caller: str, admitted: bool = False
-    ) -> Iterator[list[Iterator[str]]]:
+    ) -> Iterator[list[Iterator[Delta]]]:
         """Start them all, and give each one's text in pieces, which also fill in its answer."""
         # Most answers end long before a high limit.
         tokens = sum(
@@ -137,9 +138,9 @@ class GenerationService:
         """For a request that is under way, as a translation is. It counts in the queue, but is never refused."""
         generation = Generation(Answer(self.model.name), self.model.prepare(chat, options, caller), None, "")
         with self.running([generation], caller, admitted=True) as (pieces,):
-            yield generation.answer, pieces
+            yield generation.answer, (piece for piece in pieces if isinstance(piece, str))
 
-    def _measuring(self, pieces: Iterator[str], prompt_tokens: int, ticket: Ticket) -> Iterator[str]:
+    def _measuring(self, pieces: Iterator[Delta], prompt_tokens: int, ticket: Ticket) -> Iterator[Delta]:
         """A piece is about a token, and the first shows that the prompt has been read."""
         tokens = prompt_tokens + 1
         for piece in pieces:

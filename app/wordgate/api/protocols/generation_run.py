@@ -8,7 +8,7 @@ from flask import g
 from wordgate.api.http.waiting import waiting
 from wordgate.core import metrics
 from wordgate.core.errors import TooLargeError
-from wordgate.generation.request import Answer, Chat, Options, Prompt
+from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt
 from wordgate.runtime import Runtime
 
 
@@ -23,8 +23,8 @@ class GenerationRun:
         if settings.log_text:
             g.entry.fields["prompt"] = [prompt.messages if isinstance(prompt, Chat) else prompt for prompt in prompts]
 
-    def pieces(self) -> Generator[tuple[int, str | None], None, None]:
-        """An answer's index, with a piece of its text or with None at its end."""
+    def pieces(self) -> Generator[tuple[int, Delta | None], None, None]:
+        """An answer's index, with a piece of it or with None at its end."""
         fields, started_s = g.entry.fields, g.entry.started_s
         try:
             with self._service.running(self._generations, g.caller) as texts:

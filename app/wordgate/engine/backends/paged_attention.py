@@ -15,10 +15,28 @@ PADDED_KEYS = 16384  # bounds the copy of keys and values that sequences attend 
 
 
 @dataclass(frozen=True)
+class QkNorm:
+    """RMS normalization of each head's query and key."""
+
+    query_weight: Tensor
+    key_weight: Tensor
+    epsilon: float
+    after_rope: bool
+
+    def __call__(self, queries: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+        size = self.query_weight.shape
+        return F.rms_norm(queries, size, self.query_weight, self.epsilon), F.rms_norm(
+            keys, size, self.key_weight, self.epsilon
+        )
+
+
+@dataclass(frozen=True)
 class Heads:
     queries: int
     keys: int  # fewer than the queries in grouped-query attention
     size: int
+    scale: float | None = None  # of the scores; None is 1 / sqrt(size)
+    qk_norm: QkNorm | None = None
 
 
 @dataclass(frozen=True)
@@ -29,9 +47,12 @@ class _Group:
 
 
 class PagedMetadata:
-    """Where a step's rows stand in their sequences and in the cache. Every layer shares it."""
+    """Where a step's rows stand in their sequences and in the cache. Layers with the same RoPE and window share it."""
 
-    def __init__(self, chunks: Sequence[Chunk], frequencies: Tensor, rope_scale: float) -> None:
+    def __init__(
+        self, chunks: Sequence[Chunk], frequencies: Tensor, rope_scale: float, window: int | None = None
+    ) -> None:
+        self.window = window
         self.row_counts = [len(chunk.tokens) for chunk in chunks]
         self.blocks = np.zeros((len(chunks), max(len(chunk.blocks) for chunk in chunks)), np.int32)
         for row, chunk in zip(self.blocks, chunks, strict=True):
@@ -63,7 +84,8 @@ class PagedMetadata:
         keys = np.arange(positions.max() + 1)
         # Padding repeats a written slot: an unwritten one may hold NaN, which no mask hides.
         slots = self._slots(self.row_sequences[rows[:, :1]], np.minimum(keys, positions[:, -1:]))
-        return _Group(self._tensor(rows), slots, self._tensor(keys) <= self._tensor(positions)[:, None, :, None])
+        distances = self._tensor(positions)[:, None, :, None] - self._tensor(keys)
+        return _Group(self._tensor(rows), slots, (distances >= 0) & (distances < (self.window or len(keys))))
 
     def _slots(self, sequences: np.ndarray, positions: np.ndarray) -> Tensor:
         return self._tensor(self.blocks[sequences, positions // BLOCK_TOKENS] * BLOCK_TOKENS + positions % BLOCK_TOKENS)
@@ -77,6 +99,18 @@ def apply_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     return torch.cat([left * cos - right * sin, right * cos + left * sin], -1).to(x.dtype)
 
 
+def split_and_rotate(projected: Tensor, heads: Heads, metadata: PagedMetadata) -> tuple[Tensor, Tensor, Tensor]:
+    """Queries, keys and values as attention takes them, each [row, head, dimension]."""
+    queries, keys, values = projected.unflatten(1, (-1, heads.size)).split([heads.queries, heads.keys, heads.keys], 1)
+    norm, cos, sin = heads.qk_norm, metadata.cos[:, None], metadata.sin[:, None]
+    if norm and not norm.after_rope:
+        queries, keys = norm(queries, keys)
+    queries, keys = apply_rope(queries, cos, sin), apply_rope(keys, cos, sin)
+    if norm and norm.after_rope:
+        queries, keys = norm(queries, keys)
+    return queries, keys, values
+
+
 class PagedAttention:
     """One layer's attention, with its part of the cache. On a CPU, pages become resident only when first used."""
 
@@ -86,17 +120,15 @@ class PagedAttention:
 
     def __call__(self, projected: Tensor, metadata: PagedMetadata) -> Tensor:
         """`projected` is [row, queries then keys then values]."""
-        heads = self._heads
-        to_rotate, values = projected.unflatten(1, (-1, heads.size)).tensor_split([heads.queries + heads.keys], 1)
-        queries, keys = apply_rope(to_rotate, metadata.cos[:, None], metadata.sin[:, None]).tensor_split(
-            [heads.queries], 1
-        )
+        queries, keys, values = split_and_rotate(projected, self._heads, metadata)
         self._kv_cache[metadata.row_slots] = torch.cat([keys, values], 1).to(self._kv_cache.dtype)
 
         out = projected.new_empty(queries.shape)
         for group in metadata.groups:
             keys, values = self._kv_cache[group.slots].to(projected.dtype).transpose(1, 2).chunk(2, 1)
             group_queries = queries[group.rows].transpose(1, 2)
-            attended = F.scaled_dot_product_attention(group_queries, keys, values, group.visible, enable_gqa=True)
+            attended = F.scaled_dot_product_attention(
+                group_queries, keys, values, group.visible, scale=self._heads.scale, enable_gqa=True
+            )
             out[group.rows] = attended.transpose(1, 2)
         return out.flatten(1)

@@ -1,23 +1,12 @@
 """The layers of an encoder or a decoder, run one operation at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from wordgate.engine.backends.torch_ops import AttentionMetadata, Kernels, Linear, Norm
-
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "relu": F.relu,
-    "gelu": F.gelu,
-    "gelu_new": partial(F.gelu, approximate="tanh"),
-    "gelu_pytorch_tanh": partial(F.gelu, approximate="tanh"),
-    "silu": F.silu,
-    "swish": F.silu,
-}
+from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Linear, Norm
 
 
 @dataclass(frozen=True)

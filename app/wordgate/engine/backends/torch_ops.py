@@ -1,8 +1,8 @@
 """The operations that a model is made of, in plain torch. Faster routes subclass these."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -12,6 +12,14 @@ from torch import Tensor
 from wordgate.engine.backends.paged_attention import Heads, PagedAttention
 
 GROUPS_TOGETHER = 8  # bounds the padded copy of keys and values
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "gelu_new": partial(F.gelu, approximate="tanh"),
+    "gelu_pytorch_tanh": partial(F.gelu, approximate="tanh"),
+    "silu": F.silu,
+    "swish": F.silu,
+}
 
 
 @dataclass(frozen=True)
@@ -60,10 +68,10 @@ class Linear:
         """Apply the layer with about twice the bits of `x`, at twice the cost, where it would be rounded."""
         return self(x)
 
-    def gated(self, x: Tensor, add_to: Tensor) -> Tensor:
-        """Apply the layer to SiLU(gates) × values, the two halves of `x`."""
+    def gated(self, x: Tensor, add_to: Tensor | None, activation: str = "silu") -> Tensor:
+        """Apply the layer to activation(gates) × values, the two halves of `x`."""
         gates, values = x.chunk(2, 1)
-        return self(F.silu(gates) * values, add_to=add_to)
+        return self(ACTIVATIONS[activation](gates) * values, add_to=add_to)
 
     def topk_logprobs(self, x: Tensor, norm: Norm, count: int) -> tuple[Tensor, Tensor]:
         """For an output layer: the log-probabilities and ids of each row's likeliest tokens, best first."""

@@ -1,4 +1,4 @@
-"""The Llama architecture over unpadded rows. The kernels and weights decide its precision and device."""
+"""A decoder of Llama's kind over unpadded rows. The kernels and weights decide its precision and device."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -6,7 +6,7 @@ from itertools import accumulate
 import torch
 from torch import Tensor
 
-from wordgate.engine.backends.paged_attention import Heads, PagedMetadata
+from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
 from wordgate.engine.backends.torch_ops import Kernels, Linear
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import DecoderShape
@@ -15,6 +15,9 @@ from wordgate.engine.weights import ModelWeights
 # In the order of use.
 LAYER_NORMS = ("self_attn.norm", "mlp.norm")
 LAYER_LINEARS = ("self_attn.qkv_proj", "self_attn.o_proj", "mlp.gate_up_proj", "mlp.down_proj")
+# Only some families have these.
+QK_NORMS = ("self_attn.q_norm", "self_attn.k_norm")
+OUTPUT_NORMS = ("self_attn.output_norm", "mlp.output_norm")
 
 
 class _Precise(Linear):
@@ -30,7 +33,15 @@ class _Layer:
         name = f"decoder.layers.{index}"
         self.norms = [weights.norm(f"{name}.{part}", shape.norm_epsilon) for part in LAYER_NORMS]
         self.linears = [kernels.linear(weights.linear(f"{name}.{part}")) for part in LAYER_LINEARS]
-        self.attend = kernels.paged_attention(Heads(shape.heads, shape.kv_heads, shape.head_size), blocks)
+        self.output_norms = [
+            weights.norm(f"{name}.{part}", shape.norm_epsilon) for part in OUTPUT_NORMS if shape.output_norms
+        ]
+        qk_norm = None
+        if shape.qk_norm:
+            query_weight, key_weight = (weights.module(f"{name}.{part}")["weight"] for part in QK_NORMS)
+            qk_norm = QkNorm(query_weight, key_weight, shape.norm_epsilon, shape.qk_norm == "after_rope")
+        heads = Heads(shape.heads, shape.kv_heads, shape.head_size, shape.attention_scale, qk_norm)
+        self.attend = kernels.paged_attention(heads, blocks)
 
 
 class CausalModel:
@@ -41,7 +52,9 @@ class CausalModel:
         self._embed_tokens = weights.embedding()
         self._norm = weights.norm("decoder.norm", shape.norm_epsilon)
         self._lm_head = kernels.linear(weights.linear("lm_head"))
-        self._frequencies = torch.tensor(shape.frequencies, device=kernels.device)
+        kinds = list(dict.fromkeys(shape.attention))
+        self._kinds = [(torch.tensor(kind.frequencies, device=kernels.device), kind) for kind in kinds]
+        self._layer_kinds = [kinds.index(kind) for kind in shape.attention]
         self._layers: list[_Layer] = []
 
     def load_layer(self) -> None:
@@ -62,18 +75,25 @@ class CausalModel:
         return logits
 
     def _forward(self, chunks: Sequence[Chunk], precise: bool) -> Tensor:
-        step = PagedMetadata(chunks, self._frequencies, self._shape.rope_scale)
-        ends = accumulate(step.row_counts)
+        steps = [PagedMetadata(chunks, frequencies, kind.rope_scale, kind.window) for frequencies, kind in self._kinds]
+        ends = accumulate(steps[0].row_counts)
         wanted = [end - 1 for end, chunk in zip(ends, chunks, strict=True) if chunk.predicts]
         x = self._embed_tokens([token for chunk in chunks for token in chunk.tokens])
-        for layer in self._layers:
+        if self._shape.embedding_scale != 1:
+            x *= self._shape.embedding_scale
+        for layer, kind in zip(self._layers, self._layer_kinds, strict=True):
             attention_norm, mlp_norm = layer.norms
             qkv_proj, o_proj, gate_up_proj, down_proj = map(_Precise, layer.linears) if precise else layer.linears
-            attended = layer.attend(qkv_proj(x, attention_norm), step)
+            attended = layer.attend(qkv_proj(x, attention_norm), steps[kind])
             if layer is self._layers[-1] and len(wanted) < len(x):
                 if not wanted:
                     return x.new_empty(0, self._lm_head.outputs)
                 x, attended = x[wanted], attended[wanted]
-            o_proj(attended, add_to=x)
-            down_proj.gated(gate_up_proj(x, mlp_norm), add_to=x)
+            if layer.output_norms:
+                after_attention, after_mlp = layer.output_norms
+                x += after_attention(o_proj(attended))
+                x += after_mlp(down_proj.gated(gate_up_proj(x, mlp_norm), None, self._shape.activation))
+            else:
+                o_proj(attended, add_to=x)
+                down_proj.gated(gate_up_proj(x, mlp_norm), x, self._shape.activation)
         return self._lm_head(x, self._norm)

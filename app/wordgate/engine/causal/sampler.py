@@ -24,6 +24,15 @@ class SamplingParams:
     frequency_penalty: float = 0.0
     logit_bias: Mapping[int, float] = field(default_factory=dict)
     seed: int | None = None
+    top_logprobs: int | None = None  # how many of the likeliest tokens to report; None asks for no log-probabilities
+
+
+@dataclass(frozen=True)
+class Logprobs:
+    """The model's own, before penalties, masks and temperature."""
+
+    chosen: float
+    top: list[tuple[int, float]]  # tokens, the likeliest first
 
 
 class Constraint(Protocol):
@@ -39,20 +48,26 @@ class Sampler:
         self._random = random.Random(None if params.seed is None else str(params.seed))  # as text, -1 is not 1
         self._seen = set(prompt)
         self._written: Counter[int] = Counter()
+        self.logprobs: Logprobs | None = None  # of the last token
 
     def choose(self, logits: np.ndarray) -> int:
         """Takes one row of fp32 logits, and changes it."""
+        unadjusted = None if self.params.top_logprobs is None else logits.copy()
         self._adjust(logits)
         token = int(logits.argmax())
         if not np.isfinite(logits[token]):
             raise ArithmeticError("no token has a finite score; if the model runs in fp16, it may need fp32")
         if self.params.temperature >= GREEDY_TEMPERATURE:
             token = self._draw(logits - logits[token])
+        self.accept(token, None if unadjusted is None else _logprobs(unadjusted, token, self.params.top_logprobs or 0))
+        return token
+
+    def accept(self, token: int, logprobs: Logprobs | None) -> None:
+        self.logprobs = logprobs
         self._seen.add(token)
         self._written[token] += 1
         if self._constraint:
             self._constraint.accept(token)
-        return token
 
     def _adjust(self, logits: np.ndarray) -> None:
         params = self.params
@@ -84,3 +99,11 @@ class Sampler:
             tokens, weights = tokens[kept], weights[kept]
         sums = weights.cumsum()
         return int(tokens[sums.searchsorted((1 - self._random.random()) * sums[-1])])
+
+
+def _logprobs(logits: np.ndarray, token: int, count: int) -> Logprobs:
+    logits -= logits.max()
+    logits -= np.log(np.exp(logits).sum())
+    count = min(count, len(logits))
+    top = np.argpartition(logits, -count)[-count:].tolist() if count else []
+    return Logprobs(float(logits[token]), sorted(((each, float(logits[each])) for each in top), key=lambda t: -t[1]))

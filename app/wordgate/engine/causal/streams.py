@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wordgate.core.metrics import ModelMetrics
-from wordgate.engine.causal.sampler import Sampler
+from wordgate.engine.causal.sampler import Logprobs, Sampler
 
 FinishReason = Literal["stop", "length"]
 
@@ -15,6 +15,7 @@ FinishReason = Literal["stop", "length"]
 class Token:
     id: int
     finish_reason: FinishReason | None  # "stop" marks an end token, which is no part of the text
+    logprobs: Logprobs | None = None
 
 
 @dataclass(eq=False)
@@ -48,5 +49,5 @@ class Stream:
         reason: FinishReason | None = "length" if self.written == self.max_new_tokens else None
         if token in self.sampler.params.end_tokens:
             reason = "stop"
-        self.on_token(Token(token, reason))
+        self.on_token(Token(token, reason, self.sampler.logprobs))
         return reason is None

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from wordgate.core.errors import ModelError
 from wordgate.engine.backends.native.stack import fused
-from wordgate.engine.backends.stack import ACTIVATIONS, Branch, Layer, Stack
-from wordgate.engine.backends.torch_ops import AttentionMetadata, Kernels, Linear, Norm
+from wordgate.engine.backends.stack import Branch, Layer, Stack
+from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Linear, Norm
 from wordgate.engine.seq2seq.shortlist import Shortlist
 from wordgate.engine.spec import ModelSpec
 from wordgate.engine.weights import ConvertedWeights

@@ -19,7 +19,7 @@ from wordgate.generation.backends.pieces import Piece, read_pieces
 from wordgate.generation.detokenizer import Detokenizer, StopFinder
 from wordgate.generation.options import choose_length, choose_sampling, require_known_tokens
 from wordgate.generation.prompts import PromptEncoder
-from wordgate.generation.request import Answer, Chat, Options, Prompt
+from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class _LocalRequest:
         return len(self.prompt)
 
     @contextmanager
-    def start(self, answer: Answer) -> Iterator[Iterator[str]]:
+    def start(self, answer: Answer) -> Iterator[Iterator[Delta]]:
         pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
         compute, answer.prompt_tokens = self.backend.compute, len(self.prompt)
         stream = self._stream(compute.in_loop(pieces.put))
@@ -77,7 +77,7 @@ class _LocalRequest:
         def note_counts() -> None:
             answer.completion_tokens, answer.reused_tokens = stream.written, min(stream.reused, answer.prompt_tokens)
 
-        def read() -> Iterator[str]:
+        def read() -> Iterator[Delta]:
             yield from read_pieces(pieces, answer)
             note_counts()
 
@@ -108,4 +108,4 @@ class _LocalRequest:
             text += self.detokenizer.finish()
         text = self.stops.add(text)
         reason = "stop" if self.stops.found else token.finish_reason
-        return Piece(text + self.stops.held if reason else text, reason)
+        return Piece([text + self.stops.held if reason else text], reason)

@@ -1,28 +1,27 @@
-"""Hand an answer's text from the engine that writes it to the request, which reads at its own pace."""
+"""Hand an answer from the engine that writes it to the request, which reads at its own pace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from gevent.queue import SimpleQueue
 
 from wordgate.core.errors import raise_engine_failure
-from wordgate.engine.causal.streams import FinishReason
-from wordgate.generation.request import Answer
+from wordgate.generation.request import Answer, Delta, FinishReason
 
 
 @dataclass(frozen=True)
 class Piece:
-    text: str
+    deltas: Sequence[Delta]
     finish_reason: FinishReason | None = None  # marks the last piece
 
 
-def read_pieces(pieces: "SimpleQueue[Piece | Exception]", answer: Answer) -> Iterator[str]:
+def read_pieces(pieces: "SimpleQueue[Piece | Exception]", answer: Answer) -> Iterator[Delta]:
     """Blocks the calling greenlet, and raises what the engine failed with."""
     while True:
         piece = pieces.get()
         if isinstance(piece, Exception):
             raise_engine_failure(piece)
-        yield piece.text
+        yield from piece.deltas
         if piece.finish_reason:
             answer.finish_reason = piece.finish_reason
             return

@@ -18,7 +18,7 @@ from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.generation.backends.pieces import Piece, read_pieces
 from wordgate.generation.backends.remote_fields import remote_request
-from wordgate.generation.request import Answer, Options, Prompt
+from wordgate.generation.request import Answer, Delta, Options, Prompt
 from wordgate.translation.engine_client import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class _RemoteRequest:
     max_new_tokens: int | None
 
     @contextmanager
-    def start(self, answer: Answer) -> Iterator[Iterator[str]]:
+    def start(self, answer: Answer) -> Iterator[Iterator[Delta]]:
         pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
 
         def receive(response: httpx2.Response) -> None:
@@ -159,10 +159,10 @@ def _read(response: httpx2.Response, answer: Answer, meter: _TokenMeter) -> Iter
                     raise _failure(f"ended the answer with {finish_reason!r}")
                 text += choice.get("text") or (choice.get("delta") or {}).get("content") or ""
             meter.note(chunk, bool(text))
-            yield Piece(text)
+            yield Piece([text])
     if not finish_reason:
         raise _failure("broke off before the answer's end. Try again")
-    yield Piece("", finish_reason)
+    yield Piece([], finish_reason)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,7 +97,7 @@ def each_layer(stack: str, prefix: str, count: int, layer: Mapping[str, Origin])
     for index in range(count):
         for name, origin in layer.items():
             modules = [f"{prefix}.{index}.{module}" for module in origin.modules]
-            origins[f"{stack}.layers.{index}.{name}"] = Origin(modules, origin.first_scale)
+            origins[f"{stack}.layers.{index}.{name}"] = replace(origin, modules=modules)
     return origins
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wordgate.engine.spec import DecoderShape, Origin
+from wordgate.engine.spec import DecoderShape, LayerAttention, Origin
 from wordgate.models.families.base import CausalFamily, each_layer
 
 # Their frequencies do not change within the model's context.
@@ -31,13 +31,12 @@ class Llama(CausalFamily):
         if 2 * len(rotary.inv_freq) != head_size:  # partial RoPE
             return None
         return DecoderShape(
-            layers=config.num_hidden_layers,
             heads=config.num_attention_heads,
             kv_heads=config.num_key_value_heads,
             head_size=head_size,
             norm_epsilon=config.rms_norm_eps,
-            frequencies=rotary.inv_freq.tolist(),
-            rope_scale=float(rotary.attention_scaling),
+            attention=[LayerAttention(tuple(rotary.inv_freq.tolist()), float(rotary.attention_scaling))]
+            * config.num_hidden_layers,
         )
 
     def origins(self, config: Any) -> dict[str, Origin]:

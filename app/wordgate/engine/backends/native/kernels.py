@@ -22,6 +22,15 @@ from wordgate.engine.backends.torch_ops import AttentionMetadata, Kernels, Linea
 WIDEST_VECTOR = 16
 CACHE_LINE = 64
 RELU, ADD, REMAINDER, GATED, SILU, GELU, GELU_TANH, KEEP_NORMALIZED = (1 << bit for bit in range(8))  # as in linear.h
+# The options of an MLP's two products.
+ACTIVATION_OPTIONS = {
+    "relu": (RELU, 0),
+    "gelu": (0, GELU),
+    "gelu_new": (0, GELU_TANH),
+    "gelu_pytorch_tanh": (0, GELU_TANH),
+    "silu": (0, SILU),
+    "swish": (0, SILU),
+}
 
 
 @dataclass(frozen=True)
@@ -59,8 +68,10 @@ class NativeLinear(Linear):
     def precisely(self, x: Tensor) -> Tensor:
         return self._run(x, None, REMAINDER, self(x))
 
-    def gated(self, x: Tensor, add_to: Tensor) -> Tensor:
-        return self._run(x, None, GATED | SILU, add_to)
+    def gated(self, x: Tensor, add_to: Tensor | None, activation: str = "silu") -> Tensor:
+        if option := ACTIVATION_OPTIONS[activation][1]:
+            return self._run(x, None, GATED | option, add_to)
+        return super().gated(x, add_to, activation)
 
     def topk_logprobs(self, x: Tensor, norm: Norm, count: int) -> tuple[Tensor, Tensor]:
         return self._topk(self._library.topk_logprobs, ctypes.byref(self.layer), x, norm, count)

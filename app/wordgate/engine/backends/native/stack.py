@@ -10,20 +10,10 @@ from torch import Tensor
 
 from wordgate.engine.backends.native import kernels as native
 from wordgate.engine.backends.native import structures
-from wordgate.engine.backends.native.kernels import WIDEST_VECTOR, NativeKernels, NativeLinear
+from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, WIDEST_VECTOR, NativeKernels, NativeLinear
 from wordgate.engine.backends.native.structures import address
 from wordgate.engine.backends.stack import Branch, Stack
 from wordgate.engine.backends.torch_ops import AttentionMetadata, Linear
-
-# The options of an MLP's two products.
-ACTIVATION_OPTIONS = {
-    "relu": (native.RELU, 0),
-    "gelu": (0, native.GELU),
-    "gelu_new": (0, native.GELU_TANH),
-    "gelu_pytorch_tanh": (0, native.GELU_TANH),
-    "silu": (0, native.SILU),
-    "swish": (0, native.SILU),
-}
 
 
 class _Branch(ctypes.Structure):
