@@ -27,7 +27,7 @@ from loadtest.stand_ins.small_echoes import ensure_firefox_echo
 from wordgate.core.decoding import read_lines
 from wordgate.core.errors import WordgateError
 from wordgate.core.hardware import processor_name, usable_cores
-from wordgate.core.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_TRANSLATE_MODEL, ROLES, Settings
+from wordgate.core.settings import DEFAULT_TRANSLATE_MODEL, ROLES, SMALL_GENERATE_MODEL, Settings
 from wordgate.models import hub
 
 PEERS = (*bench_translation.PEERS, *bench_generation.PEERS, *bench_small_models.PEERS)
@@ -77,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--sentences", type=int, default=SENTENCES, help="how many, spread evenly over the file")
     parser.add_argument("--users", type=int, nargs="+", default=[1, 8, 16, 32])
     parser.add_argument("--plot", type=Path, default=Path("bench.png"))
-    parser.add_argument("--generate-model", type=folder_or_name, default=DEFAULT_CPU_GENERATE_MODEL)
+    parser.add_argument("--generate-model", type=folder_or_name, default=SMALL_GENERATE_MODEL)
     parser.add_argument("--streams", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3, help="prompts for each stream")
     parser.add_argument("--tokens", type=int, default=64, help="in each prompt, and in each answer")

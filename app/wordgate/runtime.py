@@ -14,7 +14,7 @@ from gevent.event import Event
 
 from wordgate.core.errors import ModelError, NotServedError, SettingsError, UnavailableError, first_line
 from wordgate.core.gpus import Gpu, fallback_notice, why_no_gpu
-from wordgate.core.hardware import thread_count, usable_memory_bytes
+from wordgate.core.hardware import memory_share_bytes, thread_count
 from wordgate.core.metrics import MEMORY, WORKER_STARTS, ModelMetrics
 from wordgate.core.readiness import first_obstacle, is_ready
 from wordgate.core.settings import GENERATOR_ENTRY, Settings
@@ -168,9 +168,8 @@ class Runtime:
             return PromptedTranslator(self._wait_for_generator(), detector.get(), outputs, metrics)
 
         loader = TranslatorLoader(settings, self._computes[0], outputs, metrics, load_generator_as_translator)
-        share_bytes = self._memory_share_bytes()
-        budget_bytes = settings.translate_memory_mb * 1_000_000 if settings.translate_memory_mb else share_bytes // 2
-        self._pool = TranslatorPool(loader.list(), loader, budget_bytes, share_bytes)
+        share_bytes = memory_share_bytes(self.settings, self.host.workers)
+        self._pool = TranslatorPool(loader.list(), loader, settings.translator_budget_bytes(share_bytes), share_bytes)
         self._pool.start()
         return TranslationService(self._pool, detector.get(), settings, metrics, self._quarantines)
 
@@ -180,9 +179,6 @@ class Runtime:
         if not isinstance(served.service, GenerationService):
             raise ModelError(f"The generator did not load, so it cannot translate. {served.failure}")
         return served.service
-
-    def _memory_share_bytes(self) -> int:
-        return usable_memory_bytes() // self.settings.instances // self.host.workers
 
     def _load_generator(self, metrics: ModelMetrics) -> GenerationService:
         model: GenerationBackend
@@ -195,7 +191,8 @@ class Runtime:
         return GenerationService(model, self.settings, metrics, lambda: self.translation)
 
     def _load_local_generator(self, metrics: ModelMetrics) -> GenerationBackend:
-        settings, gpu, memory_bytes = self.settings, self.host.gpu, self._memory_share_bytes()
+        settings, gpu = self.settings, self.host.gpu
+        memory_bytes = memory_share_bytes(settings, self.host.workers)
         if not gpu:
             return load_generator(settings, self._computes[0], None, memory_bytes, metrics, why_no_gpu(settings))
         try:

@@ -16,8 +16,8 @@ from tests.support.helpers import need
 from wordgate.core.errors import ModelError
 from wordgate.engine.backends import select
 from wordgate.engine.backends.native import build
-from wordgate.engine.backends.native.kernels import REMAINDER, NativeKernels
-from wordgate.engine.backends.native.stack import ACTIVATION_OPTIONS, fused
+from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, REMAINDER, NativeKernels
+from wordgate.engine.backends.native.stack import fused
 from wordgate.engine.backends.onednn import PortableKernels
 from wordgate.engine.backends.paged_attention import Heads, PagedMetadata
 from wordgate.engine.backends.quantize import dequantize, quantize

@@ -17,11 +17,9 @@ from wordgate.engine.backends.native.build import supported_instruction_sets
 from wordgate.engine.causal.loading import CACHED_TOKENS
 from wordgate.engine.spec import BYTES_PER_VALUE
 from wordgate.generation.backends.remote import RemoteBackend
+from wordgate.models.default_generator import GeneratorChoice, choose_generator, resident_bytes
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators
 from wordgate.models.prepare import ModelSize, PrepareRequest, measure, native_library
-
-# Python, torch, the tokenizers and a step's scratch space; docs/performance.md has measured totals.
-WORKER_BYTES = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -84,12 +82,14 @@ def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int) -> I
     findings: list[Finding] = []
     if "translate" in settings.models:
         findings += _translators(settings)
-    translator_bytes = _translator_bytes(findings, settings, memory // settings.instances // workers)
+    share_bytes = memory // settings.instances // workers
+    translator_bytes = _translator_bytes(findings, settings, share_bytes)
     if "generate" in settings.models:
-        findings.append(_remote(settings) if settings.generates_remotely else _generator(settings, gpu, memory))
+        choice = choose_generator(settings, bool(gpu), share_bytes)
+        findings.append(_remote(settings) if settings.generates_remotely else _generator(choice, gpu, memory))
     yield from findings
     generator_bytes = sum(each.weight_bytes + each.cache_bytes for each in findings if each.subject == "Generator")
-    needed = (WORKER_BYTES + translator_bytes + generator_bytes) * workers * settings.instances
+    needed = (hardware.WORKER_BYTES + translator_bytes + generator_bytes) * workers * settings.instances
     bound = "over" if any(finding.is_problem for finding in findings) else "about"
     text = f"{bound} {_gb(needed)} needed with full caches, and twice that during a reload"
     yield Finding("Memory", text, is_problem=needed > memory)
@@ -126,13 +126,11 @@ def _translator(listed: ListedTranslator, settings: Settings) -> Finding:
 
 
 def _translator_bytes(findings: list[Finding], settings: Settings, share_bytes: int) -> int:
-    """Idle models leave past the budget, but the largest must fit whatever that is."""
     if not findings:
         return 0
     weights = [finding.weight_bytes for finding in findings]
-    budget = settings.translate_memory_mb * 1_000_000 if settings.translate_memory_mb else share_bytes // 2
     caches = max(finding.cache_bytes for finding in findings) + settings.cache_mb * 1_000_000
-    return max(min(sum(weights), budget), *weights) + caches
+    return resident_bytes(weights, settings, share_bytes) + caches
 
 
 def _remote(settings: Settings) -> Finding:
@@ -142,7 +140,8 @@ def _remote(settings: Settings) -> Finding:
     return Finding("Generator", reason or f"{remote.name} at {settings.generate_model}", bool(reason))
 
 
-def _generator(settings: Settings, gpu: Gpu | None, memory: int) -> Finding:
+def _generator(choice: GeneratorChoice, gpu: Gpu | None, memory: int) -> Finding:
+    settings = choice.settings
     try:
         size = measure(PrepareRequest.for_generator(settings, bool(gpu), gpu.free_bytes if gpu else memory))
     except (WordgateError, OSError) as error:
@@ -150,7 +149,7 @@ def _generator(settings: Settings, gpu: Gpu | None, memory: int) -> Finding:
     cache_bytes = size.token_bytes * CACHED_TOKENS["cuda" if gpu else "cpu"]
     if settings.kv_cache_mb and size.token_bytes:
         cache_bytes = settings.kv_cache_mb * 1_000_000
-    return _sized("Generator", size, cache_bytes, f"Engine: {size.engine}.", on_gpu=bool(gpu))
+    return _sized("Generator", size, cache_bytes, f"Engine: {size.engine}. {choice.reason or ''}", on_gpu=bool(gpu))
 
 
 def _sized(subject: str, size: ModelSize, cache_bytes: int, note: str, on_gpu: bool = False) -> Finding:

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from wordgate.core.errors import BadInputError, ModelError
 from wordgate.core.gpus import generator_gpu
+from wordgate.core.hardware import memory_share_bytes
 from wordgate.core.settings import Settings
 from wordgate.engine.spec import BYTES_PER_VALUE
 from wordgate.models.catalog.languages import wanted_languages
 from wordgate.models.catalog.offers import Pair
+from wordgate.models.default_generator import GeneratorChoice, choose_in_subprocess
 from wordgate.models.listing import ListedTranslator, list_translators
 from wordgate.models.prepare import PrepareRequest, measure
 from wordgate.models.prepare_process import in_subprocess
@@ -63,6 +65,10 @@ def needed_translators(translators: list[ListedTranslator], settings: Settings) 
     return [each for each in translators if each.name in routed or not each.is_from_catalog]
 
 
+def chosen_generator(settings: Settings, on_gpu: bool) -> GeneratorChoice:
+    return choose_in_subprocess(settings, on_gpu, memory_share_bytes(settings))
+
+
 def _as_generator(listed: ListedTranslator, settings: Settings) -> ListedTranslator:
     """A language model may be asked for any pair."""
     if "generate" not in settings.models:
@@ -70,7 +76,8 @@ def _as_generator(listed: ListedTranslator, settings: Settings) -> ListedTransla
     listed = replace(listed, targets=dict.fromkeys(NAMES, frozenset(NAMES)))
     if settings.generates_remotely:
         return listed
-    request = PrepareRequest.for_generator(settings, on_gpu=bool(generator_gpu(settings)))
+    on_gpu = bool(generator_gpu(settings))
+    request = PrepareRequest.for_generator(chosen_generator(settings, on_gpu).settings, on_gpu)
     try:
         size = in_subprocess(partial(measure, request), settings.cache_folder)
     except ModelError as error:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from wordgate.commands.models import needed_translators
+from wordgate.commands.models import chosen_generator, needed_translators
 from wordgate.core.errors import ModelError
 from wordgate.core.gpus import generator_gpu
-from wordgate.core.settings import Settings
+from wordgate.core.settings import SMALL_GENERATE_MODEL, Settings
 from wordgate.models.catalog.firefox import registry_restorer
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators, prepare_listed
 from wordgate.models.prepare import PrepareRequest
@@ -79,12 +79,19 @@ def _is_replaced(listed: ListedTranslator, able: list[ListedTranslator]) -> bool
 
 
 def _pull_generator(settings: Settings, failures: dict[str, str]) -> Iterator[str]:
-    # The machine that will serve may have a GPU, or more memory, that this one lacks.
+    # The machine that will serve may have a GPU that this one lacks, or room for only the small default.
     on_gpu = settings.generate_device.startswith("cuda") or bool(generator_gpu(settings))
-    request = replace(PrepareRequest.for_generator(settings, on_gpu, memory_bytes=0), self_contained=True)
-    try:
-        generator = prepare_in_subprocess(request)
-    except ModelError as error:
-        failures[request.model] = str(error)
-    else:
-        yield f"The generator {generator.name} is prepared, in {generator.precision} for the {generator.engine} engine."
+    choice = chosen_generator(settings, on_gpu)
+    names = [choice.settings.generate_model]
+    if choice.reason:
+        yield choice.reason
+        names += [] if on_gpu else [SMALL_GENERATE_MODEL]
+    for name in dict.fromkeys(names):
+        request = PrepareRequest.for_generator(replace(settings, generate_model=name), on_gpu, memory_bytes=0)
+        try:
+            generator = prepare_in_subprocess(replace(request, self_contained=True))
+        except ModelError as error:
+            failures[request.model] = str(error)
+        else:
+            form = f"{generator.precision} for the {generator.engine} engine"
+            yield f"The generator {generator.name} is prepared, in {form}."

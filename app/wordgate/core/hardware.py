@@ -10,6 +10,8 @@ from wordgate.core.settings import Settings
 
 CORES_PER_WORKER = 8
 BYTES_PER_MODEL = 2 << 30
+# Python, torch, the tokenizers and a step's scratch space; docs/performance.md has measured totals.
+WORKER_BYTES = 500_000_000
 
 
 def worker_count(settings: Settings, owns_gpu: bool = False) -> int:
@@ -26,6 +28,11 @@ def worker_count(settings: Settings, owns_gpu: bool = False) -> int:
 
 def thread_count(settings: Settings, workers: int) -> int:
     return settings.threads or max(1, usable_cores() // settings.instances // workers)
+
+
+def memory_share_bytes(settings: Settings, workers: int | None = None) -> int:
+    """Of each worker. Unless told, there are as many as a start with no GPU would have."""
+    return usable_memory_bytes() // settings.instances // (workers or worker_count(settings))
 
 
 def processor_name() -> str:

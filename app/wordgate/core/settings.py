@@ -21,8 +21,8 @@ FALLBACK_TRANSLATE_MODEL = "google-t5/t5-small"
 FIREFOX_REGISTRY = "https://storage.googleapis.com/moz-fx-translations-data--303e-prod-translations-data/db/models.json"
 OWNER_NAME = "[A-Za-z0-9_.@-]{1,64}"
 GENERATOR_ENTRY = "generate"  # in the list of translators
-DEFAULT_CPU_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-DEFAULT_GPU_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+SMALL_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+LARGE_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def _whole_number(least: int, text: str) -> int:
@@ -192,7 +192,7 @@ class Settings:
         None,
         _model_or_url,
         "Hub name or folder of a Llama or other causal language model, the URL of a remote engine, or `none`.",
-        f"`{DEFAULT_CPU_GENERATE_MODEL}`; on a GPU, `{DEFAULT_GPU_GENERATE_MODEL}`",
+        f"`{LARGE_GENERATE_MODEL}` where it fits, and otherwise `{SMALL_GENERATE_MODEL}`",
         secret=True,  # a refused URL may hold a password
     )
     remote_model: str | None = _setting(None, str, "The model to ask a remote engine for.", "the first that it lists")
@@ -368,6 +368,10 @@ class Settings:
     @property
     def generates_remotely(self) -> bool:
         return _is_url(self.generate_model or "")
+
+    def translator_budget_bytes(self, share_bytes: int) -> int:
+        """Of a worker whose share of the memory is that."""
+        return self.translate_memory_mb * 1_000_000 if self.translate_memory_mb else share_bytes // 2
 
     def trusts(self, address: str) -> bool:
         if address == "unix" or not self.trusted_proxies:

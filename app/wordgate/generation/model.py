@@ -15,6 +15,7 @@ from wordgate.engine.compute_thread import ComputeThread, run_in_thread
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
+from wordgate.models.default_generator import choose_in_subprocess
 from wordgate.models.prepare import PrepareRequest
 from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
 
@@ -32,9 +33,12 @@ def load_generator(
     """Blocks only the calling greenlet. `memory_bytes` is this worker's share of the host's. Raises ModelError."""
     if fallback_notice:
         log.warning(fallback_notice)
+    choice = choose_in_subprocess(settings, bool(gpu), memory_bytes)
+    if choice.reason:
+        log.info(choice.reason)
     if gpu:
         memory_bytes = _take_over(gpu)
-    request = PrepareRequest.for_generator(settings, bool(gpu), memory_bytes)
+    request = PrepareRequest.for_generator(choice.settings, bool(gpu), memory_bytes)
     prepared = already_prepared(request) or prepare_in_subprocess(request)
     name, about = prepared.name, prepared.about_folder
     spec, device = GeneratorSpec.read(about), "cuda" if gpu else "cpu"
@@ -53,6 +57,8 @@ def load_generator(
         log.warning("%s sets %s, which Wordgate does not apply.", name, ", ".join(spec.unapplied))
     details: dict[str, str | int] = {"precision": prepared.precision, "kernels": loaded.kernels}
     details |= {"engine": prepared.engine, "device": device, "context": loaded.context}
+    if choice.reason:
+        details["chosen"] = choice.reason
     if fallback_notice:
         details["fallback"] = fallback_notice
     return LocalBackend(

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from wordgate.core.cache_folder import CheckedFiles
 from wordgate.core.errors import ModelError
-from wordgate.core.settings import DEFAULT_CPU_GENERATE_MODEL, DEFAULT_TRANSLATE_MODEL, Settings
+from wordgate.core.settings import DEFAULT_TRANSLATE_MODEL, SMALL_GENERATE_MODEL, Settings
 from wordgate.engine.spec import CHECKPOINT_FILES
 from wordgate.models.families import generator_family, translator_family
 from wordgate.models.families.base import Family
@@ -38,7 +38,7 @@ class Role:
 
 
 TRANSLATOR = Role("WORDGATE_TRANSLATE_MODEL", DEFAULT_TRANSLATE_MODEL, translator_family)
-GENERATOR = Role("WORDGATE_GENERATE_MODEL", DEFAULT_CPU_GENERATE_MODEL, generator_family)
+GENERATOR = Role("WORDGATE_GENERATE_MODEL", SMALL_GENERATE_MODEL, generator_family)
 
 
 class RefusedError(ModelError):
@@ -51,13 +51,16 @@ class RefusedError(ModelError):
         self.status = status
 
 
-def has(name: str) -> bool:
-    """Whether the translation model is downloaded or on offer now. Asks once, briefly."""
+def has(name: str, role: Role = TRANSLATOR) -> bool:
+    """Whether the model is downloaded or on offer now. Asks once, briefly."""
+    return is_downloaded(name, role) or _probe(name) == 200
+
+
+def is_downloaded(name: str, role: Role) -> bool:
     snapshot = _snapshot(name)
     with suppress(ModelError):
-        if snapshot and not missing_files(snapshot, TRANSLATOR, weights=True):
-            return True
-    return _probe(name) == 200
+        return snapshot is not None and not missing_files(snapshot, role, weights=True)
+    return False
 
 
 def is_down(name: str) -> bool:

@@ -17,10 +17,9 @@ from typing import Self, TypeVar
 
 from wordgate.core.errors import ModelError
 from wordgate.core.settings import (
-    DEFAULT_CPU_GENERATE_MODEL,
-    DEFAULT_GPU_GENERATE_MODEL,
     DEFAULT_TRANSLATE_MODEL,
     FALLBACK_TRANSLATE_MODEL,
+    LARGE_GENERATE_MODEL,
     Settings,
 )
 from wordgate.engine.backends.native.build import KernelBuildError, ensure_library, has_library
@@ -61,7 +60,8 @@ class PrepareRequest:
 
     @classmethod
     def for_generator(cls, settings: Settings, on_gpu: bool = False, memory_bytes: int = 0) -> Self:
-        model = settings.generate_model or (DEFAULT_GPU_GENERATE_MODEL if on_gpu else DEFAULT_CPU_GENERATE_MODEL)
+        """A start takes `settings` from default_generator.py, which may name a smaller default."""
+        model = settings.generate_model or LARGE_GENERATE_MODEL
         choices = settings.generate_engine, settings.precision, settings.kernels
         return cls(hub.GENERATOR, model, *choices, settings.cache_folder, on_gpu, memory_bytes)
 

@@ -111,13 +111,13 @@ class ModelCard {
   }
 
   showState(described) {
-    const { state, error, fallback, model, translators = [], notes = [], ...details } = described;
+    const { state, error, fallback, chosen, model, translators = [], notes = [], ...details } = described;
     this.isReady = state === "ready";
     this.#badge.textContent = state;
     this.#badge.className = `badge ${state}`;
     const facts = Object.entries(details).map(([name, value]) => `${name} ${[value].flat().join(", ")}`);
     // Of several translators, the facts are only those of the first that loaded.
-    const parts = translators.length ? [`${translators.length} translators`] : [model, ...facts];
+    const parts = translators.length ? [`${translators.length} translators`] : [model, ...facts, chosen];
     const about = parts.filter(Boolean).join(" · ");
     if (this.#about.textContent !== about) this.#about.textContent = about; // which would undo a selection
     const warnings = new Set([fallback, ...translators.map((each) => each.fallback), ...notes].filter(Boolean));

@@ -1,0 +1,80 @@
+"""Choose the generator when no setting names one: the one that answers well, if it fits and can be had."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from wordgate.core.errors import ModelError
+from wordgate.core.hardware import WORKER_BYTES
+from wordgate.core.settings import LARGE_GENERATE_MODEL, SMALL_GENERATE_MODEL, Settings
+from wordgate.engine.spec import BYTES_PER_VALUE
+from wordgate.models import hub
+from wordgate.models.entries import Source
+from wordgate.models.listing import list_translators
+from wordgate.models.prepare_process import in_subprocess
+
+# So that neither's config has to be fetched to choose.
+LARGE_PARAMETERS, DEFAULT_TRANSLATOR_PARAMETERS = 1_711_000_000, 484_000_000
+
+
+@dataclass(frozen=True)
+class GeneratorChoice:
+    settings: Settings  # which name the model
+    reason: str | None = None  # None if the user chose it
+
+
+def choose_generator(settings: Settings, on_gpu: bool, share_bytes: int) -> GeneratorChoice:
+    """`share_bytes` is a worker's memory. It may ask the hub, and describe translators, but fetches no weights."""
+    if settings.generate_model:
+        return GeneratorChoice(settings)
+    name, why = (LARGE_GENERATE_MODEL, "it is the default on a GPU") if on_gpu else _on_cpu(settings, share_bytes)
+    reason = f"The generator is {name}, since {why}. WORDGATE_GENERATE_MODEL names another."
+    return GeneratorChoice(replace(settings, generate_model=name), reason)
+
+
+def choose_in_subprocess(settings: Settings, on_gpu: bool, share_bytes: int) -> GeneratorChoice:
+    """Blocks only the calling greenlet, and keeps the hub's library and transformers out of this process."""
+    choose = partial(choose_generator, settings, on_gpu, share_bytes)
+    return choose() if settings.generate_model or on_gpu else in_subprocess(choose, settings.cache_folder)
+
+
+def _on_cpu(settings: Settings, share_bytes: int) -> tuple[str, str]:
+    precision = settings.precision
+    if precision == "auto":
+        precision = "fp32" if settings.generate_engine == "pipeline" else "int8"
+    # The KV cache takes half of what the weights leave, so the other half must hold all the rest.
+    others = WORKER_BYTES + _translator_bytes(settings, share_bytes)
+    needed = LARGE_PARAMETERS * BYTES_PER_VALUE[precision] + 2 * others
+    sizes = f"needs {needed / 1e9:.1f} GB in all, and a worker has {share_bytes / 1e9:.1f} GB"
+    if needed > share_bytes:
+        return SMALL_GENERATE_MODEL, f"{LARGE_GENERATE_MODEL}, which answers better, {sizes}"
+    if (
+        not _is_on_disk(LARGE_GENERATE_MODEL, settings, precision)
+        and _is_on_disk(SMALL_GENERATE_MODEL, settings, precision)
+        and not hub.has(LARGE_GENERATE_MODEL, hub.GENERATOR)
+    ):
+        return SMALL_GENERATE_MODEL, f"it is on disk, and the model hub does not offer {LARGE_GENERATE_MODEL} just now"
+    return LARGE_GENERATE_MODEL, f"it {sizes}"
+
+
+def _translator_bytes(settings: Settings, share_bytes: int) -> int:
+    if "translate" not in settings.models:
+        return 0
+    parameters = [DEFAULT_TRANSLATOR_PARAMETERS]
+    if settings.translate_model or settings.languages:
+        try:
+            parameters = [each.parameters for each in list_translators(settings).translators if not each.is_runner_up]
+        except ModelError:
+            return 0  # none will load, and the translator's own start says why
+    weights = [count * BYTES_PER_VALUE[settings.translate_precision] for count in parameters]
+    return resident_bytes(weights, settings, share_bytes) + settings.cache_mb * 1_000_000
+
+
+def resident_bytes(weights: list[int], settings: Settings, share_bytes: int) -> int:
+    """Of translators with those weights. Idle ones leave past the budget, but the largest stays whatever that is."""
+    return max([min(sum(weights), settings.translator_budget_bytes(share_bytes)), *weights])
+
+
+def _is_on_disk(name: str, settings: Settings, precision: str) -> bool:
+    source = Source(name, hub.GENERATOR, settings.cache_folder)
+    is_prepared = source.cached("about") and source.cached("int8" if precision == "int8" else "checkpoint")
+    return bool(is_prepared) or hub.is_downloaded(name, hub.GENERATOR)
