@@ -282,15 +282,15 @@ def chat(app, messages=None, **fields):
     return app.client.post("/v1/chat/completions", json=asked)
 
 
-def test_open_webui_offers_tools_and_gets_an_ordinary_answer(smol):
-    plain = ok(chat(smol))
-    for offer in ({"tools": TOOLS}, {"tools": TOOLS, "tool_choice": "auto"}, {"functions": [TOOLS[0]["function"]]}):
-        answer = ok(chat(smol, **offer))
-        assert (answer["usage"], bool(answer["choices"][0]["message"]["content"])) == (plain["usage"], True)
-        assert [each["code"] for each in answer["choices"][0]["warnings"]] == ["tools_not_used"]
-    for answer in (plain, ok(chat(smol, tools=TOOLS, tool_choice="none")), ok(chat(smol, tools=[]))):
-        assert "warnings" not in answer["choices"][0]
-    with chat(smol, HISTORY, tools=TOOLS, stream=True, stream_options={"include_usage": True}) as response:
+def test_open_webui_offers_tools_with_keys_and_kinds_of_its_own(smol):
+    own = {"type": "function", "function": {"name": "files/read.text", "description": None, "type": "function"}}
+    assert ok(chat(smol, tools=[own, own, *TOOLS], tool_choice="auto"))["choices"]
+    plain, other_kind = ok(chat(smol)), [{"type": "web_search"}]
+    answer = ok(chat(smol, tools=other_kind))
+    assert (answer["usage"], answer["choices"][0]["warnings"][0]["code"]) == (plain["usage"], "tools_not_used")
+    for fields in ({}, {"tools": [{}, *other_kind], "tool_choice": "none"}, {"tools": [], "tool_choice": "auto"}):
+        assert "warnings" not in ok(chat(smol, **fields))["choices"][0]
+    with chat(smol, HISTORY, tools=other_kind, stream=True, stream_options={"include_usage": True}) as response:
         *_, end, _, done = (line.removeprefix("data: ") for line in response.text.strip().split("\n\n"))
     assert (json.loads(end)["choices"][0]["warnings"][0]["code"], done) == ("tools_not_used", "[DONE]")
 
@@ -298,21 +298,34 @@ def test_open_webui_offers_tools_and_gets_an_ordinary_answer(smol):
 @pytest.mark.parametrize(
     ("fields", "param"),
     [
-        ({"tool_choice": "required"}, "tool_choice"),
-        ({"tool_choice": {"type": "function", "function": {"name": "get_time"}}}, "tool_choice"),
-        ({"function_call": {"name": "get_time"}}, "function_call"),
+        ({"tools": [], "tool_choice": "required"}, "tool_choice"),
+        ({"tool_choice": {"type": "function", "function": {"name": "other"}}}, "tool_choice"),
+        ({"tool_choice": {"type": "function"}}, "tool_choice"),
+        ({"tool_choice": "any"}, "tool_choice"),
+        ({"function_call": {"name": "other"}}, "function_call"),
+        ({"function_call": "none", "tool_choice": "required"}, "function_call"),
+        ({"tools": [*TOOLS, {"function": {"name": "get_time", "description": "a"}}]}, "tools[1].function.name"),
+        ({"tools": [{"function": {"name": 'a"b'}}]}, "tools[0].function.name"),
+        ({"functions": [{"name": "a", "parameters": "{}"}]}, "functions[0].parameters"),
+        ({"parallel_tool_calls": "no"}, "parallel_tool_calls"),
+        ({"messages": [HISTORY[0], {"role": "function", "name": "a", "content": "b"}]}, "messages[1].role"),
         ({"messages": [HISTORY[0], HISTORY[2]]}, "messages[1].role"),
         ({"messages": [{"role": "user"}]}, "messages[0].content"),
     ],
 )
-def test_a_required_call_or_a_broken_history_is_refused(smol, fields, param):
-    response = chat(smol, tools=TOOLS, **fields)
+def test_a_call_that_cannot_be_made_or_a_broken_history_is_refused(smol, fields, param):
+    response = chat(smol, **{"tools": TOOLS, **fields})
     assert (response.status_code, response.json["error"]["param"]) == (400, param)
 
 
-def test_earlier_calls_and_their_results_reach_the_model_as_text():
-    assert chat_of([Message(**message) for message in HISTORY]).messages == [
+def test_earlier_calls_and_their_results_reach_the_model_in_one_shape():
+    function = CALLS[0]["function"]
+    older = [{"role": "assistant", "function_call": function}, {"role": "function", "name": "get_a", "content": None}]
+    assert chat_of([Message(**message) for message in HISTORY + older]).messages == [
         *user("What time is it?"),
-        {"role": "assistant", "content": "[Called get_a({})]\n[Called get_b({})]"},
-        *user("[Result of get_b]\nNoon\n[Result of get_a]\nMonday"),
+        {"role": "assistant", "content": "", "tool_calls": CALLS},
+        {"role": "tool", "tool_call_id": "b", "content": "Noon"},
+        {"role": "tool", "tool_call_id": "a", "content": "Monday"},
+        {"role": "assistant", "content": "", "tool_calls": [{**CALLS[0], "id": "call00004"}]},
+        {"role": "tool", "tool_call_id": "call00004", "content": ""},
     ]

@@ -13,6 +13,7 @@ from tests.support.helpers import eventually, gunicorn, send, user
 pytestmark = [pytest.mark.each_route, pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")]
 
 FRANCE, PARIS = user("Name the capital of France."), "The capital of France is Paris."
+NO_THINKING = {"enable_thinking": False}
 
 
 @pytest.fixture(scope="module")
@@ -114,11 +115,15 @@ def test_lang_as_an_extra_field(client, server):
 @pytest.mark.parametrize(
     ("options", "param"),
     [
-        ({"n": 2}, "n"),
-        ({"logprobs": True}, "logprobs"),
+        ({"n": 0}, "n"),
+        ({"top_logprobs": 2}, "top_logprobs"),
+        ({"logprobs": True, "top_logprobs": 21}, "top_logprobs"),
+        ({"logprobs": True, "extra_body": {"lang": "de"}}, "logprobs"),
         ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, "tool_choice"),
         ({"tool_choice": "required"}, "tool_choice"),
-        ({"reasoning_effort": "high"}, "reasoning_effort"),
+        ({"reasoning_effort": "some"}, "reasoning_effort"),
+        ({"reasoning_effort": "low", "extra_body": {"chat_template_kwargs": NO_THINKING}}, "reasoning_effort"),
+        ({"extra_body": {"chat_template_kwargs": {"bos_token": "a"}}}, "chat_template_kwargs.bos_token"),
         ({"logit_bias": {"49152": 1}}, "logit_bias"),
         ({"logit_bias": {"a": 1}}, "logit_bias"),
         ({"response_format": {"type": "json_schema"}}, "response_format"),
@@ -136,7 +141,11 @@ def test_what_is_not_supported_is_refused_by_name(client, options, param):
 
 
 def test_other_errors_have_openais_shape(client):
-    for options, reason in (({"prompt": [49152]}, "token 49152"), ({"prompt": "a", "logprobs": 0}, "logprobs")):
+    for options, reason in (
+        ({"prompt": [49152]}, "token 49152"),
+        ({"prompt": "a", "logprobs": 0, "echo": True}, "logprobs cannot be used with echo"),
+        ({"prompt": "a", "n": 2, "best_of": 3}, "best_of"),
+    ):
         with pytest.raises(openai.BadRequestError, match=reason):
             client.completions.create(model="a", **options)
     with pytest.raises(openai.BadRequestError) as too_long:

@@ -1,8 +1,9 @@
 """The one call behind every generation protocol, whatever engine is behind it."""
 
+import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from wordgate.core.admission import Admission, Ticket, WaitLimit
@@ -55,6 +56,11 @@ class Generation:
     prepared: PreparedRequest
     interpreter: Interpreter | None
     echo: str
+    shares_prompt: bool = False  # with an earlier choice, so that the engine prefills it only once
+
+    @property
+    def prefill_tokens(self) -> int:
+        return 0 if self.shares_prompt else self.prepared.prompt_tokens
 
     def read(self, english: Iterator[Delta]) -> Iterator[Delta]:
         if self.echo:
@@ -84,7 +90,8 @@ class GenerationService:
     ) -> None:
         self.model, self._settings, self._metrics, self._translator = model, settings, metrics, translator
         self._throughput = Throughput(GUESSED_TOKENS_PER_S)
-        streams = 1 if model.about.get("engine") == "pipeline" else settings.max_streams
+        self._is_pipeline = model.about.get("engine") == "pipeline"
+        streams = 1 if self._is_pipeline else settings.max_streams
         wait_limit = WaitLimit(settings.max_wait_s, self._throughput, DEFAULT_NEW_TOKENS, streams, settings.deadline_s)
         self._admission = Admission(metrics, settings.max_queue_generate_tokens, wait_limit)
 
@@ -101,11 +108,25 @@ class GenerationService:
 
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> Generation:
         """Blocks the calling greenlet. Raises a WordgateError for a bad request or a full queue."""
+        return self.prepare_choices(prompt, options, caller, 1)[0]
+
+    def prepare_choices(self, prompt: Prompt, options: Options, caller: str, n: int) -> list[Generation]:
+        """As `prepare`, for `n` answers to a prompt that is translated once."""
         self.check_room(caller)
         check_options(prompt, options, self._settings)
         interpreter = self._interpreter(options, caller)
         if interpreter and isinstance(prompt, Chat):
             prompt = interpreter.into_english(prompt)
+        choices = [self._generation(prompt, options, caller, interpreter)]
+        for index in range(1, n):
+            # Not seed + index, with which neighbouring seeds would share their choices.
+            seed = None if options.seed is None else random.Random(f"{options.seed}/{index}").getrandbits(31)
+            choice = self._generation(prompt, replace(options, seed=seed), caller, self._interpreter(options, caller))
+            choice.answer.warnings += interpreter.warnings if interpreter else ()
+            choices.append(replace(choice, shares_prompt=not self._is_pipeline))
+        return choices
+
+    def _generation(self, prompt: Prompt, options: Options, caller: str, interpreter: Interpreter | None) -> Generation:
         prepared = self.model.prepare(prompt, options, caller)
         echo = prompt if options.return_full_text and isinstance(prompt, str) else ""
         answer = Answer(self.model.name, original_text=None if options.lang is None else echo)
@@ -120,7 +141,7 @@ class GenerationService:
         """Start them all, and give each one's text in pieces, which also fill in its answer."""
         # Most answers end long before a high limit.
         tokens = sum(
-            each.prepared.prompt_tokens + min(each.prepared.max_new_tokens or DEFAULT_NEW_TOKENS, DEFAULT_NEW_TOKENS)
+            each.prefill_tokens + min(each.prepared.max_new_tokens or DEFAULT_NEW_TOKENS, DEFAULT_NEW_TOKENS)
             for each in generations
         )
         with self._admission.hold(caller, tokens, admitted) as ticket, ExitStack() as started:
@@ -130,7 +151,7 @@ class GenerationService:
             for each in generations:
                 started.callback(self._count_reuse, each.answer)
                 pieces = started.enter_context(each.prepared.start(each.answer))
-                answers.append(each.read(self._measuring(pieces, each.prepared.prompt_tokens, ticket)))
+                answers.append(each.read(self._measuring(pieces, each.prefill_tokens, ticket)))
             yield answers
 
     @contextmanager

@@ -14,6 +14,7 @@ from wordgate.runtime import Runtime
 MAX_STOPS = 16
 MAX_STOP_CHARACTERS = 256
 _CONTENT_IS = "a string or a list of text parts"
+_FUNCTION_IS = 'an object such as {"name": "a", "arguments": "{}"}'
 
 Stop = Annotated[str, Field(min_length=1, max_length=MAX_STOP_CHARACTERS)]
 NoItems = Annotated[list[Any], Field(max_length=0)]
@@ -37,22 +38,21 @@ class ToolCall(BaseModel):
     """Providers add fields of their own to a call, and clients send them back."""
 
     id: str = Field(description="a string")
-    function: CalledFunction = Field(description='an object such as {"name": "a", "arguments": "{}"}')
+    function: CalledFunction = Field(description=_FUNCTION_IS)
 
 
 class Message(Strict):
-    role: Literal["system", "developer", "user", "assistant", "tool"] = Field(
-        description='"system", "developer", "user", "assistant" or "tool"'
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"] = Field(
+        description='"system", "developer", "user", "assistant", "tool" or "function"'
     )
-    # A chat may have begun with another model, which called tools or reasoned aloud.
     tool_calls: Annotated[list[ToolCall], Field(fail_fast=True)] | None = Field(
         None, description="a list of function calls"
     )
+    function_call: CalledFunction | None = Field(None, description=_FUNCTION_IS)
     tool_call_id: str | None = Field(None, description="the id of an earlier call")
     reasoning_content: Any = Field(None, description="anything; earlier reasoning is no part of a prompt")
     reasoning_details: Any = Field(None, description="anything; earlier reasoning is no part of a prompt")
     # OpenAI's clients send an earlier answer back with these, empty.
-    function_call: None = Field(None, description="null; send tool_calls")
     audio: None = Field(None, description="null; audio is not supported")
     refusal: None = Field(None, description="null")
     parsed: Any = Field(None, description="anything; it repeats the content")
@@ -61,9 +61,7 @@ class Message(Strict):
     content: str | Annotated[list[TextPart], Field(fail_fast=True)] | None = Field(None, description=_CONTENT_IS)
 
     def text(self) -> str:
-        content = _join([part.text for part in self.content]) if isinstance(self.content, list) else self.content
-        calls = [f"[Called {call.function.name}({call.function.arguments})]" for call in self.tool_calls or ()]
-        return "\n".join(filter(None, [content, *calls]))
+        return _join([part.text for part in self.content]) if isinstance(self.content, list) else self.content or ""
 
 
 Messages = Annotated[list[Message], Field(min_length=1, fail_fast=True)]
@@ -71,26 +69,41 @@ MESSAGES_ARE = 'a list of one or more messages such as {"role": "user", "content
 
 
 def chat_of(messages: list[Message]) -> Chat:
-    """Earlier calls and their results become the assistant's and the user's text, which any chat template takes."""
-    turns: list[tuple[dict[str, str], list[str]]] = []
-    called: dict[str | None, str] = {}
+    """The older `function_call` and the role `function` become a tool call and its result. Raises BadInputError."""
+    turns = []
+    call_ids: set[str] = set()
+    last_ids: dict[str | None, str] = {}  # by the function's name
     for index, message in enumerate(messages):
-        if message.content is None and not message.tool_calls:
+        calls = list(message.tool_calls or ())
+        if message.function_call:
+            calls.append(ToolCall(id=f"call{index:05}", function=message.function_call))
+        if message.content is None and not calls and message.role != "function":
             field = f"messages[{index}].content"
             raise BadInputError(f"{field} is missing; it must be {_CONTENT_IS}.", "missing_field", field)
-        called |= {call.id: call.function.name for call in message.tool_calls or ()}
-        if message.role != "tool":
-            role = "system" if message.role == "developer" else message.role
-            turns.append(({"role": role} | ({"name": message.name} if message.name else {}), [message.text()]))
-            continue
-        if message.tool_call_id not in called:
-            field = f"messages[{index}].role"
-            reason = f'{field} is "tool", but no earlier message has a call with its tool_call_id.'
-            raise BadInputError(reason, "invalid_field", field)
-        if messages[index - 1].role != "tool":  # some templates insist that the roles alternate
-            turns.append(({"role": "user"}, []))
-        turns[-1][1].append(f"[Result of {called[message.tool_call_id]}]\n{message.text()}")
-    return Chat([speaker | {"content": "\n".join(texts)} for speaker, texts in turns])
+        call_ids.update(call.id for call in calls)
+        last_ids |= {call.function.name: call.id for call in calls}
+        turn = _turn(message, calls)
+        if turn["role"] == "tool":
+            turn["tool_call_id"] = message.tool_call_id if message.role == "tool" else last_ids.get(message.name)
+            if turn["tool_call_id"] not in call_ids:
+                field, key = f"messages[{index}].role", "tool_call_id" if message.role == "tool" else "name"
+                reason = f'{field} is "{message.role}", but no earlier message has a call with its {key}.'
+                raise BadInputError(reason, "invalid_field", field)
+        turns.append(turn)
+    return Chat(turns)
+
+
+def _turn(message: Message, calls: list[ToolCall]) -> dict[str, Any]:
+    role = {"developer": "system", "function": "tool"}.get(message.role, message.role)
+    turn: dict[str, Any] = {"role": role, "content": message.text()}
+    if message.name and role != "tool":
+        turn["name"] = message.name
+    if calls and role == "assistant":
+        turn["tool_calls"] = [{"id": c.id, "type": "function", "function": c.function.model_dump()} for c in calls]
+    elif calls:  # which chat templates would pass over
+        quoted = [f"[Called {call.function.name}({call.function.arguments})]" for call in calls]
+        turn["content"] = "\n".join(filter(None, [turn["content"], *quoted]))
+    return turn
 
 
 def _join(parts: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from flask import Blueprint, Response, g, jsonify
@@ -11,9 +11,9 @@ from wordgate.api.http.body import read_body
 from wordgate.api.http.events import event, stream
 from wordgate.api.protocols.generation_fields import chat_of
 from wordgate.api.protocols.generation_run import GenerationRun
+from wordgate.api.protocols.openai.choices import ChatChoice, Choice, TextChoice
 from wordgate.api.protocols.openai.fields import ChatRequest, CompletionRequest, OpenAIFields
 from wordgate.core.errors import NotServedError
-from wordgate.generation.request import Answer
 from wordgate.runtime import Runtime
 
 
@@ -28,16 +28,14 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.post("/chat/completions")
     def chat() -> Response:
         asked = read_body(ChatRequest, runtime.settings)
-        return _Reply(
-            GenerationRun(runtime, [chat_of(asked.messages)], asked.options_for(runtime, g.caller)), asked
-        ).send(runtime)
+        run = GenerationRun(runtime, [chat_of(asked.messages)], asked.options_for(runtime, g.caller), asked.n or 1)
+        return _Reply(run, asked, [ChatChoice(i, answer, asked) for i, answer in enumerate(run.answers)]).send(runtime)
 
     @blueprint.post("/completions")
     def completions() -> Response:
         asked = read_body(CompletionRequest, runtime.settings)
-        return _Reply(GenerationRun(runtime, asked.prompts(), asked.options_for(runtime, g.caller)), asked).send(
-            runtime
-        )
+        run = GenerationRun(runtime, asked.prompts(), asked.options_for(runtime, g.caller), asked.n or 1)
+        return _Reply(run, asked, [TextChoice(i, answer, asked) for i, answer in enumerate(run.answers)]).send(runtime)
 
     @blueprint.get("/models")
     def models() -> Response:
@@ -56,13 +54,13 @@ def routes(runtime: Runtime) -> Blueprint:
 
 
 class _Reply:
-    def __init__(self, run: GenerationRun, asked: OpenAIFields) -> None:
-        self._run, self._asked = run, asked
-        self._is_chat = isinstance(asked, ChatRequest)
+    def __init__(self, run: GenerationRun, asked: OpenAIFields, choices: Sequence[Choice]) -> None:
+        self._run, self._asked, self._choices = run, asked, choices
+        is_chat = isinstance(asked, ChatRequest)
         kind = "chat.completion.chunk" if asked.stream else "chat.completion"
         self._heading = {
-            "id": f"{'chatcmpl' if self._is_chat else 'cmpl'}-{uuid.uuid4().hex}",
-            "object": kind if self._is_chat else "text_completion",
+            "id": f"{'chatcmpl' if is_chat else 'cmpl'}-{uuid.uuid4().hex}",
+            "object": kind if is_chat else "text_completion",
             "created": int(time.time()),
             "model": run.answers[0].model,
         }
@@ -70,37 +68,23 @@ class _Reply:
     def send(self, runtime: Runtime) -> Response:
         if self._asked.stream:
             return stream(runtime, self._events(), None)
-        choices = []
-        for index, answer in enumerate(self._run.finish()):
-            message = {"role": "assistant", "content": answer.text, "refusal": None}
-            content: dict[str, Any] = {"message": message} if self._is_chat else {"text": answer.text}
-            choices.append(self._choice(index, content, answer))
-        return jsonify(**self._heading, choices=choices, usage=self._usage())
+        self._run.finish()
+        return jsonify(**self._heading, choices=[choice.whole() for choice in self._choices], usage=self._usage())
 
     def _events(self) -> Generator[str, None, None]:
         wants_usage = self._asked.stream_options and self._asked.stream_options.include_usage
         heading = self._heading | ({"usage": None} if wants_usage else {})
-        opening = {"role": "assistant", "content": ""}
+        # The openai package needs to meet several choices in order, and counts a first chunk's logprobs twice.
+        unopened = self._choices if len(self._choices) > 1 else ()
         for index, piece in self._run.pieces():
-            # The role goes with the first text, so that clients do not mistake it for the first token.
-            delta = opening | ({"content": piece} if piece else {})
-            opening = {}
-            content = {"delta": delta} if self._is_chat else {"text": piece or ""}
-            ended = None if piece else self._run.answers[index]
-            yield event({**heading, "choices": [self._choice(index, content, ended)]})
+            chunks = [*(choice.opening() for choice in unopened), self._choices[index].chunk(piece)]
+            unopened = ()
+            for chunk in filter(None, chunks):
+                yield event({**heading, "choices": [chunk]})
         if wants_usage:
             yield event({**heading, "choices": [], "usage": self._usage()})
         yield "data: [DONE]\n\n"
 
     def _usage(self) -> dict[str, int]:
-        read = sum(answer.prompt_tokens for answer in self._run.answers)
-        written = sum(answer.completion_tokens for answer in self._run.answers)
+        read, written = self._run.prompt_tokens, self._run.completion_tokens
         return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
-
-    def _choice(self, index: int, content: dict[str, Any], ended: Answer | None) -> dict[str, Any]:
-        ending: dict[str, Any] = {"finish_reason": None}
-        if ended:
-            ending = {"finish_reason": ended.finish_reason, **ended.interpreted}
-        if ended and (notices := self._asked.warnings()):
-            ending["warnings"] = [vars(notice) for notice in (*notices, *ended.warnings)]
-        return {"index": index, **content, "logprobs": None, **ending}
