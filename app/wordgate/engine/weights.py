@@ -39,7 +39,7 @@ from wordgate.engine.backends.quantize import quantize
 from wordgate.engine.backends.torch_ops import Norm, Weights
 from wordgate.engine.spec import CHECKPOINT_FILES, CheckpointLayout
 
-Embedding = Callable[[Sequence[int]], Tensor]
+Embedding = Callable[[Sequence[int] | Tensor], Tensor]
 
 # Unlike os.pread it keeps the GIL, which the compute thread would have to wait for again after every row.
 _pread = ctypes.PyDLL(None).pread
@@ -91,7 +91,7 @@ class CheckpointWeights(ModelWeights):
 
     def embedding(self) -> Embedding:
         table = self.table
-        return lambda tokens: table[torch.tensor(tokens, device=table.device)]
+        return lambda tokens: table[torch.as_tensor(tokens, device=table.device)]
 
     def module(self, name: str) -> dict[str, Tensor]:
         origin, tensors = self.layout.origins[name], {}
@@ -185,7 +185,7 @@ class _TableFile:
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
 
-    def __call__(self, tokens: Sequence[int]) -> Tensor:
+    def __call__(self, tokens: Sequence[int] | Tensor) -> Tensor:
         rows = np.empty((len(tokens), self._width), self._dtype)
         first, size = rows.ctypes.data, self._width * rows.itemsize
         for row, token in enumerate(tokens):

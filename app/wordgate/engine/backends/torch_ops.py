@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from wordgate.engine.backends.paged_attention import Heads, PagedAttention
+from wordgate.engine.backends.paged_attention import Heads, PagedAttention, PagedMetadata
+from wordgate.engine.paging import Chunk
+from wordgate.engine.spec import DecoderShape, LayerAttention
 
 GROUPS_TOGETHER = 8  # bounds the padded copy of keys and values
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -151,6 +155,15 @@ class AttentionMetadata:
         return chunks
 
 
+@dataclass(frozen=True)
+class Step:
+    """A decoder's chunks, as its kernels take them."""
+
+    tokens: list[int] | Tensor
+    predicting_rows: list[int] | Tensor
+    metadata: list[Any]  # what these kernels' paged attention needs, for each kind of layer
+
+
 class Kernels:
     name = "torch"
     kv_cache_dtype = torch.float32
@@ -185,6 +198,17 @@ class Kernels:
 
     def paged_attention(self, heads: Heads, blocks: int) -> PagedAttention:
         return PagedAttention(heads, blocks, self.kv_cache_dtype, self.device)
+
+    def plan(
+        self, chunks: Sequence[Chunk], shape: DecoderShape, kinds: Sequence[tuple[Tensor, LayerAttention]]
+    ) -> Step:
+        """`kinds` are the layers' different attentions, each after its RoPE frequencies on the device."""
+        ends = accumulate(len(chunk.tokens) for chunk in chunks)
+        return Step(
+            [token for chunk in chunks for token in chunk.tokens],
+            [end - 1 for end, chunk in zip(ends, chunks, strict=True) if chunk.predicts],
+            [PagedMetadata(chunks, frequencies, kind.rope_scale, kind.window) for frequencies, kind in kinds],
+        )
 
 
 class FloatKernels(Kernels):

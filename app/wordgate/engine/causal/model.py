@@ -1,12 +1,11 @@
 """A decoder of Llama's kind over unpadded rows. The kernels and weights decide its precision and device."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 import torch
 from torch import Tensor
 
-from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
+from wordgate.engine.backends.paged_attention import Heads, QkNorm
 from wordgate.engine.backends.torch_ops import Kernels, Linear
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import DecoderShape
@@ -75,10 +74,9 @@ class CausalModel:
         return logits
 
     def _forward(self, chunks: Sequence[Chunk], precise: bool) -> Tensor:
-        steps = [PagedMetadata(chunks, frequencies, kind.rope_scale, kind.window) for frequencies, kind in self._kinds]
-        ends = accumulate(steps[0].row_counts)
-        wanted = [end - 1 for end, chunk in zip(ends, chunks, strict=True) if chunk.predicts]
-        x = self._embed_tokens([token for chunk in chunks for token in chunk.tokens])
+        step = self._kernels.plan(chunks, self._shape, self._kinds)
+        steps, wanted = step.metadata, step.predicting_rows
+        x = self._embed_tokens(step.tokens)
         if self._shape.embedding_scale != 1:
             x *= self._shape.embedding_scale
         for layer, kind in zip(self._layers, self._layer_kinds, strict=True):
@@ -86,7 +84,7 @@ class CausalModel:
             qkv_proj, o_proj, gate_up_proj, down_proj = map(_Precise, layer.linears) if precise else layer.linears
             attended = layer.attend(qkv_proj(x, attention_norm), steps[kind])
             if layer is self._layers[-1] and len(wanted) < len(x):
-                if not wanted:
+                if not len(wanted):
                     return x.new_empty(0, self._lm_head.outputs)
                 x, attended = x[wanted], attended[wanted]
             if layer.output_norms:
