@@ -10,6 +10,7 @@ import numpy as np
 
 # Colder than this, sampling differs from taking the best token only through rounding.
 GREEDY_TEMPERATURE = 1e-3
+NO_FINITE_SCORE = "no token has a finite score; if the model runs in fp16, it may need fp32"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class SamplingParams:
     logit_bias: Mapping[int, float] = field(default_factory=dict)
     seed: int | None = None
     top_logprobs: int | None = None  # how many of the likeliest tokens to report; None asks for no log-probabilities
+
+    @property
+    def has_penalties(self) -> bool:
+        return self.repetition_penalty != 1 or bool(self.presence_penalty or self.frequency_penalty)
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,17 @@ class Constraint(Protocol):
 
 class Sampler:
     def __init__(self, params: SamplingParams, prompt: Sequence[int], constraint: Constraint | None = None) -> None:
-        self.params, self._constraint = params, constraint
+        self.params, self.constraint = params, constraint
         self._random = random.Random(None if params.seed is None else str(params.seed))  # as text, -1 is not 1
-        self._seen = set(prompt)
-        self._written: Counter[int] = Counter()
+        self.seen = set(prompt)
+        self.written: Counter[int] = Counter()
         self.logprobs: Logprobs | None = None  # of the last token
+        self.quantile = 1 - self._random.random()  # of the next token's distribution; a step run again draws the same
+
+    @property
+    def banned(self) -> frozenset[int]:
+        is_early = self.params.min_new_tokens and self.written.total() < self.params.min_new_tokens
+        return self.params.end_tokens if is_early else frozenset()
 
     def choose(self, logits: np.ndarray) -> int:
         """Takes one row of fp32 logits, and changes it."""
@@ -56,33 +67,33 @@ class Sampler:
         self._adjust(logits)
         token = int(logits.argmax())
         if not np.isfinite(logits[token]):
-            raise ArithmeticError("no token has a finite score; if the model runs in fp16, it may need fp32")
+            raise ArithmeticError(NO_FINITE_SCORE)
         if self.params.temperature >= GREEDY_TEMPERATURE:
             token = self._draw(logits - logits[token])
         self.accept(token, None if unadjusted is None else _logprobs(unadjusted, token, self.params.top_logprobs or 0))
         return token
 
     def accept(self, token: int, logprobs: Logprobs | None) -> None:
-        self.logprobs = logprobs
-        self._seen.add(token)
-        self._written[token] += 1
-        if self._constraint:
-            self._constraint.accept(token)
+        self.logprobs, self.quantile = logprobs, 1 - self._random.random()
+        self.seen.add(token)
+        self.written[token] += 1
+        if self.constraint:
+            self.constraint.accept(token)
 
     def _adjust(self, logits: np.ndarray) -> None:
         params = self.params
         if (penalty := params.repetition_penalty) != 1:
-            seen = np.fromiter(self._seen, int)
+            seen = np.fromiter(self.seen, int)
             logits[seen] *= np.where(logits[seen] < 0, penalty, 1 / penalty)
-        if self._written and (params.presence_penalty or params.frequency_penalty):
-            counts = np.fromiter(self._written.values(), int)
-            logits[list(self._written)] -= params.presence_penalty + params.frequency_penalty * counts
+        if self.written and (params.presence_penalty or params.frequency_penalty):
+            counts = np.fromiter(self.written.values(), int)
+            logits[list(self.written)] -= params.presence_penalty + params.frequency_penalty * counts
         if params.logit_bias:
             logits[list(params.logit_bias)] += list(params.logit_bias.values())
-        if params.min_new_tokens and self._written.total() < params.min_new_tokens:
-            logits[list(params.end_tokens)] = -np.inf
-        if self._constraint:
-            logits[~self._constraint.allowed()] = -np.inf
+        if banned := self.banned:
+            logits[list(banned)] = -np.inf
+        if self.constraint:
+            logits[~self.constraint.allowed()] = -np.inf
 
     def _draw(self, logits: np.ndarray) -> int:
         """In transformers' order: temperature, top-k, top-p. The best logit is 0."""
@@ -98,7 +109,7 @@ class Sampler:
             kept = likely[: weights[likely].cumsum().searchsorted(top_p * total) + 1]
             tokens, weights = tokens[kept], weights[kept]
         sums = weights.cumsum()
-        return int(tokens[sums.searchsorted((1 - self._random.random()) * sums[-1])])
+        return int(tokens[sums.searchsorted(self.quantile * sums[-1])])
 
 
 def _logprobs(logits: np.ndarray, token: int, count: int) -> Logprobs:
