@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tokenizers import Tokenizer
 
@@ -17,13 +17,18 @@ class Detokenizer:
     tokenizers' DecodeStream does the same, but raises on a stray byte and cannot be flushed.
     """
 
-    def __init__(self, tokenizer: Tokenizer, before: Sequence[int]) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, tokenizer: Tokenizer, before: Sequence[int], markers: Mapping[int, str] | None = None) -> None:
+        """Special tokens are skipped, unless they are among the `markers`."""
+        self._tokenizer, self._markers = tokenizer, markers or {}
         self._anchor = _whole_ending(tokenizer, before)
         self._pending: list[int] = []
         self._bytes = codecs.getincrementaldecoder("utf-8")("replace")
 
     def add(self, token: int) -> str:
+        if token in self._markers:
+            text = self._bytes.decode(b"", final=True) + self._pending_text()
+            self._anchor, self._pending = [token], []
+            return text + self._markers[token]
         # The library would turn a whole run of these into U+FFFD for one stray byte in it.
         if _BYTE.fullmatch(name := self._tokenizer.id_to_token(token) or ""):
             self._anchor = [self._tokenizer.token_to_id("<0x41>") or token]

@@ -1,13 +1,19 @@
 """Settle a request's options against the model's defaults and limits."""
 
+import json
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.core.settings import Settings
 from wordgate.engine.causal.sampler import SamplingParams
 from wordgate.engine.spec import GeneratorSpec
-from wordgate.generation.request import Chat, Options, Prompt
+from wordgate.generation.request import Chat, Options, Prompt, Tools
+
+MAX_TOOLS = 128
+MAX_TOOL_CHARACTERS = 400_000
+_TOOL_NAME = re.compile(r"[\w.:/-]{1,128}")
 
 
 def check_options(prompt: Prompt, options: Options, settings: Settings) -> None:
@@ -27,6 +33,36 @@ def check_options(prompt: Prompt, options: Options, settings: Settings) -> None:
         if value is not None and options.json_schema is not None:
             message = f"{other} cannot be used with a JSON schema, since it could break the JSON. Leave one out."
             raise BadInputError(message, "invalid_field", other)
+    if options.tools:
+        _check_tools(prompt, options.tools)
+    if options.tools and options.tools.offered and options.tools.choice != "none":
+        for other in ("min_new_tokens", "eos_token_id"):
+            if others[other] is not None:
+                message = f"{other} cannot be used with tools, since it could break a call. Leave one out."
+                raise BadInputError(message, "invalid_field", other)
+
+
+def _check_tools(prompt: Prompt, tools: Tools) -> None:
+    def refuse(message: str, field: str = "tools") -> NoReturn:
+        raise BadInputError(message, "invalid_field", field)
+
+    names = [tool.name for tool in tools.offered]
+    if names and not isinstance(prompt, Chat):
+        refuse("Tools need messages, not a raw prompt.")
+    if len(names) > MAX_TOOLS:
+        refuse(f"There are {len(names)} tools, and the limit is {MAX_TOOLS}. Offer fewer.")
+    for name in names:
+        if not _TOOL_NAME.fullmatch(name):
+            refuse(f"A tool is named {name[:140]!r}. Use up to 128 letters, digits and the signs _ - . : /")
+        if names.count(name) > 1:
+            refuse(f"Two tools are named {name}. Give each its own name.")
+    size = sum(len(json.dumps(tool.parameters, ensure_ascii=False)) for tool in tools.offered)
+    if size > MAX_TOOL_CHARACTERS:
+        refuse(f"The tools' parameters have {size} characters, and the limit is {MAX_TOOL_CHARACTERS}. Offer fewer.")
+    if tools.named is not None and tools.named not in names:
+        refuse(f"tool_choice names {tools.named[:140]!r}, which is not among the tools.", "tool_choice")
+    if tools.choice == "required" and not names:
+        refuse("tool_choice requires a call, but there are no tools.", "tool_choice")
 
 
 def choose_sampling(options: Options, spec: GeneratorSpec) -> SamplingParams:

@@ -1,6 +1,10 @@
 """Turn a prompt or a chat into tokens."""
 
+import json
 import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +14,26 @@ from jinja2 import TemplateError
 
 from wordgate.core.errors import BadInputError
 from wordgate.engine.compute_thread import run_in_thread
+from wordgate.generation.answer_parser import ANSWER_END, ANSWER_START, REASONING_MARKERS, AnswerLayout
 from wordgate.generation.options import too_long
-from wordgate.generation.request import Chat
+from wordgate.generation.request import Chat, Tool
+from wordgate.generation.tools import history
+from wordgate.generation.tools.formats import CallFormat, Message, learn_format
+from wordgate.translation.documents import Notice
 
 # Tokenizing takes a hundred bytes of memory for each character, so longer text is first counted in slices.
 COUNTED_CHARACTERS = 200_000
 SLICE_CHARACTERS = 20_000
+# A template is a program, and fails as one on what its author did not foresee.
+TEMPLATE_ERRORS = (TemplateError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+ENDING_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class EncodedChat:
+    tokens: Sequence[int]
+    layout: AnswerLayout
+    warnings: Sequence[Notice] = ()
 
 
 class PromptEncoder:
@@ -23,18 +41,50 @@ class PromptEncoder:
 
     def __init__(self, folder: Path) -> None:
         self._thread = ThreadPool(1)
-        self._tokenizer = run_in_thread(self._thread, partial(_load_tokenizer, folder))
+        self._last: tuple[Chat, Sequence[Tool], str | None, EncodedChat] | None = None
+        run_in_thread(self._thread, partial(self._load, folder))
 
-    @property
-    def chat_template(self) -> str:
-        return str(self._tokenizer.chat_template or "")
+    def _load(self, folder: Path) -> None:
+        self._tokenizer = _load_tokenizer(folder)
+        templates = self._tokenizer.chat_template or ""
+        named = templates if isinstance(templates, dict) else {"default": templates}
+        self.chat_template: str = named.get("default") or named.get("tool_use", "")
+        self._tool_template: str = named.get("tool_use", self.chat_template)
+        added = {id: token for id, token in self._tokenizer.added_tokens_decoder.items() if token.content.strip()}
+        contents = {token.content for token in added.values()}
+        self._call_format = learn_format(partial(self._render, self._tool_template), contents)
+        system = [{"role": "system", "content": "ProbeSystem"}, {"role": "user", "content": "?"}]
+        self._has_system_role = "ProbeSystem" in (self._render(self.chat_template, system, ()) or "")
+        known = [pair for pair in REASONING_MARKERS if pair[1] in self.chat_template or pair[1] in contents]
+        self._layout = AnswerLayout(
+            (known or REASONING_MARKERS)[0], reasons=bool(known), wrapped=ANSWER_START in self.chat_template
+        )
+        parts = [*self._layout.reasoning, *history.SUPPLIED_FORMAT.parts]
+        parts += self._call_format.parts if self._call_format else ()
+        parts += (ANSWER_START, ANSWER_END) if self._layout.wrapped else ()
+        # The added tokens that part an answer, which must be read and held to a grammar as their text.
+        self.markers = {id: token.content for id, token in added.items() if any(token.content in p for p in parts)}
+        control = [token.content for token in added.values() if token.special or token.content in self._tool_template]
+        self._control = re.compile("|".join(map(re.escape, sorted(control, key=len, reverse=True))) or "(?!)")
 
     def encode(self, prompt: str | Chat, context: int) -> list[int]:
         if isinstance(prompt, Chat):
-            self._refuse_far_too_long(prompt.text, context)
-            return run_in_thread(self._thread, partial(self._encode_chat, prompt))
+            return list(self.encode_chat(prompt, context).tokens)
         self._refuse_far_too_long(prompt, context)
         return run_in_thread(self._thread, partial(self._encode_text, prompt))
+
+    def encode_chat(
+        self, chat: Chat, context: int, tools: Sequence[Tool] = (), effort: str | None = None
+    ) -> EncodedChat:
+        # The choices of one request come one after another, with the same objects.
+        if (last := self._last) and last[0] is chat and last[1] is tools and last[2] == effort:
+            return last[3]
+        calls = [call["function"]["arguments"] for message in chat.messages for call in message.get("tool_calls") or ()]
+        described = [json.dumps(history.describe(tool), ensure_ascii=False) for tool in tools]
+        self._refuse_far_too_long("\n".join([chat.text, *calls, *described]), context)
+        encoded = run_in_thread(self._thread, partial(self._encode_chat, chat, tools, effort))
+        self._last = chat, tools, effort, encoded
+        return encoded
 
     def _refuse_far_too_long(self, text: str, context: int) -> None:
         if len(text) <= COUNTED_CHARACTERS:
@@ -55,23 +105,77 @@ class PromptEncoder:
                 del tokens[second]
         return tokens
 
-    def _encode_chat(self, chat: Chat) -> list[int]:
-        if not self._tokenizer.chat_template:
+    def _encode_chat(self, chat: Chat, tools: Sequence[Tool], effort: str | None) -> EncodedChat:
+        if not self.chat_template:
             message = "This model has no chat template, so it cannot take messages. Send a prompt."
             raise BadInputError(message, "invalid_field", "messages")
+        variables = dict(chat.template_variables)
+        if effort:
+            variables = {"reasoning_effort": effort, "enable_thinking": effort != "none", **variables}
         try:
-            # Sanitized, so that a message cannot end its own turn and write the next.
-            tokens: list[int] = self._tokenizer.apply_chat_template(
-                list(chat.messages),
-                add_generation_prompt=True,
-                sanitize_control_tokens=True,
-                return_dict=False,
-                **chat.template_variables,
-            )
-        except (TemplateError, ValueError) as error:
+            if tools or history.has_calls(chat.messages):
+                tokens, format, warnings = self._encode_with_tools(chat.messages, tools, variables)
+            else:
+                tokens, format, warnings = self._apply(self.chat_template, chat.messages, variables), None, []
+        except TEMPLATE_ERRORS as error:
             message = f"The model's chat template refuses these messages: {error}"
             raise BadInputError(message, "invalid_field", "messages") from None
+        opening, closing = self._layout.reasoning
+        ending = self._tokenizer.decode(tokens[-ENDING_TOKENS:]).rstrip()
+        layout = replace(
+            self._layout,
+            in_reasoning=ending.endswith(opening),
+            reasons=self._layout.reasons and effort != "none" and not ending.endswith(closing),
+            calls=format if tools else None,
+        )
+        return EncodedChat(tokens, layout, warnings)
+
+    def _encode_with_tools(
+        self, messages: Sequence[Message], tools: Sequence[Tool], variables: Mapping[str, Any]
+    ) -> tuple[list[int], CallFormat, list[Notice]]:
+        warnings = []
+        if format := self._call_format:
+            described = [{"type": "function", "function": history.describe(tool)} for tool in tools]
+            # A template that is only for tools expects a list. To the others, even an empty one means tools.
+            offered = described if described or self._tool_template != self.chat_template else None
+            try:
+                shown, offered = self._marking_keys([history.for_template(messages, format), offered])
+                return self._apply(self._tool_template, shown, {**variables, "tools": offered}), format, []
+            except TEMPLATE_ERRORS as error:
+                message = (
+                    f"The model's chat template refuses these tools or calls ({error}), so a general prompt shows them."
+                )
+                warnings.append(Notice("tool_prompt_supplied", message))
+        shown = history.with_supplied_prompt(messages, tools, self._has_system_role)
+        return self._apply(self.chat_template, shown, variables), history.SUPPLIED_FORMAT, warnings
+
+    def _apply(self, template: str, messages: Sequence[Message], variables: Mapping[str, Any]) -> list[int]:
+        # Sanitized, so that a message cannot end its own turn and write the next.
+        tokens: list[int] = self._tokenizer.apply_chat_template(
+            list(messages),
+            chat_template=template,
+            add_generation_prompt=True,
+            sanitize_control_tokens=True,
+            return_dict=False,
+            **variables,
+        )
         return tokens
+
+    def _marking_keys(self, part: Any) -> Any:
+        """transformers sanitizes only values, but the names of parameters are the caller's too."""
+        from transformers.utils.chat_template_utils import mark_control_tokens
+
+        if isinstance(part, Mapping):
+            return {mark_control_tokens(key, self._control): self._marking_keys(value) for key, value in part.items()}
+        return [self._marking_keys(value) for value in part] if isinstance(part, list) else part
+
+    def _render(self, template: str, messages: Sequence[Message], tools: Sequence[Message]) -> str | None:
+        try:
+            return str(
+                self._tokenizer.apply_chat_template(messages, tools or None, chat_template=template, tokenize=False)
+            )
+        except TEMPLATE_ERRORS:
+            return None
 
 
 def _load_tokenizer(folder: Path) -> Any:

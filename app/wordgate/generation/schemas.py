@@ -1,17 +1,15 @@
-"""Keep an answer within a JSON schema, with llguidance."""
+"""Keep an answer within a JSON schema or another grammar, with llguidance."""
 
 import json
-from collections.abc import Collection, Mapping
-from functools import lru_cache, partial
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
-import gevent
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer
-from tokenizers import Tokenizer
 
 from wordgate.core.errors import BadInputError
-from wordgate.engine.compute_thread import run_in_thread
+from wordgate.generation.answer_parser import AnswerLayout
 
 # With free whitespace, a model can write blanks until its tokens run out. These also overrule a schema's x-guidance.
 OPTIONS: Any = {
@@ -27,38 +25,114 @@ MAX_SCHEMA_CHARACTERS = 100_000
 MAX_EXACT_INTEGER = 2**53
 
 
-class SchemaConstraint:
-    def __init__(self, matcher: LLMatcher, vocabulary: int) -> None:
-        self._matcher, self._vocabulary = matcher, vocabulary
+class UnusableSchemaError(BadInputError):
+    def __init__(self, reason: str, field: str = "json_schema") -> None:
+        self.reason = reason.strip()[:300]
+        super().__init__(f"The JSON schema cannot be used: {self.reason}.", "invalid_schema", field)
+
+
+class GrammarConstraint:
+    """Allows what any of its matchers does. In one grammar, the greedy lexer would mix up JSON and a call in JSON."""
+
+    def __init__(self, matchers: Sequence[LLMatcher], vocabulary: int, field: str) -> None:
+        self._matchers, self._vocabulary, self._field = matchers, vocabulary, field
         self._check()
 
+    def copy(self) -> "GrammarConstraint":
+        return GrammarConstraint([matcher.deep_copy() for matcher in self._matchers], self._vocabulary, self._field)
+
     def allowed(self) -> np.ndarray:
-        bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
+        bits = np.bitwise_or.reduce([np.frombuffer(each.compute_bitmask(), np.uint8) for each in self._matchers])
         self._check()
         return np.unpackbits(bits, count=self._vocabulary, bitorder="little").view(bool)
 
     def accept(self, token: int) -> None:
-        if not self._matcher.is_stopped():
-            self._matcher.consume_token(token)
+        running = [matcher for matcher in self._matchers if not matcher.is_stopped()]
+        if running:
+            self._matchers = [matcher for matcher in running if matcher.consume_token(token)] or running
             self._check()
 
     def _check(self) -> None:
-        if self._matcher.is_error():
-            raise _unusable(self._matcher.get_error())
+        for matcher in self._matchers:
+            if matcher.is_error():
+                raise UnusableSchemaError(matcher.get_error(), self._field)
 
 
-def constrain(
-    schema: Mapping[str, Any], tokenizer: Tokenizer, vocabulary: int, ends: Collection[int]
-) -> SchemaConstraint:
-    """Blocks the calling greenlet. Raises BadInputError."""
-    text = json.dumps(schema, ensure_ascii=False)
-    if len(text) > MAX_SCHEMA_CHARACTERS:
-        raise _unusable(f"it has {len(text)} characters, and the limit is {MAX_SCHEMA_CHARACTERS}")
+@lru_cache(8)
+def compile_grammars(grammars: tuple[str, ...], tokens: LLTokenizer, vocabulary: int, field: str) -> GrammarConstraint:
+    """Slow. The result is shared, so use a copy. Raises BadInputError."""
+    matchers = [LLMatcher(tokens, grammar, log_level=0, limits=LIMITS) for grammar in grammars]
+    constraint = GrammarConstraint(matchers, vocabulary, field)
+    constraint.allowed()  # some schemas fail only here, and should do so before they are queued
+    return constraint
+
+
+def json_grammar(schema: Mapping[str, Any], layout: AnswerLayout | None) -> str:
+    rules = [f"json: %json {_schema_text(schema, OPTIONS)}"]
+    if layout and (layout.reasons or layout.in_reasoning):
+        return after_reasoning("BLANKS? json", rules, layout, is_free=False)
+    return "\n".join(["start: json", *rules])
+
+
+def after_reasoning(answer: str, rules: Sequence[str], layout: AnswerLayout, is_free: bool) -> str:
+    """A whole grammar. `is_free` says that the answer may be any text, and so may begin with reasoning unasked."""
+    opening, closing = map(literal, layout.reasoning)
+    if layout.in_reasoning:
+        start = ["start: reasoning answer", f"reasoning[lazy]: ANY {closing}"]
+    elif layout.reasons or is_free:
+        blanks = r"/\s*/" if is_free else "BLANKS?"
+        start = ["start: reasoning? answer", f"reasoning[lazy]: {blanks} {opening} ANY {closing}"]
+    else:
+        start = ["start: answer"]
+    return "\n".join([*start, f"answer: {answer}", *rules, "ANY: /(?s:.*)/", r"BLANKS: /[ \n]{1,2}/"])
+
+
+def literal(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False) if text else ""
+
+
+def checked(schema: Mapping[str, Any], strict: bool) -> tuple[str, str]:
+    """The schema's text for a grammar, and what of it is not held, which is nothing if `strict`. Slow."""
+    text = _schema_text(schema, OPTIONS)
+    failed, problem = _validate(text)
+    if not failed:
+        return text, ""
+    if not strict:
+        # A pattern that looks around is beyond llguidance even when it is lenient.
+        for loosened, dropped in ((schema, ""), (_without_patterns(schema), "its patterns are left out")):
+            text = _schema_text(loosened, OPTIONS | {"lenient": True, "coerce_one_of": True})
+            failed, unheld = _validate(text)
+            if not failed:
+                return text, "; ".join(filter(None, [dropped, unheld]))[:300] or problem[:300]
+        problem = unheld
+    raise UnusableSchemaError(problem)
+
+
+@lru_cache(256)
+def _validate(schema: str) -> tuple[bool, str]:
+    failed, messages = LLMatcher.validate_grammar_with_warnings(f"start: %json {schema}", limits=LIMITS)
+    return failed, "; ".join(messages)
+
+
+def _schema_text(schema: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    size = len(json.dumps(schema, ensure_ascii=False))
+    if size > MAX_SCHEMA_CHARACTERS:
+        raise UnusableSchemaError(f"it has {size} characters, and the limit is {MAX_SCHEMA_CHARACTERS}")
     if _names_huge_integer(schema, is_literal=False):
-        raise _unusable(f"a const or enum holds an integer past {MAX_EXACT_INTEGER}, which would be rounded")
-    return run_in_thread(
-        gevent.get_hub().threadpool, partial(_compile, text, tokenizer, vocabulary, tuple(sorted(ends)))
-    )
+        raise UnusableSchemaError(f"a const or enum holds an integer past {MAX_EXACT_INTEGER}, which would be rounded")
+    return json.dumps({**schema, "x-guidance": options}, ensure_ascii=False)
+
+
+def _without_patterns(part: Any) -> Any:
+    if isinstance(part, list):
+        return [_without_patterns(value) for value in part]
+    if not isinstance(part, Mapping):
+        return part
+    return {
+        key: value if key in ("const", "enum") else _without_patterns(value)
+        for key, value in part.items()
+        if not (key == "pattern" and isinstance(value, str))
+    }
 
 
 def _names_huge_integer(part: Any, is_literal: bool) -> bool:
@@ -67,26 +141,3 @@ def _names_huge_integer(part: Any, is_literal: bool) -> bool:
     if isinstance(part, list):
         return any(_names_huge_integer(value, is_literal) for value in part)
     return is_literal and isinstance(part, int) and abs(part) > MAX_EXACT_INTEGER
-
-
-def _compile(schema: str, tokenizer: Tokenizer, vocabulary: int, ends: tuple[int, ...]) -> SchemaConstraint:
-    try:
-        grammar = LLMatcher.grammar_from_json_schema(schema, overrides=OPTIONS)
-        matcher = LLMatcher(_load_tokens(tokenizer, vocabulary, ends), grammar, log_level=0, limits=LIMITS)
-    except ValueError as error:
-        raise _unusable(str(error)) from None
-    constraint = SchemaConstraint(matcher, vocabulary)
-    constraint.allowed()  # some schemas fail only here, and should do so before they are queued
-    return constraint
-
-
-@lru_cache(2)
-def _load_tokens(tokenizer: Tokenizer, vocabulary: int, ends: tuple[int, ...]) -> LLTokenizer:
-    text = tokenizer.to_str()
-    # A tokenizer may have a padding token that the model lacks, and a model may have rows that are no token.
-    size = max([vocabulary, *(token["id"] + 1 for token in json.loads(text)["added_tokens"])])
-    return LLTokenizer(text, n_vocab=size, eos_token=list(ends))
-
-
-def _unusable(reason: str) -> BadInputError:
-    return BadInputError(f"The JSON schema cannot be used: {reason.strip()[:300]}.", "invalid_schema", "json_schema")

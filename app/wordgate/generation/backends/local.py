@@ -3,23 +3,30 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
+import gevent
 from gevent.queue import SimpleQueue
+from llguidance import LLTokenizer
 from tokenizers import Tokenizer
 
 from wordgate.core.errors import BadInputError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
-from wordgate.engine.causal.sampler import Sampler
+from wordgate.engine.causal.sampler import Constraint, Logprobs, Sampler
 from wordgate.engine.causal.streams import Stream, Token
-from wordgate.engine.compute_thread import ComputeThread, Stepper
+from wordgate.engine.compute_thread import ComputeThread, Stepper, run_in_thread
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.generation import schemas
+from wordgate.generation.answer_parser import AnswerLayout, AnswerParser
 from wordgate.generation.backends.pieces import Piece, read_pieces
-from wordgate.generation.detokenizer import Detokenizer, StopFinder
+from wordgate.generation.detokenizer import Detokenizer
 from wordgate.generation.options import choose_length, choose_sampling, require_known_tokens
 from wordgate.generation.prompts import PromptEncoder
-from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt
+from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt, TokenLogprob
+from wordgate.generation.token_table import load_token_table
+from wordgate.generation.tools.grammar import calls_grammar
+from wordgate.translation.documents import Notice
 
 
 @dataclass(frozen=True)
@@ -38,19 +45,45 @@ class LocalBackend:
 
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> "_LocalRequest":
         sampling = choose_sampling(options, self.spec)
-        tokens = self.encoder.encode(prompt, self.context) if isinstance(prompt, str | Chat) else prompt
+        tools = options.tools if options.tools and options.tools.choice != "none" else None
+        offered = tools.offered if tools else ()
+        layout, warnings = None, []
+        if isinstance(prompt, Chat):
+            chat = self.encoder.encode_chat(prompt, self.context, offered, options.reasoning_effort)
+            tokens, layout, warnings = chat.tokens, chat.layout, list(chat.warnings)
+        else:
+            tokens = self.encoder.encode(prompt, self.context) if isinstance(prompt, str) else prompt
         if not tokens:
             raise BadInputError("The prompt is empty. Send some text.", "invalid_field", "prompt")
         max_new_tokens = choose_length(options, len(tokens), self.context, self.settings)
         require_known_tokens("prompt", tokens, self.spec)
-        constraint = None
-        if options.json_schema is not None:
-            constraint = schemas.constrain(
-                options.json_schema, self.tokenizer, self.spec.vocabulary, sampling.end_tokens
-            )
-        detokenizer = Detokenizer(self.tokenizer, () if isinstance(prompt, Chat) else tokens)
+        markers = self.encoder.markers if layout else {}
+        constraint, table = None, None
+        if offered or options.json_schema is not None or options.top_logprobs is not None:
+            pool, ends = gevent.get_hub().threadpool, tuple(sorted(sampling.end_tokens))
+            load = partial(load_token_table, self.tokenizer, self.spec.vocabulary, ends, tuple(markers.items()))
+            table = run_in_thread(pool, load)
+            constraint, unheld = run_in_thread(pool, partial(self._constrain, options, layout, table))
+            warnings += unheld
+        detokenizer = Detokenizer(self.tokenizer, () if layout else tokens, markers)
+        parser = AnswerParser(layout, options.stops, [tool.name for tool in offered], options.json_schema is not None)
         sampler = Sampler(sampling, tokens, constraint)
-        return _LocalRequest(self, tokens, max_new_tokens, sampler, detokenizer, StopFinder(options.stops), caller)
+        return _LocalRequest(self, tokens, max_new_tokens, sampler, detokenizer, parser, table, warnings, caller)
+
+    def _constrain(
+        self, options: Options, layout: AnswerLayout | None, table: LLTokenizer
+    ) -> tuple[Constraint | None, list[Notice]]:
+        grammars, warnings, field, must_call = [], [], "json_schema", False
+        if options.tools and layout and layout.calls:
+            field, must_call = "tools", options.tools.choice == "required"
+            grammar, warnings = calls_grammar(options.tools, layout, not must_call and options.json_schema is None)
+            grammars.append(grammar)
+        if options.json_schema is not None and not must_call:
+            field = "json_schema"
+            grammars.append(schemas.json_grammar(options.json_schema, layout))
+        if not grammars:
+            return None, []
+        return schemas.compile_grammars(tuple(grammars), table, self.spec.vocabulary, field).copy(), warnings
 
 
 @dataclass(frozen=True)
@@ -60,7 +93,9 @@ class _LocalRequest:
     max_new_tokens: int
     sampler: Sampler
     detokenizer: Detokenizer
-    stops: StopFinder
+    parser: AnswerParser
+    token_table: LLTokenizer | None
+    warnings: Sequence[Notice]
     caller: str
 
     @property
@@ -71,6 +106,7 @@ class _LocalRequest:
     def start(self, answer: Answer) -> Iterator[Iterator[Delta]]:
         pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
         compute, answer.prompt_tokens = self.backend.compute, len(self.prompt)
+        answer.warnings.extend(self.warnings)
         stream = self._stream(compute.in_loop(pieces.put))
         compute.add(self.backend.engine, stream)
 
@@ -103,9 +139,18 @@ class _LocalRequest:
         return stream
 
     def _decode(self, token: Token) -> Piece:
-        text = "" if token.finish_reason == "stop" else self.detokenizer.add(token.id)
+        is_end = token.finish_reason == "stop"
+        deltas: list[Delta] = [self._logprob(token.id, token.logprobs)] if token.logprobs and not is_end else []
+        deltas += self.parser.add("" if is_end else self.detokenizer.add(token.id))
         if token.finish_reason:
-            text += self.detokenizer.finish()
-        text = self.stops.add(text)
-        reason = "stop" if self.stops.found else token.finish_reason
-        return Piece([text + self.stops.held if reason else text], reason)
+            deltas += self.parser.add(self.detokenizer.finish()) + self.parser.finish()
+        if self.parser.stopped:
+            return Piece(deltas, "stop")
+        # Even a token that shows nothing is a piece, since the queue's speed is measured in them.
+        return Piece(deltas or [""], "tool_calls" if is_end and self.parser.called else token.finish_reason)
+
+    def _logprob(self, token: int, logprobs: Logprobs) -> TokenLogprob:
+        assert self.token_table
+        spell = self.token_table.decode_bytes
+        top = [TokenLogprob(spell([other]), logprob) for other, logprob in logprobs.top]
+        return TokenLogprob(spell([token]), logprobs.chosen, top)

@@ -86,7 +86,8 @@ class CausalFamily(Family):
             tokens = tokenizer.backend_tokenizer.get_vocab_size(with_added_tokens=False)
         require_tokens_fit(source, tokens, config)
         if isinstance(tokenizer.chat_template, dict):
-            tokenizer.chat_template = tokenizer.chat_template.get("default")
+            kept = {name: text for name, text in tokenizer.chat_template.items() if name in ("default", "tool_use")}
+            tokenizer.chat_template = kept or None
         tokenizer.save_pretrained(target)
         return tokenizer
 
