@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,7 @@ from wordgate.engine.backends.native import build
 from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, REMAINDER, NativeKernels
 from wordgate.engine.backends.native.stack import fused
 from wordgate.engine.backends.onednn import PortableKernels
-from wordgate.engine.backends.paged_attention import Heads, PagedMetadata
+from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
 from wordgate.engine.backends.quantize import dequantize, quantize
 from wordgate.engine.backends.stack import Branch, Layer, Stack
 from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Norm, Weights
@@ -206,6 +207,30 @@ def test_causal_attention_in_pieces_over_scattered_blocks(kernels, heads):
         queries, keys = (torch.view_as_real(torch.complex(*x.chunk(2, 2)) * turns).flatten(2) for x in split[:2])
         expected = F.scaled_dot_product_attention(queries, keys, split[2], is_causal=True, enable_gqa=True)
         torch.testing.assert_close(torch.cat(pieces), expected.transpose(0, 1).flatten(1), atol=5e-3, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("window", "norm"), [(1, None), (16, "before"), (17, "after"), (21, None), (None, "after"), (999, "before")]
+)
+def test_attention_with_a_window_norms_and_a_scale(kernels, window, norm):
+    frequencies, whole = torch.rand(16), torch.randn(70, 8 * 32)
+    qk_norm = norm and QkNorm(torch.randn(32), torch.randn(32), 0.1, norm == "after")
+    heads = Heads(4, 2, 32, 0.11, qk_norm)
+    attend, plain = kernels.paged_attention(heads, 5), PLAIN.paged_attention(heads, 5)
+    attend._kv_cache.fill_(torch.nan)
+    for start, end in pairwise([0, 35, 36, 47, 48, 49, 69, 70]):
+        step = PagedMetadata([Chunk(range(start, end), start, [3, 0, 4, 1, 2], True)], frequencies, 1.1, window)
+        torch.testing.assert_close(attend(whole[start:end], step), plain(whole[start:end], step), atol=5e-3, rtol=0)
+
+
+def test_blocks_before_the_window_are_not_read(kernels):
+    if not isinstance(kernels, NativeKernels):
+        pytest.skip("torch masks them")
+    attend, whole, frequencies = kernels.paged_attention(Heads(2, 1, 16), 3), torch.randn(40, 64), torch.rand(8)
+    expected = attend(whole, PagedMetadata([Chunk(range(40), 0, [0, 1, 2], True)], frequencies, 1.0, 8))[-1:]
+    attend._kv_cache[:32] = torch.nan
+    found = attend(whole[-1:], PagedMetadata([Chunk([0], 39, [0, 1, 2], True)], frequencies, 1.0, 8))
+    torch.testing.assert_close(found, expected)
 
 
 def test_rope_tables_narrower_than_a_head_are_refused(kernels):

@@ -11,7 +11,7 @@ from torch import Tensor
 from wordgate.core.errors import ModelError
 from wordgate.engine.backends.native.kernels import NativeKernels
 from wordgate.engine.backends.onednn import OnednnKernels, PortableKernels
-from wordgate.engine.backends.paged_attention import Heads, PagedMetadata
+from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
 from wordgate.engine.backends.quantize import dequantize, quantize
 from wordgate.engine.backends.torch_ops import AttentionMetadata, Kernels, Norm, Weights
 from wordgate.engine.paging import Chunk
@@ -75,6 +75,12 @@ def check(kernels: Kernels) -> None:
     projected, heads = random(20, 256), Heads(4, 2, 32)
     expected = plain.paged_attention(heads, 3)(projected, step)
     _compare("paged attention", kernels.paged_attention(heads, 3)(projected, step), expected)
+    # The last query's window starts inside the second block.
+    step = PagedMetadata([Chunk(range(20), 0, [2, 0], True)], random(16), 1.0, window=3)
+    for after_rope in (False, True):
+        heads = Heads(4, 2, 32, 0.3, QkNorm(random(32), random(32), 1e-6, after_rope))
+        found, expected = (each.paged_attention(heads, 3)(3 * projected, step) for each in (kernels, plain))
+        _compare("paged attention with a window and norms", found, expected)
 
 
 def _compare(what: str, found: Tensor, expected: Tensor) -> None:

@@ -1,4 +1,4 @@
-/* A decoder's self-attention in one call: apply RoPE, store keys and values, attend. */
+/* A decoder's self-attention in one call: apply RoPE and any norms, store keys and values, attend. */
 #include "simd.h"
 
 #define BLOCK 16 /* tokens; paging.py has the same number */
@@ -11,7 +11,9 @@ const int query_tile = TILE;
    Both products are then a number times a run of 16 halves, with no sum across lanes. */
 typedef struct {
     uint16_t *kv_cache;
-    int heads, kv_heads, head_size;
+    const float *query_norm, *key_norm; /* the weights of each head's RMS norms, or null */
+    int heads, kv_heads, head_size, norm_after_rope;
+    float norm_epsilon, scale;
 } Cache;
 
 /* A key head's queries are numbered row by row. A tile is its first query and a count, within one sequence. */
@@ -19,16 +21,38 @@ typedef struct {
     const int32_t *blocks, *row_sequences, *row_positions, *tiles;
     const float *cos, *sin;
     int rows, max_blocks, tile_count;
+    int window; /* how many keys a query sees, its own among them; 0 is all */
 } Step;
 
-INLINE void apply_rope(const float *restrict from, const Step *step, int row, int size, float scale,
-                       float *restrict to) {
+INLINE void apply_rope(const float *restrict from, const Step *step, int row, int size, float *restrict to) {
     const int half = size / 2;
     const float *cos = step->cos + row * half, *sin = step->sin + row * half;
     for (int i = 0; i < half; i++) {
-        to[i] = (from[i] * cos[i] - from[i + half] * sin[i]) * scale;
-        to[i + half] = (from[i + half] * cos[i] + from[i] * sin[i]) * scale;
+        to[i] = from[i] * cos[i] - from[i + half] * sin[i];
+        to[i + half] = from[i + half] * cos[i] + from[i] * sin[i];
     }
+}
+
+INLINE void normalize_head(const Cache *cache, const float *weight, const float *from, float *to) {
+    const float inverse = inverse_rms(from, cache->head_size, cache->norm_epsilon);
+#pragma omp simd
+    for (int i = 0; i < cache->head_size; i++) to[i] = from[i] * inverse * weight[i];
+}
+
+/* A query or a key as attention takes it. */
+static void prepare_head(const Cache *cache, const Step *step, int row, const float *norm, const float *from,
+                         float *to) {
+    float normalized[cache->head_size];
+    if (norm && !cache->norm_after_rope) {
+        normalize_head(cache, norm, from, normalized);
+        from = normalized;
+    }
+    apply_rope(from, step, row, cache->head_size, to);
+    if (norm && cache->norm_after_rope) normalize_head(cache, norm, to, to);
+}
+
+INLINE int first_visible(const Step *step, int row) {
+    return step->window ? MAX(0, step->row_positions[row] + 1 - step->window) : 0;
 }
 
 INLINE const int32_t *blocks_of(const Step *step, int row) {
@@ -45,7 +69,7 @@ static void store(const Cache *cache, const Step *step, int row, const float *pr
         const float *key = projected + (cache->heads + head) * size, *value = key + cache->kv_heads * size;
         uint16_t *stored = keys_of(cache, blocks_of(step, row)[position / BLOCK], head), halves[size];
         float rotated[size];
-        apply_rope(key, step, row, size, 1, rotated);
+        prepare_head(cache, step, row, cache->key_norm, key, rotated);
         for (int i = 0; i < size; i++) halves[i] = to_half(rotated[i]);
         for (int i = 0; i < size; i++) stored[i * BLOCK + token] = halves[i];
         for (int i = 0; i < size; i++) stored[(BLOCK + token) * size + i] = to_half(value[i]);
@@ -70,14 +94,18 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
                         const float *projected, float *scores, float *out) {
     const int size = cache->head_size, group_size = cache->heads / cache->kv_heads;
     const int width = (cache->heads + 2 * cache->kv_heads) * size, last_row = (first + count - 1) / group_size;
-    const int keys = step->row_positions[last_row] + 1, used = (keys + BLOCK - 1) / BLOCK, stride = used * BLOCK;
-    const int32_t *blocks = blocks_of(step, last_row);
+    /* Blocks before the first row's window are never read, so keys are numbered from `skipped`. */
+    const int skipped = first_visible(step, first / group_size) / BLOCK * BLOCK;
+    const int keys = step->row_positions[last_row] + 1 - skipped;
+    const int used = (keys + BLOCK - 1) / BLOCK, stride = used * BLOCK;
+    const int32_t *blocks = blocks_of(step, last_row) + skipped / BLOCK;
     float queries[TILE * size], *targets[TILE], normalizers[TILE];
     floats sums[TILE][VECTORS];
 
     for (int q = 0; q < count; q++) {
         const int row = (first + q) / group_size, column = (kv_head * group_size + (first + q) % group_size) * size;
-        apply_rope(projected + (size_t)row * width + column, step, row, size, 1 / sqrtf(size), queries + q * size);
+        prepare_head(cache, step, row, cache->query_norm, projected + (size_t)row * width + column, queries + q * size);
+        for (int i = 0; i < size; i++) queries[q * size + i] *= cache->scale;
         targets[q] = out + (size_t)row * cache->heads * size + column;
     }
     for (int b = 0; b < used; b++) {
@@ -87,11 +115,13 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
         EACH_SUM ((floats *)(scores + q * stride + b * BLOCK))[v] = sums[q][v];
     }
     for (int q = 0; q < count; q++) {
-        const int seen = step->row_positions[(first + q) / group_size] + 1;
-        float *weights = scores + q * stride, most = largest(weights, seen), total = 0;
+        const int row = (first + q) / group_size;
+        const int start = first_visible(step, row) - skipped, end = step->row_positions[row] + 1 - skipped;
+        float *weights = scores + q * stride, most = largest(weights + start, end - start), total = 0;
 #pragma omp simd reduction(+ : total)
-        for (int key = 0; key < seen; key++) total += weights[key] = exp_negative(weights[key] - most);
-        for (int key = seen; key < keys; key++) weights[key] = 0;
+        for (int key = start; key < end; key++) total += weights[key] = exp_negative(weights[key] - most);
+        for (int key = 0; key < start; key++) weights[key] = 0;
+        for (int key = end; key < keys; key++) weights[key] = 0;
         normalizers[q] = 1 / total;
         memset(targets[q], 0, size * sizeof(float));
     }

@@ -1,7 +1,7 @@
 """CausalAttention on the compiled library."""
 
 import ctypes
-from ctypes import c_int, c_void_p
+from ctypes import c_float, c_int, c_void_p
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
@@ -13,17 +13,21 @@ from wordgate.engine.backends.paged_attention import Heads, PagedAttention, Page
 
 
 class _Cache(ctypes.Structure):
-    _fields_ = (("kv_cache", c_void_p), ("heads", c_int), ("kv_heads", c_int), ("head_size", c_int))
+    _fields_ = (
+        *((name, c_void_p) for name in ("kv_cache", "query_norm", "key_norm")),
+        *((name, c_int) for name in ("heads", "kv_heads", "head_size", "norm_after_rope")),
+        *((name, c_float) for name in ("norm_epsilon", "scale")),
+    )
 
 
 class _Step(ctypes.Structure):
     _fields_ = (
         *((name, c_void_p) for name in ("blocks", "row_sequences", "row_positions", "tiles", "cos", "sin")),
-        *((name, c_int) for name in ("rows", "max_blocks", "tile_count")),
+        *((name, c_int) for name in ("rows", "max_blocks", "tile_count", "window")),
     )
 
 
-@lru_cache(1)  # every layer asks about the same step
+@lru_cache(2)  # every layer asks about the same step, with a window or without
 def _describe(step: PagedMetadata, group_size: int, tile: int) -> tuple[_Step, np.ndarray]:
     """The tiles are returned too, since the structure only points to them."""
     query_starts = accumulate((rows * group_size for rows in step.row_counts), initial=0)
@@ -32,7 +36,7 @@ def _describe(step: PagedMetadata, group_size: int, tile: int) -> tuple[_Step, n
         spans += [(first, min(tile, end - first)) for first in range(start, end, tile)]
     tiles = np.array(spans, np.int32)
     arrays = [array.ctypes.data for array in (step.blocks, step.row_sequences, step.row_positions, tiles)]
-    counts = len(step.row_positions), step.blocks.shape[1], len(tiles)
+    counts = len(step.row_positions), step.blocks.shape[1], len(tiles), step.window or 0
     return _Step(*arrays, step.cos.data_ptr(), step.sin.data_ptr(), *counts), tiles
 
 
@@ -41,7 +45,12 @@ class NativePagedAttention(PagedAttention):
         super().__init__(heads, blocks, torch.float16, torch.device("cpu"))
         self._attend, self._tile = library.paged_attention, c_int.in_dll(library, "query_tile").value
         self._attend.argtypes = [c_void_p, c_void_p, c_void_p, c_void_p, c_int]
-        self._cache = ctypes.byref(_Cache(self._kv_cache.data_ptr(), heads.queries, heads.keys, heads.size))
+        cache = _Cache(self._kv_cache.data_ptr(), heads=heads.queries, kv_heads=heads.keys, head_size=heads.size)
+        cache.scale = heads.size**-0.5 if heads.scale is None else heads.scale
+        if norm := heads.qk_norm:
+            cache.query_norm, cache.key_norm = norm.query_weight.data_ptr(), norm.key_weight.data_ptr()
+            cache.norm_after_rope, cache.norm_epsilon = norm.after_rope, norm.epsilon
+        self._cache = ctypes.byref(cache)
 
     def __call__(self, projected: Tensor, step: PagedMetadata) -> Tensor:
         heads = self._heads

@@ -107,6 +107,14 @@ INLINE float sigmoid(float x) {
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+/* What RMS normalization multiplies by, besides its weights. */
+INLINE float inverse_rms(const float *x, int count, float epsilon) {
+    float squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (int i = 0; i < count; i++) squares += x[i] * x[i];
+    return 1 / sqrtf(squares / count + epsilon);
+}
+
 INLINE float largest(const float *values, int count) {
     float most = values[0];
 #pragma omp simd reduction(max : most)
