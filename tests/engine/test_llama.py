@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from loadtest.perplexity import compare, load_int8
-from tests.support import tiny_llamas
+from tests.support import tiny_generators, tiny_llamas
 from tests.support.helpers import SENTENCES, App, user
 from wordgate.core.errors import ModelError
 from wordgate.core.metrics import ModelMetrics
@@ -35,9 +35,12 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
-@pytest.fixture(scope="module", params=["llama2", "llama3", "unusual"])
+@pytest.fixture(scope="module", params=["llama2", "llama3", "unusual", *tiny_generators.CONFIGS])
 def checkpoint(request, tmp_path_factory):
-    return getattr(tiny_llamas, f"write_{request.param}")(tmp_path_factory.mktemp(request.param))
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param in tiny_generators.CONFIGS:
+        return tiny_generators.write_generator(folder, request.param)
+    return getattr(tiny_llamas, f"write_{request.param}")(folder)
 
 
 def load(checkpoint, folder, precision, device="cpu", int8_kernels=None):
@@ -88,7 +91,8 @@ def test_greedy_streams_that_share_prefixes_and_a_small_cache_equal_transformers
 ):
     monkeypatch.setattr("wordgate.engine.causal.scheduler.RESERVED_NEW_TOKENS", 4)  # so that some must give way
     runner = CausalRunner(load(checkpoint, tmp_path, "fp32", device))
-    engine = Engine(CausalScheduler(BlockPool(BLOCKS), 8, 24), runner, METRICS)
+    scheduler = CausalScheduler(BlockPool(BLOCKS), 8, 24)
+    engine, was_preempted = Engine(scheduler, runner, METRICS), False
     prompts = [
         random_tokens(shared) + random_tokens(own, own) for shared, own in ((48, 3), (0, 1), (48, 0), (35, 30), (0, 9))
     ]
@@ -100,11 +104,14 @@ def test_greedy_streams_that_share_prefixes_and_a_small_cache_equal_transformers
         engine.step()
     while engine.busy:
         engine.step()
+        was_preempted |= bool(scheduler._preempted)
     theirs = AutoModelForCausalLM.from_pretrained(checkpoint)
     options = {"do_sample": False, "max_new_tokens": 40, "min_new_tokens": 30, "repetition_penalty": 1.2}
+    options["eos_token_id"] = 2
     for prompt, output in zip(prompts, outputs, strict=True):
         assert prompt + [token.id for token in output] == theirs.generate(torch.tensor([prompt]), **options)[0].tolist()
     assert streams[2].reused >= 32
+    assert was_preempted
 
 
 @pytest.mark.parametrize("engine", ["batched", "pipeline"])

@@ -4,11 +4,8 @@ from wordgate.models.families.llama import Llama
 from wordgate.models.families.t5 import T5
 
 
-class Qwen2(Llama):
-    title = "Qwen2"
-
-    def shape(self, config, model):
-        return None if config.use_sliding_window else super().shape(config, model)
+class SeedOss(Llama):
+    title = "Seed-OSS"
 
 
 class MT5(T5):

@@ -17,19 +17,19 @@ from wordgate.models.prepare import PrepareRequest, prepare
 
 
 def test_a_generator_from_outside_is_batched_once_it_is_registered(settings, tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("qwen2")
+    folder = tmp_path_factory.mktemp("seed-oss")
     pieces = ["<|endoftext|>", *sorted(ByteLevel.alphabet())]
     transformers.Qwen2Tokenizer({piece: token for token, piece in enumerate(pieces)}, []).save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"hidden_size": 64, "intermediate_size": 96, "num_attention_heads": 4, "num_key_value_heads": 2}
-    config = transformers.Qwen2Config(vocab_size=len(pieces), num_hidden_layers=2, eos_token_id=0, **sizes)
-    theirs = transformers.Qwen2ForCausalLM(config)
+    config = transformers.SeedOssConfig(vocab_size=len(pieces), num_hidden_layers=2, eos_token_id=0, **sizes)
+    theirs = transformers.SeedOssForCausalLM(config).eval()
     tiny_models.randomize(theirs, 0.2)
     theirs.save_pretrained(folder)
     settings = replace(settings, translate_model="none", generate_model=str(folder), precision="fp32")
     assert prepare(PrepareRequest.for_generator(settings)).engine == "pipeline"
 
-    monkeypatch.setitem(FAMILIES, "qwen2", "tests.models.outside_families:Qwen2")
+    monkeypatch.setitem(FAMILIES, "seed_oss", "tests.models.outside_families:SeedOss")
     assert prepare(PrepareRequest.for_generator(settings)).engine == "batched"
     with App(**vars(settings)) as app:
         assert app.client.get("/health/ready").json["models"]["generate"]["engine"] == "batched"
@@ -37,7 +37,7 @@ def test_a_generator_from_outside_is_batched_once_it_is_registered(settings, tmp
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     prompt = tokenizer.encode("house")
     tokens = theirs.generate(torch.tensor([prompt]), max_new_tokens=12, do_sample=False)[0, len(prompt) :]
-    assert (answer, len(tokens)) == (tokenizer.decode(tokens), 12)
+    assert (answer, len(tokens)) == (tokenizer.decode(tokens).rstrip("\ufffd"), 12)  # a cut character is left out
 
 
 def test_a_translator_from_outside_is_served_and_named_in_messages(settings, tmp_path_factory, monkeypatch):

@@ -87,6 +87,8 @@ def describe_generator(source: Path, target: Path) -> None:
         defaults={name: generation.get(name, default) for name, default in SAMPLING_DEFAULTS.items()},
         unapplied=[name for name in OTHER_OPTIONS if generation.get(name) not in (None, 0, 1, [])],
         shape=family.shape(config, model),
+        # A model that also reads images is left to the pipeline, but overflows as its text model does.
+        half_precision=generator_family(text.model_type).half_precision,
     )
     if not all(isinstance(token, int) and 0 <= token < spec.vocabulary for token in spec.end_tokens):
         raise ModelError(f"The model in {source} names no end token. Set eos_token_id in its generation_config.json.")

@@ -12,6 +12,11 @@ from wordgate.models.families.firefox.folder import holds_firefox_model
 # Messages list them in this order.
 FAMILIES = {
     "llama": "wordgate.models.families.llama:Llama",
+    "qwen2": "wordgate.models.families.qwen2:Qwen2",
+    "qwen3": "wordgate.models.families.qwen3:Qwen3",
+    "mistral": "wordgate.models.families.mistral:Mistral",
+    "gemma3_text": "wordgate.models.families.gemma3:Gemma3",
+    "hunyuan_v1_dense": "wordgate.models.families.hunyuan:Hunyuan",
     "m2m_100": "wordgate.models.families.m2m100:M2M100",
     "nllb": "wordgate.models.families.nllb:NLLB",
     "small100": "wordgate.models.families.small100:SMaLL100",

@@ -72,17 +72,24 @@ class CausalFamily(Family):
         "added_tokens.json",
         "merges.txt",
     )
+    half_precision = "fp16"  # as in GeneratorSpec
 
     def shape(self, config: Any, model: Any) -> DecoderShape | None:
         """None unless engine/causal has this checkpoint's maths. `model` has no weights."""
         return None
+
+    def tokenizer_options(self, config: Any) -> dict[str, Any]:
+        """For AutoTokenizer."""
+        return {}
 
     def write_tokenizer(self, source: Path, config: Any, target: Path) -> Any:
         """With the chat template, which makes the prompt. Returns the tokenizer."""
         from transformers import AutoTokenizer
 
         with reading_tokenizer(source):
-            tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            tokenizer: Any = AutoTokenizer.from_pretrained(
+                source, trust_remote_code=False, **self.tokenizer_options(config)
+            )
             tokens = tokenizer.backend_tokenizer.get_vocab_size(with_added_tokens=False)
         require_tokens_fit(source, tokens, config)
         if isinstance(tokenizer.chat_template, dict):
