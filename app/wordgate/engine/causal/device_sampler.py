@@ -1,7 +1,8 @@
 """Do what each stream's Sampler would, for a whole batch and where its logits are: one transfer up, and one back."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -41,7 +42,10 @@ class _Entries:
 
     @classmethod
     def of(cls, values: Mapping[int, float], vocabulary: int) -> "_Entries":
-        return cls(_token_ids(values, vocabulary), np.fromiter(values.values(), np.float64))
+        # On a GPU, an index out of range would end the work of every stream.
+        if values and (min(values) < 0 or max(values) >= vocabulary):
+            raise IndexError(f"a token is not among the model's {vocabulary}")
+        return cls(np.fromiter(values, np.int64), np.fromiter(values.values(), np.float64))
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,6 @@ class _Row:
     index: int
     sampler: Sampler
     bias: _Entries
-    banned: np.ndarray
     allowed_bits: np.ndarray | None
     history: _Entries | None  # if it has penalties, and the device lacks its history
 
@@ -87,8 +90,7 @@ class DeviceSampler:
         if sampler.params.has_penalties and sampler not in self._history_rows:
             written = {token: SEEN + WRITTEN * count for token, count in sampler.written.items()}
             history = _Entries.of(dict.fromkeys(sampler.seen, SEEN) | written, vocabulary)
-        bias = _Entries.of(sampler.params.logit_bias, vocabulary)
-        return _Row(index, sampler, bias, _token_ids(sampler.banned, vocabulary), bits, history)
+        return _Row(index, sampler, _Entries.of(sampler.bias, vocabulary), bits, history)
 
     def _sample(self, logits: Tensor, rows: list[_Row]) -> list[tuple[int, float, Logprobs | None]]:
         """Each row's token, its best score, and any log-probabilities."""
@@ -98,11 +100,10 @@ class DeviceSampler:
         drawing = [row for row in rows if row.sampler.params.temperature >= GREEDY_TEMPERATURE]
         nucleus = [row for row in drawing if row.sampler.params.top_p < 1]
         whole = [row for row in drawing if row.sampler.params.top_p >= 1]
-        penalties, biases, bans, masks, nucleus_draws, whole_draws, reports = _upload_groups(
+        penalties, biases, masks, nucleus_draws, whole_draws, reports = _upload_groups(
             logits.device,
             self._penalty_arrays(penalized, vocabulary),
             _flatten({row.index: row.bias for row in rows}, vocabulary),
-            _flatten({row.index: _Entries(row.banned, row.banned[:0]) for row in rows}, vocabulary)[:1],
             _mask_arrays(rows),
             _draw_arrays(nucleus, vocabulary),
             _draw_arrays(whole, vocabulary),
@@ -110,15 +111,12 @@ class DeviceSampler:
         )
 
         scores = logits.to(torch.float32, copy=True)
-        flat, history = scores.view(-1), None
+        history = None
         if penalties:
             history = self._current_history(vocabulary, *penalties[2:])
             _penalize(scores, history, *penalties[:2])
         if biases:
-            places, values = biases
-            flat.index_copy_(0, places, (flat.index_select(0, places) + values).float())
-        if bans:
-            flat.index_fill_(0, bans[0], -torch.inf)
+            _add(scores.view(-1), *biases)
         if masks:
             _mask(scores, *masks)
         best, tokens = scores.max(1)
@@ -130,18 +128,14 @@ class DeviceSampler:
             written = tokens.index_select(0, penalties[0])[:, None]
             history.scatter_(1, written, (history.gather(1, written) | SEEN) + WRITTEN)
 
-        results = [tokens, best]
-        count = min(vocabulary, max((row.sampler.params.top_logprobs or 0 for row in reporting), default=0))
-        if reports:
-            logprobs = logits.index_select(0, reports[0]).float().log_softmax(1)
-            results += [logprobs.gather(1, tokens.index_select(0, reports[0])[:, None]), *logprobs.topk(count)]
-        chosen, best_scores, *reported = _download(results)
+        reported = _logprobs(logits, tokens, reporting, *reports) if reports else []
+        chosen, best_scores, *logprobs = _download([tokens, best, *reported])
         self._history = history
         self._history_rows = WeakKeyDictionary({row.sampler: place for place, row in enumerate(penalized)})
-        found = {
-            row.index: Logprobs(own, list(zip(map(int, ids), values, strict=True))[: row.sampler.params.top_logprobs])
-            for row, (own,), values, ids in zip(reporting, *reported or ([], [], []), strict=True)
-        }
+        found = {}
+        for row, (own,), values, ids in zip(reporting, *logprobs, strict=True):
+            top = list(zip(map(int, ids), values, strict=True))
+            found[row.index] = Logprobs(own, top[: row.sampler.params.top_logprobs])
         return [(int(chosen[row.index]), best_scores[row.index], found.get(row.index)) for row in rows]
 
     def _penalty_arrays(self, rows: list[_Row], vocabulary: int) -> list[np.ndarray]:
@@ -163,13 +157,6 @@ class DeviceSampler:
             places, values = new
             history.view(-1).index_copy_(0, places, values.int())
         return history
-
-
-def _token_ids(tokens: Collection[int], vocabulary: int) -> np.ndarray:
-    """On a GPU, an index out of range would end the work of every stream."""
-    if tokens and not 0 <= min(tokens) <= max(tokens) < vocabulary:
-        raise IndexError(f"a token is not among the model's {vocabulary}")
-    return np.fromiter(tokens, np.int64)
 
 
 def _indices(rows: list[_Row]) -> np.ndarray:
@@ -211,7 +198,7 @@ def _upload_groups(device: torch.device, *groups: list[np.ndarray]) -> list[list
     return [[next(moved) for _ in group] for group in groups]
 
 
-def _download(tensors: list[Tensor]) -> list[list]:
+def _download(tensors: list[Tensor]) -> list[list[Any]]:
     """The step's one wait for the device. Doubles hold token ids exactly."""
     joined = torch.cat([tensor.flatten().double() for tensor in tensors]).cpu()
     parts = joined.split([tensor.numel() for tensor in tensors])
@@ -226,9 +213,20 @@ def _penalize(scores: Tensor, history: Tensor, rows: Tensor, penalties: Tensor) 
     scores.index_copy_(0, rows, own)
 
 
+def _add(scores: Tensor, places: Tensor, values: Tensor) -> None:
+    scores.index_copy_(0, places, (scores.index_select(0, places) + values).float())
+
+
 def _mask(scores: Tensor, rows: Tensor, allowed_bits: Tensor, bit_values: Tensor) -> None:
     refused = (allowed_bits[..., None] & bit_values).flatten(1)[:, : scores.shape[1]] == 0
     scores.index_copy_(0, rows, scores.index_select(0, rows).masked_fill_(refused, -torch.inf))
+
+
+def _logprobs(logits: Tensor, tokens: Tensor, reporting: list[_Row], rows: Tensor) -> list[Tensor]:
+    """The chosen tokens' log-probabilities, then those of the likeliest, and their ids."""
+    count = min(logits.shape[1], max(row.sampler.params.top_logprobs or 0 for row in reporting))
+    logprobs = logits.index_select(0, rows).float().log_softmax(1)
+    return [logprobs.gather(1, tokens.index_select(0, rows)[:, None]), *logprobs.topk(count)]
 
 
 def _draw(

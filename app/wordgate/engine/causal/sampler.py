@@ -57,9 +57,12 @@ class Sampler:
         self.quantile = 1 - self._random.random()  # of the next token's distribution; a step run again draws the same
 
     @property
-    def banned(self) -> frozenset[int]:
-        is_early = self.params.min_new_tokens and self.written.total() < self.params.min_new_tokens
-        return self.params.end_tokens if is_early else frozenset()
+    def bias(self) -> Mapping[int, float]:
+        """What is added to the next logits, which rules out the end tokens while it is too early for them."""
+        params = self.params
+        if params.min_new_tokens and self.written.total() < params.min_new_tokens:
+            return {**params.logit_bias, **dict.fromkeys(params.end_tokens, -np.inf)}
+        return params.logit_bias
 
     def choose(self, logits: np.ndarray) -> int:
         """Takes one row of fp32 logits, and changes it."""
@@ -88,10 +91,8 @@ class Sampler:
         if self.written and (params.presence_penalty or params.frequency_penalty):
             counts = np.fromiter(self.written.values(), int)
             logits[list(self.written)] -= params.presence_penalty + params.frequency_penalty * counts
-        if params.logit_bias:
-            logits[list(params.logit_bias)] += list(params.logit_bias.values())
-        if banned := self.banned:
-            logits[list(banned)] = -np.inf
+        if bias := self.bias:
+            logits[list(bias)] += list(bias.values())
         if self.constraint:
             logits[~self.constraint.allowed()] = -np.inf
 
