@@ -27,7 +27,8 @@ class Detokenizer:
     def add(self, token: int) -> str:
         if token in self._markers:
             text = self._bytes.decode(b"", final=True) + self._pending_text()
-            self._anchor, self._pending = [token], []
+            # After a token that decodes to nothing, the next would lose its leading space.
+            self._anchor, self._pending = self._tokenizer.encode("A", add_special_tokens=False).ids, []
             return text + self._markers[token]
         # The library would turn a whole run of these into U+FFFD for one stray byte in it.
         if _BYTE.fullmatch(name := self._tokenizer.id_to_token(token) or ""):
@@ -66,7 +67,6 @@ class StopFinder:
 
     def __init__(self, stops: Sequence[str]) -> None:
         self._stops = stops
-        self._longest = max(map(len, stops), default=0)
         self.held = ""
         self.found = False
 
@@ -76,7 +76,12 @@ class StopFinder:
         if starts:
             self.held, self.found = "", True
             return text[: min(starts)]
-        candidates = range(max(0, len(text) - self._longest), len(text))
-        safe = next((i for i in candidates if any(stop.startswith(text[i:]) for stop in self._stops)), len(text))
+        safe = safe_length(text, self._stops)
         self.held = text[safe:]
         return text[:safe]
+
+
+def safe_length(text: str, markers: Sequence[str]) -> int:
+    """How much of the text is sure not to be the start of a marker that goes on past its end."""
+    starts = range(max(0, len(text) - max(map(len, markers), default=0)), len(text))
+    return next((i for i in starts if any(marker.startswith(text[i:]) for marker in markers)), len(text))

@@ -19,6 +19,7 @@ from wordgate.generation.options import too_long
 from wordgate.generation.request import Chat, Tool
 from wordgate.generation.tools import history
 from wordgate.generation.tools.formats import CallFormat, Message, learn_format
+from wordgate.generation.tools.parameters import fits_tags
 from wordgate.translation.documents import Notice
 
 # Tokenizing takes a hundred bytes of memory for each character, so longer text is first counted in slices.
@@ -134,7 +135,13 @@ class PromptEncoder:
         self, messages: Sequence[Message], tools: Sequence[Tool], variables: Mapping[str, Any]
     ) -> tuple[list[int], CallFormat, list[Notice]]:
         warnings = []
-        if format := self._call_format:
+        format = self._call_format
+        if format and format.tags and (unfit := [tool.name for tool in tools if not fits_tags(tool.parameters)]):
+            message = (
+                f"The model's format for calls cannot hold the parameters of {unfit[0]}, so a general one is used."
+            )
+            warnings.append(Notice("tool_prompt_supplied", message))
+        elif format:
             described = [{"type": "function", "function": history.describe(tool)} for tool in tools]
             # A template that is only for tools expects a list. To the others, even an empty one means tools.
             offered = described if described or self._tool_template != self.chat_template else None

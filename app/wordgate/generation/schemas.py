@@ -70,20 +70,21 @@ def compile_grammars(grammars: tuple[str, ...], tokens: LLTokenizer, vocabulary:
 def json_grammar(schema: Mapping[str, Any], layout: AnswerLayout | None) -> str:
     rules = [f"json: %json {_schema_text(schema, OPTIONS)}"]
     if layout and (layout.reasons or layout.in_reasoning):
-        return after_reasoning("BLANKS? json", rules, layout, is_free=False)
+        return after_reasoning("json", rules, layout, is_free=False)
     return "\n".join(["start: json", *rules])
 
 
 def after_reasoning(answer: str, rules: Sequence[str], layout: AnswerLayout, is_free: bool) -> str:
     """A whole grammar. `is_free` says that the answer may be any text, and so may begin with reasoning unasked."""
     opening, closing = map(literal, layout.reasoning)
+    # The lexer never goes back, so blanks are either part of every lexeme that may come next, or of none.
+    before, blanks = (r"/\s*/", "") if is_free else ("", "BLANKS?")
     if layout.in_reasoning:
-        start = ["start: reasoning answer", f"reasoning[lazy]: ANY {closing}"]
+        start = [f"start: reasoning {blanks} answer", f"reasoning[lazy]: ANY {closing}"]
     elif layout.reasons or is_free:
-        blanks = r"/\s*/" if is_free else "BLANKS?"
-        start = ["start: reasoning? answer", f"reasoning[lazy]: {blanks} {opening} ANY {closing}"]
+        start = [f"start: {blanks} (reasoning {blanks})? answer", f"reasoning[lazy]: {before} {opening} ANY {closing}"]
     else:
-        start = ["start: answer"]
+        start = [f"start: {blanks} answer"]
     return "\n".join([*start, f"answer: {answer}", *rules, "ANY: /(?s:.*)/", r"BLANKS: /[ \n]{1,2}/"])
 
 

@@ -66,7 +66,7 @@ class LocalBackend:
             constraint, unheld = run_in_thread(pool, partial(self._constrain, options, layout, table))
             warnings += unheld
         detokenizer = Detokenizer(self.tokenizer, () if layout else tokens, markers)
-        parser = AnswerParser(layout, options.stops, [tool.name for tool in offered], options.json_schema is not None)
+        parser = AnswerParser(layout, options)
         sampler = Sampler(sampling, tokens, constraint)
         return _LocalRequest(self, tokens, max_new_tokens, sampler, detokenizer, parser, table, warnings, caller)
 

@@ -74,7 +74,7 @@ def _as_text(message: Message) -> str:
     text = content if isinstance(content, str) else "".join(part["text"] for part in content)
     if message["role"] == "tool":
         return f"<tool_response>\n{text}\n</tool_response>"
-    start, middle, _, end = SUPPLIED_FORMAT.parts
+    start, middle, end = SUPPLIED_FORMAT.start, SUPPLIED_FORMAT.middle, SUPPLIED_FORMAT.end
     functions = [call["function"] for call in message.get("tool_calls") or ()]
     calls = [f"{start}{each['name']}{middle}{each['arguments'] or '{}'}{end}" for each in functions]
     return "\n".join(filter(None, [text, *calls]))
