@@ -185,6 +185,45 @@ def test_a_next_turn_and_requests_that_arrive_together_reuse_their_prefix():
     assert all(map(rig.is_right, [*streams, turn]))
 
 
+@pytest.mark.parametrize("length", [20, 160, 165])
+@pytest.mark.parametrize("prefill_tokens", [32, 1000])
+def test_choices_prefill_their_prompts_full_blocks_once(length, prefill_tokens):
+    rig, prompt = Rig(prefill_tokens=prefill_tokens), [7] * length
+    streams = [rig.add(prompt, 1) for _ in range(8)]
+    rig.run()
+    last_block = (length - 1) % BLOCK_TOKENS + 1
+    assert sum(map(sum, rig.steps)) == length + 7 * last_block
+    assert [stream.reused for stream in streams] == [0, *[length - last_block] * 7]
+    assert all(map(rig.is_right, streams))
+
+
+def test_choices_are_admitted_together_where_their_prompt_fits_only_once():
+    rig = Rig(blocks=10 + 8 + 1)
+    streams = [rig.add([7] * 161, 10) for _ in range(8)]
+    behind = [rig.add([token], 1) for token in (8, 9)]
+    rig.run(1)
+    assert [stream.written for stream in behind] == [1, 0]
+    rig.run()
+    assert [1] * 8 in rig.steps
+    assert all(map(rig.is_right, streams))
+
+
+def test_a_waiting_choice_goes_on_from_where_a_cancelled_one_stopped():
+    rig = Rig()
+    first, second = rig.add([7] * 161, 1), rig.add([7] * 161, 1)
+    rig.run(2)
+    first.cancelled = True
+    rig.run()
+    assert (sum(map(sum, rig.steps)), rig.is_right(second)) == (161, True)
+
+
+def test_a_short_prompt_does_not_wait_behind_a_long_one_that_begins_alike():
+    rig = Rig(blocks=140)
+    _, _, short = rig.add([2] * 600, 1), rig.add([3] * 700, 1), rig.add([3] * 40, 1)
+    rig.run(3)
+    assert short.written
+
+
 def test_cancelled_streams_are_dropped_waiting_or_running():
     rig = Rig(max_streams=1)
     running, waiting = rig.add([1], 500), rig.add([2], 500)

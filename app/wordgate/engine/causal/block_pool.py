@@ -2,6 +2,7 @@
 
 import hashlib
 from array import array
+from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from wordgate.engine.paging import BLOCK_TOKENS, blocks_for
@@ -20,6 +21,22 @@ class BlockTable:
     @property
     def pending(self) -> int:
         return len(self.tokens) - self.computed
+
+    @property
+    def reusable_blocks(self) -> int:
+        """The last token is always left to run, since its logits are wanted."""
+        return (len(self.tokens) - 1) // BLOCK_TOKENS
+
+    @property
+    def next_digest(self) -> bytes | None:
+        """Of the block that it computes next, if it could take that from another sequence instead."""
+        block = self.computed // BLOCK_TOKENS
+        return self.digest(block) if block < self.reusable_blocks else None
+
+    def common_blocks(self, other: "BlockTable") -> int:
+        """How many reusable blocks they both begin with."""
+        blocks = range(min(self.reusable_blocks, other.reusable_blocks))
+        return bisect_left(blocks, True, key=lambda block: self.digest(block) != other.digest(block))
 
     def digest(self, block: int) -> bytes:
         """Names all the tokens up to the end of a full block."""
@@ -44,9 +61,9 @@ class BlockPool:
         return len(self._empty) + len(self._idle)
 
     def reuse(self, table: BlockTable) -> int:
-        """Skip the tokens that remembered blocks hold, and return how many. The last token is always left to run."""
+        """Skip the tokens that remembered blocks hold, and return how many."""
         before = table.computed
-        for i in range(before // BLOCK_TOKENS, (len(table.tokens) - 1) // BLOCK_TOKENS):
+        for i in range(before // BLOCK_TOKENS, table.reusable_blocks):
             block = self._by_digest.get(table.digest(i))
             if block is None:
                 break

@@ -76,11 +76,14 @@ class CausalScheduler:
             self._suspects += batch.items()
 
     def _admit(self) -> None:
-        promised = sum(self._blocks_wanted(*entry) for entry in self._running.items())
+        if not (self._preempted or self._waiting):
+            return
+        prefilling: dict[bytes, BlockTable] = {}
+        promised = sum(self._promise(stream, table, prefilling) for stream, table in self._running.items())
         while (self._preempted or self._waiting) and len(self._running) < self._max_streams:
             stream, table = self._preempted[0] if self._preempted else self._waiting.peek()
             reused = self._pool.reuse(table)
-            promised += self._blocks_wanted(stream, table)
+            promised += self._promise(stream, table, prefilling)
             if promised > self._pool.available:
                 self._pool.release(table)
                 break  # not skipped, or small requests could starve a large one
@@ -92,22 +95,34 @@ class CausalScheduler:
                 stream.reused = reused
                 stream.note_start()
 
-    def _blocks_wanted(self, stream: Stream, table: BlockTable) -> int:
+    def _promise(self, stream: Stream, table: BlockTable, prefilling: dict[bytes, BlockTable]) -> int:
+        """The blocks that it yet needs, less those promised to one in `prefilling`, which it joins by `next_digest`."""
+        held = len(table.blocks)
+        if digest := table.next_digest:
+            if digest in prefilling:
+                held = max(held, table.common_blocks(prefilling[digest]))
+            prefilling[digest] = table
         new_tokens = min(stream.max_new_tokens - stream.written, RESERVED_NEW_TOKENS)
-        return blocks_for(len(table.tokens) + new_tokens) - len(table.blocks)
+        return blocks_for(len(table.tokens) + new_tokens) - held
 
     def _divide_tokens(self) -> dict[Stream, int]:
-        """The oldest prompt gets half of the prefill and the shortest get the rest, so neither kind starves."""
+        """The oldest prompt gets half of the prefill and the shortest get the rest, so neither kind starves.
+
+        Of streams that need the same block next, one computes it, and the others wait to reuse it.
+        """
         counts = {stream: 1 if table.pending == 1 else 0 for stream, table in self._running.items()}
         prefilling = [stream for stream, count in counts.items() if not count]
         shortest_first = sorted(prefilling, key=lambda stream: self._running[stream].pending)
         turns = [(stream, self._prefill_tokens // 2) for stream in prefilling[:1]]
         turns += [(stream, self._prefill_tokens) for stream in shortest_first]
         budget = float(self._prefill_tokens)
+        computing: dict[bytes, Stream] = {}
         for stream, most in turns:
             if budget < 1:
                 break
             table = self._running[stream]
+            if (digest := table.next_digest) and computing.setdefault(digest, stream) is not stream:
+                continue
             cost = 1 + table.computed // COST_STEP_TOKENS * COST_STEP_TOKENS / DOUBLE_COST_POSITION
             tokens = min(table.pending - counts[stream], max(1, int(min(most, budget) / cost)))
             counts[stream] += tokens
