@@ -1,6 +1,7 @@
 """The `openai` package against a real Gunicorn, whose generator has a known answer."""
 
 import json
+import math
 from typing import Literal
 
 import openai
@@ -88,6 +89,71 @@ def test_completions(client):
     ]
     found = [(chunk.index, chunk.text, chunk.finish_reason) for chunk in chunks]
     assert found == [(0, " Paris", None), (0, "", "length"), (1, " time", None), (1, "", "length")]
+
+
+def test_choices_differ_under_a_seed_and_repeat_with_it(client):
+    def texts(**options):
+        answer = client.chat.completions.create(**asked | options)
+        assert [choice.index for choice in answer.choices] == list(range(options["n"]))
+        assert answer.usage.prompt_tokens == 36
+        return [choice.message.content for choice in answer.choices]
+
+    asked = {"model": "a", "messages": FRANCE, "max_tokens": 4, "temperature": 100, "seed": 1}
+    three = texts(n=3)
+    assert (texts(n=3), texts(n=1)) == (three, three[:1])
+    assert len({*three, *texts(n=3, seed=2)}) == 6
+    with pytest.raises(openai.APIStatusError, match=r"65 choices.*MAX_STREAMS"):
+        texts(n=65)
+
+
+def test_streamed_choices_are_interleaved_and_each_has_its_role_and_logprobs(client):
+    asked = {"model": "a", "messages": FRANCE, "max_tokens": 30, "temperature": 100, "seed": 1, "n": 3}
+    asked |= {"logprobs": True, "stream_options": {"include_usage": True}}
+    with client.chat.completions.stream(**asked) as stream:
+        chunks = [choice for event in stream if event.type == "chunk" for choice in event.chunk.choices]
+        final = stream.get_final_completion()
+    assert [(chunk.index, chunk.delta.role) for chunk in chunks if chunk.delta.role] == [
+        (i, "assistant") for i in range(3)
+    ]
+    written = [chunk.index for chunk in chunks if chunk.delta.content]
+    assert written != sorted(written)
+    assert sorted(chunk.index for chunk in chunks if chunk.finish_reason) == [0, 1, 2]
+    assert (final.usage.prompt_tokens, final.usage.completion_tokens) == (36, 90)
+    for choice in final.choices:
+        spelt = b"".join(bytes(token.bytes) for token in choice.logprobs.content)
+        assert (len(choice.logprobs.content), spelt.decode(errors="replace")) == (30, choice.message.content)
+
+
+def test_each_prompt_of_a_completion_has_n_choices(client):
+    prompts = ["The capital of France is", "Once upon a"]
+    answer = client.completions.create(model="a", prompt=prompts, n=2, best_of=2, max_tokens=1, temperature=0)
+    assert [choice.text for choice in answer.choices] == [" Paris", " Paris", " time", " time"]
+    assert (answer.usage.prompt_tokens, answer.usage.completion_tokens) == (5 + 3, 4)
+
+
+def test_a_chats_logprobs(client):
+    for count in (0, 20):
+        asked = {"model": "a", "messages": FRANCE, "logprobs": True, "top_logprobs": count}
+        tokens = client.chat.completions.create(**asked).choices[0].logprobs.content
+        assert "".join(token.token for token in tokens) == PARIS
+        assert {len(token.top_logprobs) for token in tokens} == {count}
+    for token in tokens:
+        scores = [each.logprob for each in token.top_logprobs]
+        assert (token.top_logprobs[0].bytes, scores[0]) == (token.bytes, token.logprob)
+        assert scores == sorted(scores, reverse=True)
+        assert sum(map(math.exp, scores)) < 1.001
+    chunks = [chunk.choices[0] for chunk in client.chat.completions.create(stream=True, **asked)]
+    assert [[each.token for each in chunk.logprobs.content] for chunk in chunks[:-1]] == [[t.token] for t in tokens]
+
+
+def test_a_completions_logprobs(client):
+    asked = {"model": "a", "prompt": "Hello!", "max_tokens": 3, "logprobs": 2}
+    found = client.completions.create(**asked).choices[0].logprobs
+    assert (found.tokens, found.text_offset) == ([" My", " house", " was"], [0, 3, 9])
+    assert [top[token] for top, token in zip(found.top_logprobs, found.tokens, strict=True)] == found.token_logprobs
+    assert list(map(len, found.top_logprobs)) == [2] * 3
+    streamed = [chunk.choices[0].logprobs for chunk in client.completions.create(stream=True, **asked)]
+    assert [offset for each in streamed if each for offset in each.text_offset] == found.text_offset
 
 
 def test_response_formats(client):
