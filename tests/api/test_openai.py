@@ -1,12 +1,17 @@
-"""The `openai` package against a real Gunicorn, whose generator has a known answer."""
+"""The `openai` package and LangChain against a real Gunicorn, whose generator has a known answer."""
 
 import json
 import math
+from functools import reduce
+from operator import add
 from typing import Literal
 
 import openai
 import pydantic
 import pytest
+from langchain_core.messages import HumanMessage
+from langchain_core.tools import tool
+from langchain_openai import ChatOpenAI
 
 from tests.support.helpers import eventually, gunicorn, send, user
 
@@ -15,6 +20,18 @@ pytestmark = [pytest.mark.each_route, pytest.mark.filterwarnings("ignore:depreca
 
 FRANCE, PARIS = user("Name the capital of France."), "The capital of France is Paris."
 NO_THINKING = {"enable_thinking": False}
+City = Literal["Paris", "Rome"]
+
+
+class Weather(pydantic.BaseModel):
+    """Look up a city's weather."""
+
+    city: City
+    is_metric: bool
+
+
+WEATHER = openai.pydantic_function_tool(Weather)
+CLOCK = {"type": "function", "function": {"name": "clock"}}
 
 
 @pytest.fixture(scope="module")
@@ -168,6 +185,92 @@ def test_response_formats(client):
         model="a", messages=FRANCE, response_format={"type": "json_object"}, logit_bias=closing_brace, max_tokens=99
     )
     assert json.loads(answer.choices[0].message.content) == {}
+
+
+def created(client, **asked):
+    return client.chat.completions.create(**asked)
+
+
+def parsed(client, **asked):
+    return client.chat.completions.parse(**asked)
+
+
+def streamed(client, **asked):
+    with client.chat.completions.stream(stream_options={"include_usage": True}, **asked) as stream:
+        return stream.get_final_completion()
+
+
+@pytest.mark.parametrize("ask", [created, parsed, streamed])
+def test_a_tool_round_trip(client, ask):
+    asked = {"model": "a", "tools": [WEATHER], "max_tokens": 99}
+    first = ask(client, messages=FRANCE, tool_choice="required", parallel_tool_calls=False, **asked)
+    message = first.choices[0].message
+    (call,) = message.tool_calls
+    assert (first.choices[0].finish_reason, message.content, call.function.name) == ("tool_calls", None, "Weather")
+    arguments = Weather.model_validate_json(call.function.arguments)
+    assert ask is created or call.function.parsed_arguments == arguments
+    sizes = []
+    for sent_back, result in ((message, "Warm"), (message.model_dump(), "Warm and dry")):
+        messages = [*FRANCE, sent_back, {"role": "tool", "tool_call_id": call.id, "content": result}]
+        second = ask(client, messages=messages, **asked)
+        assert (second.choices[0].message.content, second.choices[0].finish_reason) == (PARIS, "stop")
+        sizes.append(second.usage.prompt_tokens)
+    assert sizes[1] == sizes[0] + 2
+
+
+def test_each_streamed_choice_calls_the_named_or_allowed_tool(client):
+    allowed = {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": [CLOCK]}}
+    asked = {"model": "a", "messages": FRANCE, "tools": [WEATHER, CLOCK], "parallel_tool_calls": False, "n": 2}
+    for choice, name in (({"type": "function", "function": {"name": "Weather"}}, "Weather"), (allowed, "clock")):
+        chunks = client.chat.completions.create(tool_choice=choice, stream=True, temperature=0, max_tokens=99, **asked)
+        deltas = [
+            (chunk.choices[0].index, call) for chunk in chunks for call in chunk.choices[0].delta.tool_calls or ()
+        ]
+        starts = sorted((index, call.index, call.type, call.function.name) for index, call in deltas if call.id)
+        assert starts == [(0, 0, "function", name), (1, 0, "function", name)]
+        assert len({call.id for _, call in deltas if call.id}) == 2
+        assert isinstance(json.loads("".join(call.function.arguments for index, call in deltas if index)), dict)
+
+
+def test_a_round_trip_with_the_older_functions(client):
+    asked = {"model": "a", "functions": [WEATHER["function"]], "max_tokens": 99}
+    choice = created(client, messages=FRANCE, function_call={"name": "Weather"}, **asked).choices[0]
+    Weather.model_validate_json(choice.message.function_call.arguments)
+    assert (choice.finish_reason, choice.message.tool_calls) == ("function_call", None)
+    messages = [*FRANCE, choice.message, {"role": "function", "name": "Weather", "content": "Warm"}]
+    assert created(client, messages=messages, **asked).choices[0].message.content == PARIS
+
+
+@pytest.fixture
+def langchain(server, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING_V2", "false")  # which outranks its other switches
+    return ChatOpenAI(model="a", base_url=f"{server.url}/v1", api_key="unused", max_retries=0, max_tokens=99)
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_langchain_runs_a_tool(langchain, streams):
+    @tool
+    def weather(city: City) -> str:
+        """Look up a city's weather."""
+        return f"It is warm in {city}."
+
+    def ask(messages, **options):
+        model = langchain.bind_tools([weather], **options)
+        return reduce(add, model.stream(messages)) if streams else model.invoke(messages)
+
+    question = HumanMessage("Is it warm?")
+    calling = ask([question], tool_choice="any", parallel_tool_calls=False)
+    (call,) = calling.tool_calls
+    result = weather.invoke(call)
+    assert result.content == f"It is warm in {call['args']['city']}."
+    assert ask([question, calling, result]).content == PARIS
+
+
+@pytest.mark.parametrize("method", ["function_calling", "json_schema"])
+def test_langchain_gets_structured_output(langchain, method):
+    model = langchain.with_structured_output(Weather, method=method)
+    assert isinstance(model.invoke("Is it warm?"), Weather)
+    assert isinstance(list(model.stream("Is it warm?"))[-1], Weather)
 
 
 def test_lang_as_an_extra_field(client, server):

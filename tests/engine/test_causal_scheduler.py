@@ -198,7 +198,7 @@ def test_choices_prefill_their_prompts_full_blocks_once(length, prefill_tokens):
 
 
 def test_choices_are_admitted_together_where_their_prompt_fits_only_once():
-    rig = Rig(blocks=10 + 8 + 1)
+    rig = Rig(blocks=10 + 8 + 1, max_streams=16)
     streams = [rig.add([7] * 161, 10) for _ in range(8)]
     behind = [rig.add([token], 1) for token in (8, 9)]
     rig.run(1)

@@ -1,5 +1,6 @@
 """POST /generate, on a model with a known answer, a random one and real ones."""
 
+import itertools
 import json
 import logging
 import shutil
@@ -272,6 +273,31 @@ def test_each_of_a_list_stops_at_its_stop_string_before_it_is_read(reciter, engi
             assert counted_since(before)[1] == 3 + 4
             assert ["".join(text) for text in texts] == [" My hou", " a time"]
         assert [each.answer.completion_tokens for each in generations] == [3, 4]
+
+
+def test_each_choice_is_its_own_on_either_engine(llama2):
+    asked = {"prompt": "a b c " * 9, "n": 3, "seed": 1, "max_tokens": 8, "min_new_tokens": 8}
+    whole = llama2.client.post("/v1/completions", json=asked).json
+    texts = [""] * 3
+    with llama2.client.post("/v1/completions", json=asked | {"stream": True}) as response:
+        for line in response.text.split("\n\n")[:-2]:
+            (choice,) = json.loads(line.removeprefix("data: "))["choices"]
+            texts[choice["index"]] += choice["text"]
+    assert texts == [choice["text"] for choice in whole["choices"]]
+    assert (len(set(texts)), whole["usage"]["completion_tokens"]) == (3, 24)
+
+
+def test_a_caller_who_leaves_or_a_choice_that_fails_ends_every_choice(llama2, monkeypatch):
+    asked = {"prompt": "a", "n": 3, "max_tokens": 1000, "min_new_tokens": 1000}
+    before = counted()
+    with llama2.client.post("/v1/completions", json=asked | {"stream": True}, buffered=False) as response:
+        next(iter(response.response))
+    wait_until_idle(llama2)
+    add, calls = Detokenizer.add, itertools.count()
+    monkeypatch.setattr(Detokenizer, "add", lambda *args: add(*args) if next(calls) != 5 else 1 / 0)
+    assert llama2.client.post("/v1/completions", json=asked).status_code >= 500
+    wait_until_idle(llama2)
+    assert counted_since(before)[1] < 1000
 
 
 @pytest.mark.parametrize(("kind", "method"), [(Sampler, "choose"), (Detokenizer, "add")])
