@@ -20,6 +20,7 @@ pytestmark = [pytest.mark.each_route, pytest.mark.filterwarnings("ignore:depreca
 
 FRANCE, PARIS = user("Name the capital of France."), "The capital of France is Paris."
 NO_THINKING = {"enable_thinking": False}
+EVEN_ODDS = {str(token): 100 for token in range(1000, 1008)}
 City = Literal["Paris", "Rome"]
 
 
@@ -115,20 +116,20 @@ def test_choices_differ_under_a_seed_and_repeat_with_it(client):
         assert answer.usage.prompt_tokens == 36
         return [choice.message.content for choice in answer.choices]
 
-    asked = {"model": "a", "messages": FRANCE, "max_tokens": 4, "temperature": 100, "seed": 1}
+    asked = {"model": "a", "messages": FRANCE, "max_tokens": 12, "logit_bias": EVEN_ODDS, "seed": 1}
     three = texts(n=3)
-    assert (texts(n=3), texts(n=1)) == (three, three[:1])
+    assert (texts(n=3), texts(n=1, temperature=1)) == (three, three[:1])
     assert len({*three, *texts(n=3, seed=2)}) == 6
     with pytest.raises(openai.APIStatusError, match=r"65 choices.*MAX_STREAMS"):
         texts(n=65)
 
 
 def test_streamed_choices_are_interleaved_and_each_has_its_role_and_logprobs(client):
-    asked = {"model": "a", "messages": FRANCE, "max_tokens": 30, "temperature": 100, "seed": 1, "n": 3}
+    asked = {"model": "a", "messages": FRANCE, "max_tokens": 30, "logit_bias": EVEN_ODDS, "seed": 1, "n": 3}
     asked |= {"logprobs": True, "stream_options": {"include_usage": True}}
     with client.chat.completions.stream(**asked) as stream:
         chunks = [choice for event in stream if event.type == "chunk" for choice in event.chunk.choices]
-        final = stream.get_final_completion()
+        final = stream.current_completion_snapshot
     assert [(chunk.index, chunk.delta.role) for chunk in chunks if chunk.delta.role] == [
         (i, "assistant") for i in range(3)
     ]
@@ -266,6 +267,7 @@ def test_langchain_runs_a_tool(langchain, streams):
     assert ask([question, calling, result]).content == PARIS
 
 
+@pytest.mark.filterwarnings("ignore:Pydantic serializer warnings")  # LangChain's own, on dumping what it has parsed
 @pytest.mark.parametrize("method", ["function_calling", "json_schema"])
 def test_langchain_gets_structured_output(langchain, method):
     model = langchain.with_structured_output(Weather, method=method)

@@ -157,6 +157,17 @@ def test_a_chat_loses_nothing_on_its_way_there_and_back(smollm, echo_model):
     assert through == direct | {"original_text": direct["generated_text"]}
 
 
+def test_choices_share_one_translation_of_their_prompt(reciter, echo_model, monkeypatch):
+    chats, into_english = [], Interpreter.into_english
+    monkeypatch.setattr(Interpreter, "into_english", lambda self, chat: chats.append(chat) or into_english(self, chat))
+    asked = {"messages": user("감사합니다. 오늘 날씨가 정말 좋습니다."), "lang": "ko", "temperature": 0}
+    with App(translate_model=str(echo_model), generate_model=str(reciter)) as app:
+        one, three = (app.client.post("/v1/chat/completions", json=asked | {"n": n}).json for n in (1, 3))
+    assert len(chats) == 2
+    assert three["choices"] == [one["choices"][0] | {"index": index} for index in range(3)]
+    assert three["usage"]["prompt_tokens"] == one["usage"]["prompt_tokens"]
+
+
 def test_english_needs_no_translator(reciting):
     _, answer = reciting.stream("The capital of France is", max_new_tokens=1, lang="en-US")
     assert (answer["generated_text"], answer["original_text"]) == (" Paris", " Paris")

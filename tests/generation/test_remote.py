@@ -94,6 +94,15 @@ def test_generation_through_it(server):
 
 
 @pytest.mark.usefixtures("running")
+def test_each_choice_has_its_own_seed_and_the_prompt_counts_once(server):
+    even_odds = {str(token): 100 for token in range(1000, 1008)}
+    asked = {"messages": FRANCE, "n": 3, "seed": 1, "max_tokens": 12, "logit_bias": even_odds}
+    first, again = (send(server.port, asked, "/v1/chat/completions")[1] for _ in range(2))
+    assert len({choice["message"]["content"] for choice in first["choices"]}) == 3
+    assert (first["choices"], first["usage"]["total_tokens"]) == (again["choices"], 36 + 3 * 12)
+
+
+@pytest.mark.usefixtures("running")
 def test_tokens_are_counted_as_they_come_and_add_up_to_the_usage(server):
     read, written = counted(server)
     for prompt in (FRANCE, FRANCE, "Hello!"):  # the second is in the engine's cache

@@ -13,7 +13,8 @@ from wordgate.generation.request import Chat, Options, Prompt, Tools
 
 MAX_TOOLS = 128
 MAX_TOOL_CHARACTERS = 400_000
-_TOOL_NAME = re.compile(r"[\w.:/-]{1,128}")
+# Wider than OpenAI's, since MCP's tools have names such as files/read.text.
+TOOL_NAME = re.compile(r"[\w.:/-]{1,128}")
 
 
 def check_options(prompt: Prompt, options: Options, settings: Settings) -> None:
@@ -52,7 +53,7 @@ def _check_tools(prompt: Prompt, tools: Tools) -> None:
     if len(names) > MAX_TOOLS:
         refuse(f"There are {len(names)} tools, and the limit is {MAX_TOOLS}. Offer fewer.")
     for name in names:
-        if not _TOOL_NAME.fullmatch(name):
+        if not TOOL_NAME.fullmatch(name):
             refuse(f"A tool is named {name[:140]!r}. Use up to 128 letters, digits and the signs _ - . : /")
         if names.count(name) > 1:
             refuse(f"Two tools are named {name}. Give each its own name.")

@@ -1,6 +1,5 @@
 """The fields that offer tools to a chat, in today's form and in the older one of `functions`."""
 
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
@@ -8,11 +7,10 @@ from pydantic import BaseModel, Field
 
 from wordgate.api.protocols.generation_fields import Strict
 from wordgate.core.errors import BadInputError
+from wordgate.generation.options import TOOL_NAME
 from wordgate.generation.request import Tool, Tools
 from wordgate.translation.documents import Notice
 
-# Wider than OpenAI's, since MCP's tools have names such as files/read.text.
-_NAME = re.compile(r"[\w.:/-]{1,128}")
 _NAME_IS = "1 to 128 letters, digits or any of _ - . : /"
 _NAMED_IS = 'an object such as {"name": "a"}'
 ONLY_FUNCTIONS = Notice("tools_not_used", 'Only tools of the type "function" are supported; the model saw no others.')
@@ -122,7 +120,7 @@ def _tool(field: str, definition: Any) -> Tool:
     if not isinstance(definition, dict):
         raise _invalid(field, f"must be {_NAMED_IS}")
     name = definition.get("name")
-    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+    if not (isinstance(name, str) and TOOL_NAME.fullmatch(name)):
         raise _invalid(f"{field}.name", f"must be {_NAME_IS}")
     optional = {
         "description": (str, "a string"),
