@@ -95,6 +95,13 @@ def _parser() -> argparse.ArgumentParser:
 
     doctor = commands.add_parser("doctor", help="report the hardware, the layout, the models and the memory needed")
     doctor.set_defaults(run=_doctor)
+    check = commands.add_parser("check-gpu", help="check and time generation on a GPU, on a seeded Llama, offline")
+    option = check.add_argument
+    option("--size", choices=["7b", "1b", "tiny"], default="7b", help="of the Llama (default: 7b, for a 24 GB card)")
+    option("--device", choices=["cuda", "cpu"], default="cuda", help="cpu runs the same code, slowly")
+    option("--precision", choices=["fp16", "bf16"], default="fp16", help="default: fp16")
+    option("--tokens", type=int, default=128, metavar="N", help="in each prompt, and in each answer (default: 128)")
+    check.set_defaults(run=_check_gpu)
     models = commands.add_parser("models", help="show each pair's route, score, size and licence, and what is on disk")
     option = models.add_argument
     option("-f", "--from", dest="sources", action="append", metavar="LANG", help="only from these, as in de,fr")
@@ -156,6 +163,13 @@ def _doctor(arguments: argparse.Namespace) -> None:
         problems += finding.is_problem
         print(f"{finding.subject:<13} {'PROBLEM: ' if finding.is_problem else ''}{finding.text}", flush=True)
     sys.exit(1 if problems else 0)
+
+
+def _check_gpu(arguments: argparse.Namespace) -> None:
+    from wordgate.commands.check_gpu import check
+
+    for line in check(arguments.size, arguments.device, arguments.precision, arguments.tokens):
+        print(line, flush=True)
 
 
 def _models(arguments: argparse.Namespace) -> None:

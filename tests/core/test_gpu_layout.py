@@ -18,8 +18,10 @@ from wordgate.commands.doctor import examine
 from wordgate.core import gpus, hardware
 from wordgate.core.errors import ModelError, SettingsError
 from wordgate.core.settings import Settings
-from wordgate.engine.causal import loading, pipeline
+from wordgate.engine.causal import device, pipeline
+from wordgate.engine.causal.cache_size import step_bytes
 from wordgate.engine.spec import GeneratorSpec
+from wordgate.models import prepare
 from wordgate.models.prepare import PrepareRequest, choose_engine, require_fit
 from wordgate.server.config import gunicorn_options
 
@@ -153,7 +155,8 @@ def test_auto_leaves_a_gpu_that_is_too_full_or_fails_its_trial_step(
 
     script = tmp_path / "nvidia-smi"
     script.write_text(script.read_text().replace("49140", str(free_mib)))
-    monkeypatch.setattr(loading, "_float_type", lambda _: (torch.float16, torch.device("cpu")))
+    monkeypatch.setattr(device, "find_device", lambda _: torch.device("cpu"))
+    monkeypatch.setattr(device, "free_gpu_bytes", lambda: fail(None))
     monkeypatch.setattr(pipeline.PipelineEngine, "try_model", fail)
     with App(translate_model="none", generate_model=str(reciter), generate_device="auto") as app:
         state = app.client.get("/health/ready").json["models"]["generate"]
@@ -168,11 +171,11 @@ def test_auto_leaves_a_gpu_that_is_too_full_or_fails_its_trial_step(
     assert (named.close(), reason in named.models["generate"].failure) == (True, True)
 
 
-@pytest.mark.parametrize(("device", "layout"), [("cuda", (1, 32)), ("cpu", (4, 8))])
-def test_a_gpus_one_worker_translates_on_every_core(cards, monkeypatch, device, layout):
+@pytest.mark.parametrize(("name", "layout"), [("cuda", (1, 32)), ("cpu", (4, 8))])
+def test_a_gpus_one_worker_translates_on_every_core(cards, monkeypatch, name, layout):
     monkeypatch.setattr(hardware, "usable_cores", lambda: 32)
     monkeypatch.setattr(hardware, "usable_memory_bytes", lambda: 128 << 30)
-    monkeypatch.setenv("WORDGATE_GENERATE_DEVICE", device)
+    monkeypatch.setenv("WORDGATE_GENERATE_DEVICE", name)
     monkeypatch.delenv("WORDGATE_GENERATE_MODEL")
     workers = gunicorn_options()["workers"]
     assert (workers, hardware.thread_count(Settings(), workers)) == layout
@@ -205,18 +208,58 @@ def test_the_stack_hides_no_card_from_hosted_models(cards, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("changes", "is_llama", "chosen"),
+    ("changes", "model", "chosen"),
     [
-        ({}, True, ("pipeline", "fp16")),
-        ({"engine": "batched"}, True, ("batched", "fp16")),
-        ({"on_gpu": False}, True, ("batched", "int8")),
-        ({"on_gpu": False}, False, ("pipeline", "fp32")),
+        ({}, {}, ("batched", "fp16")),
+        ({"engine": "pipeline"}, {}, ("pipeline", "fp16")),
+        ({}, {"half_precision": "bf16"}, ("batched", "bf16")),
+        ({"engine": "pipeline"}, {"half_precision": "bf16"}, ("pipeline", "bf16")),
+        ({}, {"family": "gemma2", "shape": None}, ("pipeline", "bf16")),
+        ({"precision": "fp32"}, {"half_precision": "bf16"}, ("batched", "fp32")),
+        ({"on_gpu": False}, {}, ("batched", "int8")),
+        ({"on_gpu": False}, {"shape": None}, ("pipeline", "fp32")),
     ],
 )
-def test_the_engine_and_precision(changes, is_llama, chosen):
-    assert (
-        choose_engine(replace(REQUEST, **changes), LLAMA_13B if is_llama else replace(LLAMA_13B, shape=None)) == chosen
-    )
+def test_the_engine_and_precision(changes, model, chosen):
+    assert choose_engine(replace(REQUEST, **changes), replace(LLAMA_13B, **model)) == chosen
+
+
+@pytest.fixture
+def cpu_as_card(cards, monkeypatch):
+    monkeypatch.setattr(device, "find_device", lambda _: torch.device("cpu"))
+    monkeypatch.setattr(device, "free_gpu_bytes", lambda: 48 << 30)
+
+
+def test_a_gpus_cache_is_sized_from_what_is_free_after_loading(cpu_as_card, tiny_llama2, monkeypatch, caplog):
+    """nvidia-smi said that 48 GB were. A token takes 512 bytes."""
+    settings = {"translate_model": "none", "generate_model": str(tiny_llama2), "generate_device": "cuda"}
+    request = PrepareRequest.for_generator(replace(Settings.from_environment(), **settings), on_gpu=True)
+    step = step_bytes(prepare.measure(request).batched_spec, 64, 2)
+    monkeypatch.setattr(device, "free_gpu_bytes", lambda: step + 512 * 890)
+    with App(**settings) as app:
+        state = app.client.get("/health/ready").json["models"]["generate"]
+        assert (state["engine"], state["precision"], state["context"]) == ("batched", "fp16", 800)
+        assert "about 2 short requests run at once, not the 64" in caplog.text
+        assert "caches up to 0.04 GB on the GPU" in " ".join(each.text for each in examine(app.runtime.settings))
+
+    monkeypatch.setattr(device, "free_gpu_bytes", lambda: step)
+    with App(**settings) as app:
+        state = app.client.get("/health/ready").json["models"]["generate"]
+        assert (state["engine"], "a step of 64 streams" in state["fallback"]) == ("pipeline", True)
+
+
+def test_a_card_without_bf16_takes_fp32_unless_bf16_was_named(cpu_as_card, reciter, monkeypatch, caplog):
+    monkeypatch.setattr(device, "has_bf16", lambda _: False)
+    monkeypatch.setattr(prepare, "choose_engine", lambda *_: ("batched", "bf16"))
+    monkeypatch.setattr("wordgate.generation.model.prepare_in_subprocess", prepare.prepare)
+    settings = {"translate_model": "none", "generate_model": str(reciter), "generate_device": "cuda"}
+    with App(**settings) as app:
+        state = app.client.get("/health/ready").json["models"]["generate"]
+        assert (state["engine"], state["precision"], "has no bf16" in caplog.text) == ("batched", "fp32", True)
+        assert app.generate("Once upon", max_new_tokens=2)["generated_text"] == " a time"
+    named = App(**settings, precision="bf16").runtime
+    named.load()
+    assert (named.close(), "needs an Ampere card" in named.models["generate"].failure) == (True, True)
 
 
 def test_llama_2_13b_fits_48_gb_but_not_24():

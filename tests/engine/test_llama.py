@@ -15,7 +15,7 @@ from tests.support.helpers import SENTENCES, App, user
 from wordgate.core.errors import ModelError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.backends.torch_ops import FloatKernels
-from wordgate.engine.causal import pipeline
+from wordgate.engine.causal import pipeline, token_pipeline
 from wordgate.engine.causal.block_pool import BlockPool
 from wordgate.engine.causal.model import CausalModel
 from wordgate.engine.causal.runner import CausalRunner
@@ -121,6 +121,7 @@ def test_a_real_model_answers_in_half_precision(smollm, engine, device, precisio
     with App(translate_model="none", generate_model=str(smollm), **settings) as app:
         state = app.client.get("/health/ready").json["models"]["generate"]
         assert (state["precision"], state["engine"], state["device"]) == ("fp16", engine, device)
+        assert state["kernels"] == {"batched": "cuda", "pipeline": "transformers"}[engine]
         answer = app.generate(FRANCE, max_new_tokens=9, temperature=0.002)
     assert largest_regret(smollm, FRANCE, answer["generated_text"]) < 0.2
 
@@ -201,7 +202,7 @@ def test_the_pipeline_stays_on_the_cpu_beside_a_gpu_and_leaves_a_fatal_error_to_
 ):
     for device in ("cuda", "mps"):
         monkeypatch.setattr(f"transformers.pipelines.base.is_torch_{device}_available", lambda: True)
-    loaded = pipeline.load_pipeline(tiny_llama2, torch.float32, torch.device("cpu"))
+    loaded = token_pipeline.load_pipeline(tiny_llama2, torch.float32, torch.device("cpu"))
     assert (loaded.device.type, loaded.model.device.type) == ("cpu", "cpu")
 
     def fail(*_):

@@ -60,13 +60,14 @@ def test_in_fp32_a_real_models_greedy_answer_is_transformers(smollm):
         assert app.generate(chat, max_new_tokens=24)["generated_text"] == expected
 
 
-def test_another_architecture_is_served_by_the_pipeline(distilgpt2):
+def test_another_architecture_is_served_by_the_pipeline(distilgpt2, caplog):
     theirs = transformers.pipeline("text-generation", str(distilgpt2), device="cpu")
     expected = theirs("The weather today is", do_sample=False, max_new_tokens=12)[0]["generated_text"]
     with App(translate_model="none", generate_model=str(distilgpt2)) as app:
         pieces, answer = app.stream("The weather today is", max_new_tokens=12, return_full_text=True)
         assert (answer["generated_text"], len(pieces)) == (expected, 13)
         assert "no chat template" in app.client.post("/generate", json={"messages": FRANCE}).json["error"]
+    assert all(cost in caplog.text for cost in ("one request at a time", "0.3 GB of weights in fp32, 4 times"))
 
 
 def test_a_raw_llama_2_request(llama2, tiny_llama2):

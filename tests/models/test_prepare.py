@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 
 from wordgate.core.errors import ModelError
 from wordgate.engine.backends.native.build import supported_instruction_sets
-from wordgate.engine.causal.pipeline import load_pipeline
+from wordgate.engine.causal.token_pipeline import load_pipeline
 from wordgate.engine.spec import ModelSpec
 from wordgate.models.prepare import PrepareRequest, prepare, prepare_from_cache
 from wordgate.models.prepare_process import prepare_in_subprocess

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from wordgate.commands.models import needed_translators
 from wordgate.core import hardware
-from wordgate.core.errors import ModelError, WordgateError
+from wordgate.core.errors import EngineError, ModelError, WordgateError
 from wordgate.core.gpus import HOW_TO_SPLIT, Gpu, fallback_notice, generator_gpu, visible_gpus, why_no_gpu
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings, unknown_settings
 from wordgate.engine.backends.native.build import supported_instruction_sets
-from wordgate.engine.causal.loading import CACHED_TOKENS
+from wordgate.engine.causal.cache_size import CPU_CACHED_TOKENS, CUDA_CONTEXT_BYTES, cache_notes, count_blocks
+from wordgate.engine.paging import BLOCK_TOKENS
 from wordgate.engine.spec import BYTES_PER_VALUE
 from wordgate.generation.backends.remote import RemoteBackend
 from wordgate.models.default_generator import GeneratorChoice, choose_generator, resident_bytes
@@ -146,10 +147,32 @@ def _generator(choice: GeneratorChoice, gpu: Gpu | None, memory: int) -> Finding
         size = measure(PrepareRequest.for_generator(settings, bool(gpu), gpu.free_bytes if gpu else memory))
     except (WordgateError, OSError) as error:
         return Finding("Generator", str(error), is_problem=True)
-    cache_bytes = size.token_bytes * CACHED_TOKENS["cuda" if gpu else "cpu"]
+    note = f"Engine: {size.engine}. {choice.reason or ''}"
+    if gpu:
+        return _on_gpu(size, settings, gpu, note)
+    cache_bytes = size.token_bytes * CPU_CACHED_TOKENS
     if settings.kv_cache_mb and size.token_bytes:
         cache_bytes = settings.kv_cache_mb * 1_000_000
-    return _sized("Generator", size, cache_bytes, f"Engine: {size.engine}. {choice.reason or ''}", on_gpu=bool(gpu))
+    return _sized("Generator", size, cache_bytes, note)
+
+
+def _on_gpu(size: ModelSize, settings: Settings, gpu: Gpu, note: str) -> Finding:
+    notes, cache_bytes = [note.strip()], 0
+    if size.precision == "bf16" and settings.precision == "auto":
+        notes.append("A card older than Ampere takes fp32 instead, at twice the size.")
+    if size.batched_spec and gpu.free_bytes:  # a MIG slice does not say what it has free
+        value_bytes = BYTES_PER_VALUE[size.precision]
+        free_bytes = gpu.free_bytes - CUDA_CONTEXT_BYTES - size.parameters * value_bytes
+        try:
+            blocks = count_blocks(size.batched_spec, settings, "cuda", value_bytes, free_bytes)
+        except ModelError as error:
+            if not isinstance(error, EngineError) or settings.generate_engine != "auto":
+                return Finding("Generator", str(error), is_problem=True)
+            notes.append(f"It would fall back to the pipeline. {error}")
+        else:
+            cache_bytes = blocks * BLOCK_TOKENS * size.token_bytes
+            notes += cache_notes(size.batched_spec, settings, "cuda", blocks)
+    return _sized("Generator", size, cache_bytes, " ".join(notes), on_gpu=True)
 
 
 def _sized(subject: str, size: ModelSize, cache_bytes: int, note: str, on_gpu: bool = False) -> Finding:

@@ -89,6 +89,10 @@ class ModelError(WordgateError):
     code = "model_failed"
 
 
+class EngineError(ModelError):
+    """The model is sound, but this engine cannot run it here. Another may."""
+
+
 def first_line(error: Exception) -> str:
     """To quote in a message: torch and transformers explain at length."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

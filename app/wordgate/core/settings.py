@@ -203,12 +203,13 @@ class Settings:
     generate_engine: str = _setting(
         "auto",
         partial(_choice, ("auto", "batched", "pipeline")),
-        "`batched` or `pipeline`. `auto` is `batched` for a Llama on a CPU, and otherwise `pipeline`.",
+        "`batched` or `pipeline`. `auto` is `batched` where that runs the model and [passes its check](gpu.md).",
     )
     precision: str = _setting(
         "auto",
-        partial(_choice, ("auto", "int8", "fp16", "fp32")),
-        "`auto` is int8 on a CPU and fp16 on a GPU. `int8` and `fp32` apply to both models, `fp16` to the generator.",
+        partial(_choice, ("auto", "int8", "fp16", "bf16", "fp32")),
+        "`auto` is int8 on a CPU, and on a GPU fp16, or bf16 for Gemma. `int8` and `fp32` apply to both models, "
+        "`fp16` and `bf16` to the generator.",
     )
     kernels: str = _setting(
         "auto",

@@ -2,21 +2,30 @@
 
 import logging
 import os
+from dataclasses import replace
 from functools import partial
 
 import gevent
 from tokenizers import Tokenizer
 
+from wordgate.core.errors import EngineError
 from wordgate.core.gpus import Gpu, try_claim_for_worker, visible_gpus
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
-from wordgate.engine.causal.loading import Placement, load_batched, load_pipeline
+from wordgate.engine.causal.loading import (
+    LoadedGenerator,
+    Placement,
+    device_has_bf16,
+    load_batched,
+    load_pipeline,
+    release_gpu_memory,
+)
 from wordgate.engine.compute_thread import ComputeThread, run_in_thread
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.models.default_generator import choose_in_subprocess
-from wordgate.models.prepare import PrepareRequest
+from wordgate.models.prepare import PrepareRequest, without_bf16
 from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
 
 log = logging.getLogger(__name__)
@@ -42,13 +51,15 @@ def load_generator(
     prepared = already_prepared(request) or prepare_in_subprocess(request)
     name, about = prepared.name, prepared.about_folder
     spec, device = GeneratorSpec.read(about), "cuda" if gpu else "cpu"
+    compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
+    if prepared.precision == "bf16" and not compute.call(partial(device_has_bf16, device)).get():
+        prepared = without_bf16(request, spec, prepared)
     spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]
     where = Placement(about, prepared.weights_folder, prepared.precision, device, prepared.library, spare_bytes)
-    compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
     encoder = PromptEncoder(about)
     tokenizer = run_in_thread(gevent.get_hub().threadpool, partial(Tokenizer.from_file, str(about / "tokenizer.json")))
     if prepared.engine == "batched":
-        loaded = load_batched(spec, where, settings, compute, metrics)
+        loaded = _load_batched_or_fall_back(spec, where, settings, compute, metrics)
     else:
         loaded = load_pipeline(spec, where, compute)
     for note in (*prepared.notes, *loaded.notes):
@@ -56,14 +67,29 @@ def load_generator(
     if spec.unapplied:
         log.warning("%s sets %s, which Wordgate does not apply.", name, ", ".join(spec.unapplied))
     details: dict[str, str | int] = {"precision": prepared.precision, "kernels": loaded.kernels}
-    details |= {"engine": prepared.engine, "device": device, "context": loaded.context}
+    details |= {"engine": loaded.engine_name, "device": device, "context": loaded.context}
     if choice.reason:
         details["chosen"] = choice.reason
-    if fallback_notice:
-        details["fallback"] = fallback_notice
+    if notices := " ".join(filter(None, (fallback_notice, loaded.fallback_notice))):
+        details["fallback"] = notices
     return LocalBackend(
         name, details, settings, spec, loaded.context, encoder, tokenizer, compute, loaded.engine, metrics
     )
+
+
+def _load_batched_or_fall_back(
+    spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread, metrics: ModelMetrics
+) -> LoadedGenerator:
+    try:
+        return load_batched(spec, where, settings, compute, metrics)
+    except EngineError as error:
+        if settings.generate_engine != "auto" or where.precision == "int8":
+            raise
+        notice = f"{error} The generator falls back to transformers' pipeline, which serves one request at a time."
+    log.warning(notice)
+    # Only out here, since the error's traceback holds the weights.
+    compute.call(release_gpu_memory).get()
+    return replace(load_pipeline(spec, where, compute), fallback_notice=notice)
 
 
 def _take_over(gpu: Gpu) -> int:

@@ -87,6 +87,7 @@ class ModelSize:
     token_bytes: int  # of keys and values; 0 where transformers keeps them
     is_prepared: bool
     fallback_notice: str | None = None
+    batched_spec: GeneratorSpec | None = None  # of a generator on the batched engine
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,8 @@ def _prepare(request: PrepareRequest) -> PreparedModel:
     else:
         weights = source.cached("checkpoint") or source.fetch(weights=True)
     library, notes = native_library(request.cache_folder, precision, request.kernels)
+    if engine == "pipeline" and request.engine == "auto":
+        notes.append(_pipeline_cost(request, spec, precision))
     return PreparedModel(request.model, about, weights, engine, precision, library, notes)
 
 
@@ -246,7 +249,8 @@ def _measure(request: PrepareRequest) -> ModelSize:
         is_prepared = bool(source.folder or source.cached("checkpoint"))
     value_bytes = 4 if precision == "fp32" else 2
     token_bytes = spec.token_values * value_bytes if engine == "batched" else 0
-    return ModelSize(request.model, engine, precision, spec.parameters, token_bytes, is_prepared)
+    batched = spec if isinstance(spec, GeneratorSpec) and engine == "batched" else None
+    return ModelSize(request.model, engine, precision, spec.parameters, token_bytes, is_prepared, batched_spec=batched)
 
 
 def _describe_translator(request: PrepareRequest) -> TranslatorDescription:
@@ -289,8 +293,7 @@ def choose_engine(request: PrepareRequest, spec: ModelSpec | GeneratorSpec) -> t
     engine, precision = request.engine, request.precision
     can_batch = isinstance(spec, ModelSpec) or spec.shape is not None
     if engine == "auto":
-        # The batched engine has not yet passed its tests on a real GPU.
-        engine = "batched" if can_batch and not request.on_gpu else "pipeline"
+        engine = "batched" if can_batch else "pipeline"
     if engine == "batched" and not can_batch:
         raise ModelError(
             f"{request.model} (of type {spec.family}) is not a plain, unquantized {titles(CausalFamily)}, which is "
@@ -300,9 +303,33 @@ def choose_engine(request: PrepareRequest, spec: ModelSpec | GeneratorSpec) -> t
         raise ModelError(f"{request.model} runs on the pipeline engine, which has no int8. Unset WORDGATE_PRECISION.")
     if precision != "auto":
         return engine, precision
-    if request.on_gpu:
-        return engine, "fp16"
+    if request.on_gpu and isinstance(spec, GeneratorSpec):
+        # Gemma's other types, such as gemma2 and gemma3n, have no family to say that they overflow fp16.
+        return engine, "bf16" if "gemma" in spec.family else spec.half_precision
     return engine, "int8" if engine == "batched" else "fp32"
+
+
+def without_bf16(request: PrepareRequest, spec: GeneratorSpec, prepared: PreparedModel) -> PreparedModel:
+    """For a card that turns out to lack it. Floats of every type are read from the same files. Raises ModelError."""
+    if request.precision == "bf16":
+        raise ModelError("WORDGATE_PRECISION is bf16, which needs an Ampere card (A100, RTX 30) or newer. Unset it.")
+    note = f"{request.model} overflows fp16, and this GPU has no bf16, so it takes fp32: twice the memory, and slower."
+    try:
+        require_fit(request, spec, "fp32")
+    except ModelError as error:
+        raise ModelError(f"{note} {error}") from error
+    return replace(prepared, precision="fp32", notes=[*prepared.notes, note])
+
+
+def _pipeline_cost(request: PrepareRequest, spec: GeneratorSpec, precision: str) -> str:
+    cost = "serves one request at a time, and reads a chat's earlier turns again for each answer"
+    if not request.on_gpu:
+        size, times = spec.parameters * BYTES_PER_VALUE[precision] / 1e9, BYTES_PER_VALUE[precision]
+        cost += f". It has no int8, so each token reads {size:.1f} GB of weights in {precision}, {times} times as much"
+    return (
+        f"{request.model} (of type {spec.family}) runs on transformers' pipeline, which {cost}. "
+        f"The batched engine runs a plain, unquantized {titles(CausalFamily)}."
+    )
 
 
 def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str) -> None:

@@ -1,37 +1,36 @@
 """Load a prepared generator in short calls to its compute thread, so that translation goes on in between."""
 
 import gc
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from wordgate.core.errors import ModelError, first_line
+from wordgate.core.errors import EngineError, ModelError, first_line
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.engine.causal.block_pool import BlockPool
+from wordgate.engine.causal.cache_size import LEAST_BLOCKS, PREFILL_TOKENS, cache_notes, count_blocks
 from wordgate.engine.causal.runner import CausalRunner
-from wordgate.engine.causal.scheduler import CausalScheduler
+from wordgate.engine.causal.scheduler import Batch, CausalScheduler
 from wordgate.engine.causal.streams import Stream
 from wordgate.engine.compute_thread import ComputeThread, Stepper, return_freed_memory, run_in_new_thread
-from wordgate.engine.engine import Engine
+from wordgate.engine.engine import Engine, Runner
 from wordgate.engine.paging import BLOCK_TOKENS, Chunk
-from wordgate.engine.spec import CheckpointLayout, DecoderShape, GeneratorSpec
+from wordgate.engine.spec import CheckpointLayout, GeneratorSpec
 
 if TYPE_CHECKING:
-    import torch
-
-    from wordgate.engine.backends.torch_ops import Kernels
+    from wordgate.engine.causal.device import ResidentWeights
     from wordgate.engine.causal.model import CausalModel
     from wordgate.engine.causal.pipeline import PipelineEngine
+    from wordgate.engine.weights import CheckpointWeights
 
-# Prompt tokens in a step. On a CPU, more is no faster and only makes running streams wait longer.
-PREFILL_TOKENS = {"cpu": 64, "cuda": 2048}
-# The cache's default size, if memory allows.
-CACHED_TOKENS = {"cpu": 10_240, "cuda": 262_144}
-SHARE_OF_SPARE_MEMORY = {"cpu": 0.5, "cuda": 0.8}
+log = logging.getLogger(__name__)
+
+TRIAL_STEP = [Chunk([0], 0, [0], predicts=True)]
 
 
 @dataclass(frozen=True)
@@ -46,40 +45,52 @@ class Placement:
 
 @dataclass(frozen=True)
 class LoadedGenerator:
+    engine_name: str
     engine: Stepper[Stream]
     context: int
     kernels: str
     notes: list[str]
+    fallback_notice: str | None = None  # why this is not the engine that was chosen
 
 
 def load_batched(
     spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread, metrics: ModelMetrics
 ) -> LoadedGenerator:
-    assert spec.shape
-    kernels, notes = compute.call(partial(_choose_kernels, where, settings)).get()
-    blocks = compute.call(partial(_count_blocks, spec, where, settings, kernels)).get()
-    model = compute.call(partial(_start_llama, spec.shape, where, kernels, blocks)).get()
-    for _ in range(spec.shape.layers):
-        compute.call(model.load_layer).get()
-    _take_trial_step(compute, lambda: model([Chunk([0], 0, [0], predicts=True)]).cpu())  # which waits for a GPU
+    """Raises EngineError where the pipeline might yet run the model, and otherwise ModelError."""
+    if where.precision == "int8":
+        runner, blocks, kernels, notes = _load_int8(spec, where, settings, compute)
+    else:
+        try:
+            runner, blocks, kernels, notes = _load_floats(spec, where, settings, compute, metrics)
+        except ModelError:
+            raise
+        except Exception as error:
+            raise EngineError(f"The batched engine failed as it started ({first_line(error)}).") from error
     compute.call(return_freed_memory).get()
     scheduler = CausalScheduler(BlockPool(blocks), settings.max_streams, PREFILL_TOKENS[where.device])
+    notes += cache_notes(spec, settings, where.device, blocks)
     context = min(spec.context, blocks * BLOCK_TOKENS)
-    if context < spec.context:
-        notes.append(f"The KV cache limits the context to {context} tokens. WORDGATE_KV_CACHE_MB raises it.")
-    return LoadedGenerator(Engine(scheduler, CausalRunner(model), metrics), context, kernels.name, notes)
+    return LoadedGenerator("batched", Engine(scheduler, runner, metrics), context, kernels, notes)
 
 
 def load_pipeline(spec: GeneratorSpec, where: Placement, compute: ComputeThread) -> LoadedGenerator:
     def load() -> "PipelineEngine":
-        from wordgate.engine.causal import pipeline
+        from wordgate.engine.causal import device, pipeline, token_pipeline
 
-        return pipeline.PipelineEngine(pipeline.load_pipeline(where.weights_folder, *_float_type(where)))
+        kind = device.DTYPES[where.precision], device.find_device(where.device)
+        return pipeline.PipelineEngine(token_pipeline.load_pipeline(where.weights_folder, *kind))
 
     # transformers loads in one long call, which would stop translation if the compute thread made it.
     engine = run_in_new_thread(load)
     _take_trial_step(compute, engine.try_model)
-    return LoadedGenerator(engine, spec.context, "transformers", [])
+    return LoadedGenerator("pipeline", engine, spec.context, "transformers", [])
+
+
+def device_has_bf16(name: str) -> bool:
+    """For the compute thread. Raises ModelError."""
+    from wordgate.engine.causal import device
+
+    return device.has_bf16(device.find_device(name))
 
 
 def release_gpu_memory() -> None:
@@ -100,52 +111,72 @@ def _take_trial_step(compute: ComputeThread, step: Callable[[], object]) -> None
         raise ModelError(f"The generator loaded, but failed a trial step ({first_line(error)}). {advice}") from error
 
 
-def _float_type(where: Placement) -> tuple["torch.dtype", "torch.device"]:
-    import torch
-
-    if where.device == "cuda" and not torch.cuda.is_available():
-        raise ModelError(
-            f"torch {torch.__version__} cannot use the GPU. Install a CUDA build of it that suits the driver, "
-            "or set WORDGATE_GENERATE_DEVICE=cpu."
-        )
-    device = torch.device("cuda", 0) if where.device == "cuda" else torch.device("cpu")
-    return torch.float16 if where.precision == "fp16" else torch.float32, device
+class _Loaded(NamedTuple):
+    runner: Runner[Batch, Mapping[Stream, int | Exception]]
+    blocks: int
+    kernels: str
+    notes: list[str]
 
 
-def _choose_kernels(where: Placement, settings: Settings) -> tuple["Kernels", list[str]]:
-    from wordgate.engine.backends.select import choose_kernels
-    from wordgate.engine.backends.torch_ops import FloatKernels
+def _load_int8(spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread) -> _Loaded:
+    def start() -> tuple["CausalModel", _Loaded]:
+        from wordgate.engine.backends.select import choose_kernels
+        from wordgate.engine.causal.model import CausalModel
+        from wordgate.engine.weights import ConvertedWeights
 
-    if where.precision == "int8":
+        assert spec.shape
         kernels, notes = choose_kernels("int8", settings.kernels, where.library)
-        return kernels, list(notes)
-    return FloatKernels(*_float_type(where)), []
+        blocks = count_blocks(spec, settings, "cpu", kernels.kv_cache_dtype.itemsize, where.spare_bytes)
+        model = CausalModel(spec.shape, ConvertedWeights(where.weights_folder), kernels, blocks)
+        return model, _Loaded(CausalRunner(model), blocks, kernels.name, list(notes))
+
+    assert spec.shape
+    model, loaded = compute.call(start).get()
+    for _ in range(spec.shape.layers):
+        compute.call(model.load_layer).get()
+    _take_trial_step(compute, partial(model, TRIAL_STEP))
+    return loaded
 
 
-def _count_blocks(spec: GeneratorSpec, where: Placement, settings: Settings, kernels: "Kernels") -> int:
-    import torch
+def _load_floats(
+    spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread, metrics: ModelMetrics
+) -> _Loaded:
+    def start() -> tuple["CausalModel", _Loaded]:
+        from wordgate.engine.causal import device
 
-    value_bytes = kernels.kv_cache_dtype.itemsize
-    block_bytes = BLOCK_TOKENS * spec.token_values * value_bytes
-    on_gpu = where.device == "cuda"
-    spare = torch.cuda.mem_get_info()[0] - spec.parameters * value_bytes if on_gpu else where.spare_bytes
-    default = min(
-        CACHED_TOKENS[where.device] // BLOCK_TOKENS * block_bytes, spare * SHARE_OF_SPARE_MEMORY[where.device]
-    )
-    budget = settings.kv_cache_mb * 1_000_000 if settings.kv_cache_mb else int(default)
-    if not block_bytes <= budget <= spare:
-        raise ModelError(
-            f"The KV cache must have from {block_bytes / 1e6:.1f} MB to the {max(spare, 0) / 1e6:.0f} MB that the "
-            "weights leave free. Change WORDGATE_KV_CACHE_MB, or set WORDGATE_GENERATE_MODEL to a smaller model."
-        )
-    return budget // block_bytes
+        assert spec.shape
+        kernels = device.float_kernels(weights.dtype, weights.device)
+        free_bytes = device.free_gpu_bytes() if where.device == "cuda" else where.spare_bytes
+        blocks = count_blocks(spec, settings, where.device, weights.dtype.itemsize, free_bytes)
+        model, runner = device.build_model(spec.shape, weights, kernels, max(blocks, LEAST_BLOCKS))
+        model(TRIAL_STEP).cpu()  # which waits for a GPU
+        return model, _Loaded(runner, blocks, kernels.name, [])
+
+    def build_reference() -> Callable[[], float]:
+        from wordgate.engine.causal import reference
+
+        theirs = reference.share_weights(reference.empty_model(reference.read_config(where.weights_folder)), weights)
+        return partial(reference.compare, model, loaded.runner, theirs, max(loaded.blocks, LEAST_BLOCKS), metrics)
+
+    weights = _read_weights(where, compute)
+    model, loaded = compute.call(start).get()
+    # fp32 on a CPU is plain torch, which the tests hold equal to transformers.
+    if (where.precision, where.device) != ("fp32", "cpu"):
+        compare = run_in_new_thread(build_reference)  # importing transformers takes seconds
+        log.info("The batched engine's logits are within %.2f%% of transformers'.", 100 * compute.call(compare).get())
+    return loaded
 
 
-def _start_llama(shape: DecoderShape, where: Placement, kernels: "Kernels", blocks: int) -> "CausalModel":
-    from wordgate.engine.causal.model import CausalModel
-    from wordgate.engine.weights import CheckpointWeights, ConvertedWeights
+def _read_weights(where: Placement, compute: ComputeThread) -> "ResidentWeights":
+    def start() -> tuple["CheckpointWeights", "ResidentWeights"]:
+        from wordgate.engine.causal import device
+        from wordgate.engine.weights import CheckpointWeights
 
-    if where.precision == "int8":
-        return CausalModel(shape, ConvertedWeights(where.weights_folder), kernels, blocks)
-    layout = CheckpointLayout.read(where.about_folder)
-    return CausalModel(shape, CheckpointWeights(where.weights_folder, layout, *_float_type(where)), kernels, blocks)
+        kind = device.DTYPES[where.precision], device.find_device(where.device)
+        checkpoint = CheckpointWeights(where.weights_folder, CheckpointLayout.read(where.about_folder), *kind)
+        return checkpoint, device.ResidentWeights(checkpoint.layout, checkpoint.table)
+
+    checkpoint, weights = compute.call(start).get()
+    for name in weights.missing:
+        weights.modules[name] = compute.call(partial(checkpoint.module, name)).get()
+    return weights
