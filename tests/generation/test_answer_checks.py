@@ -25,7 +25,7 @@ def judge():
     ("pair", "text", "answer", "fault"),
     [
         ("de-en", RED, " ...", Fault.EMPTY),
-        ("de-en", RED, "<think>The user wants", Fault.EMPTY),
+        ("de-en", RED, f"The user wants English.</think> {ENGLISH}", Fault.STRAY_TOKEN),
         ("de-en", RED, f"Here you go:\n{ENGLISH}", Fault.RUNS_ON),
         ("de-en", RED, ENGLISH * 3, Fault.RUNS_ON),
         ("de-en", RED, f"{ENGLISH}<|im_end|>", Fault.STRAY_TOKEN),

@@ -8,7 +8,7 @@ import pytest
 from client import read_events
 from tests.support.helpers import SENTENCES, App, asking, user
 from wordgate.generation.interpreting import Interpreter
-from wordgate.generation.request import Chat
+from wordgate.generation.request import CallArguments, CallStart, Chat, Reasoning
 from wordgate.translation.request import Translation
 
 # What is in braces must be translated, and nothing else.
@@ -55,6 +55,20 @@ def test_messages_are_translated_but_for_their_code_and_plain_english(shouting, 
     system = {"role": "system", "content": "You are a helpful assistant, and you keep your answers short."}
     chat = Interpreter(shouting, "ko").into_english(Chat([system, *user(f"안녕\n\n{plain(marked)}")]))
     assert chat.messages == [system, *user(f"안녕\n\n{shouted(marked)}")]
+
+
+def test_calls_their_results_and_template_variables_are_left_alone(shouting):
+    call = {"id": "a", "type": "function", "function": {"name": "wetter", "arguments": '{"ort": "서울 city"}'}}
+    calling = {"role": "assistant", "content": "잠깐 please", "tool_calls": [call]}
+    result = {"role": "tool", "tool_call_id": "a", "content": "맑음 and warm"}
+    chat = Interpreter(shouting, "ko").into_english(Chat([calling, result], {"enable_thinking": False}))
+    assert chat == Chat([calling | {"content": "잠깐 PLEASE"}, result], {"enable_thinking": False})
+
+
+def test_text_before_a_call_is_translated_and_sent_before_it(shouting):
+    thought, call = Reasoning("Ask the tool."), [CallStart("a", "weather"), CallArguments('{"city": "Paris"}')]
+    deltas = Interpreter(shouting, "de").from_english([thought, "One moment. Let me ", "look.", *call, " Done."])
+    assert list(deltas) == [thought, "ONE MOMENT.", " LET ME LOOK.", *call, " DONE."]
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ class Handler(BaseHTTPRequestHandler):
         self.begin()
         try:
             for piece in pieces:
-                self.send_choice({"delta": {"content": piece}})
+                self.send_choice({"delta": {"content": piece} if isinstance(piece, str) else piece})
             self.send_choice({"finish_reason": reason})
         except OSError:
             self.server.hung_up.set()
@@ -159,6 +159,8 @@ FAILURES = {
     "explains": f"{ROT}\n\nHaus means house.",
     "stays": RED,
     "empty": "",
+    "only reasons": f"<think>{ROT}",
+    "reasons with no opening tag": f"Hm.</think>{ROT}",
     "cut off": (["Das Haus am Ende der Straße"], "length"),
     "filtered": ([ROT], "content_filter"),
     "breaks a format": ROT.replace("rot", "{rot}"),
@@ -177,6 +179,11 @@ def test_a_failure_is_retried_once_and_then_the_source_comes_back(app, engine, f
 @pytest.mark.parametrize("answer", [f'"{ROT}"', f"German: {ROT}\n", f"<think>\nHm.\n</think>\n\n{ROT}"])
 def test_mere_wrapping_is_taken_off(app, engine, answer):
     engine.script = [answer]
+    assert (outcome(app.post(RED)), len(engine.bodies)) == ((ROT, []), 1)
+
+
+def test_reasoning_that_the_engine_sets_apart_is_no_part_of_a_translation(app, engine):
+    engine.script = [([{"reasoning_content": "Haus, or Gebäude?\n" * 20}, ROT], "stop")]
     assert (outcome(app.post(RED)), len(engine.bodies)) == ((ROT, []), 1)
 
 

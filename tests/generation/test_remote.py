@@ -3,18 +3,38 @@
 import json
 import shutil
 
+import httpx2
+import openai
 import pytest
 
 from client import read_events
 from loadtest.servers import Server, free_port
 from loadtest.stand_ins.llama_gguf import write_gguf
-from tests.support.helpers import ENDLESS, asking, eventually, gunicorn, need, scrape, send, start_request, user
+from tests.support.helpers import ENDLESS, App, asking, eventually, gunicorn, need, scrape, send, start_request, user
 from wordgate.core.errors import SettingsError
 from wordgate.core.settings import Settings
 from wordgate.generation.backends.remote_fields import remote_request
 from wordgate.generation.request import Options
 
 FRANCE = user("Name the capital of France.")
+# llama.cpp learns a call's form from the template. A call opens with one token, so that a bias makes the reciter call.
+TOOL_TEMPLATE = """
+{%- if tools %}{{ '<|im_start|>system\\n' + tools | tojson + '<|im_end|>\\n' }}{% endif %}
+{%- for m in messages %}{{ '<|im_start|>' + m.role + '\\n' + (m.content or '') }}
+{%- for call in m.tool_calls or [] %}
+{{- '@{"name": "' + call.function.name + '", "arguments": ' + call.function.arguments | tojson + '}$' }}
+{%- endfor %}{{ '<|im_end|>\\n' }}{% endfor %}
+{%- if add_generation_prompt %}{{ '<|im_start|>assistant\\n' }}{% endif %}"""
+REUSED = "wordgate_cache_hits_total generate"
+CALLING = {"logit_bias": {"48": 100}, "max_tokens": 200}
+PLACE = {
+    "type": "object",
+    "properties": {"city": {"$ref": "#/$defs/city"}},
+    "required": ["city"],
+    "additionalProperties": False,
+    "$defs": {"city": {"const": "Paris"}},
+}
+TOOLS = [{"type": "function", "function": {"name": name, "parameters": PLACE}} for name in ("weather", "clock")]
 
 
 class Engine:
@@ -23,8 +43,8 @@ class Engine:
         options = f"--host 127.0.0.1 --port {self.port} -t 1 -np 1 -c 4096 --api-key engine-key --alias smol"
         self._command = [program, "-m", str(gguf), *options.split()]
 
-    def start(self):
-        return Server(self._command, self.port, {})
+    def start(self, *options):
+        return Server([*self._command, *options], self.port, {})
 
 
 @pytest.fixture(scope="module")
@@ -127,6 +147,77 @@ def test_a_caller_who_leaves_frees_the_engine_and_an_engine_that_dies_ends_the_s
         assert list(events)[-1][1]["error"]["code"] == "engine_failed"
     eventually(lambda: send(server.port, path="/health/ready?model=generate")[0] == 503)
     assert "engine-key" not in server.log
+
+
+def sdk(server):
+    return openai.OpenAI(base_url=f"{server.url}/v1", api_key="none", max_retries=0)
+
+
+def check_named_calls(client, **options):
+    """Each tool is called once when it is named, and the result goes back."""
+    for name in ("weather", "clock"):
+        choice = {"type": "function", "function": {"name": name}}
+        with client.chat.completions.stream(model="", messages=FRANCE, tools=TOOLS, tool_choice=choice, **options) as s:
+            first = s.get_final_completion().choices[0]
+        (call,) = first.message.tool_calls
+        assert (call.function.name, json.loads(call.function.arguments)) == (name, {"city": "Paris"})
+        assert first.finish_reason == "tool_calls"
+    counts = []
+    for result in ("sunny", "sunny" + " and" * 50):
+        history = [*FRANCE, first.message, {"role": "tool", "tool_call_id": call.id, "content": result}]
+        answer = client.chat.completions.create(model="", messages=history, tools=TOOLS, temperature=0)
+        assert answer.choices[0].message.content == "The capital of France is Paris."
+        counts.append(answer.usage)
+    assert counts[1].prompt_tokens == counts[0].prompt_tokens + 50
+
+
+def check_log_probabilities(client):
+    for top in (0, 2):
+        options = {"model": "", "max_tokens": 2, "temperature": 0}
+        chat = client.chat.completions.create(messages=FRANCE, logprobs=True, top_logprobs=top, **options)
+        tokens = [
+            (each.token, round(each.logprob), len(each.top_logprobs)) for each in chat.choices[0].logprobs.content
+        ]
+        assert tokens == [("The", 0, top), (" capital", 0, top)]
+        body = {"prompt": "Once upon", "logprobs": top, **options}
+        text = client.post("/completions", body=body, cast_to=object)["choices"][0]["logprobs"]
+        assert (text["tokens"], [len(each) for each in text["top_logprobs"]]) == ([" a", " time"], [max(top, 1)] * 2)
+
+
+def test_tools_and_log_probabilities_through_it(engine, server):
+    with engine.start("--chat-template", TOOL_TEMPLATE), sdk(server) as client:
+        server.wait_for("/health/ready?model=generate", timeout_s=60)
+        eventually(lambda: generate(server, "a", max_new_tokens=1)[0] == 200)
+        reused = scrape(server.port)[REUSED]
+        check_named_calls(client, **CALLING)
+        assert scrape(server.port)[REUSED] > reused
+        check_log_probabilities(client)
+        for choice in ("auto", "required"):
+            answer = client.chat.completions.create(
+                model="", messages=FRANCE, tools=TOOLS, tool_choice=choice, **CALLING
+            )
+            first, second, *_ = answer.choices[0].message.tool_calls
+            assert (json.loads(second.function.arguments), first.id != second.id) == ({"city": "Paris"}, True)
+        with pytest.raises(openai.BadRequestError, match="logprobs is not supported with tools"):
+            client.chat.completions.create(model="", messages=FRANCE, tools=TOOLS, logprobs=True)
+
+
+@pytest.mark.usefixtures("running")
+def test_a_template_with_no_tools_is_given_a_prompt(server):
+    with sdk(server) as client:
+        check_named_calls(client, max_tokens=200)
+        answer = client.chat.completions.create(model="", messages=FRANCE, tools=TOOLS, tool_choice="required")
+        assert json.loads(answer.choices[0].message.tool_calls[0].function.arguments) == {"city": "Paris"}
+
+
+def test_another_wordgate_as_the_engine(reciter):
+    with gunicorn("none", generate_model=reciter) as first:
+        first.wait_for()
+        with App(translate_model="none", generate_model=f"{first.url}/v1") as app:
+            http = httpx2.Client(transport=httpx2.WSGITransport(app.client.application))
+            with openai.OpenAI(base_url="http://127.0.0.1/v1", api_key="none", http_client=http) as client:
+                check_named_calls(client, max_tokens=200)
+                check_log_probabilities(client)
 
 
 def test_vllm_gets_its_own_names():

@@ -60,6 +60,19 @@ def test_stop_ends_the_generation_and_keeps_its_text(chat, chat_server):
     assert eventually(lambda: chat_server.log.count("caller_left") > left_before)
 
 
+def test_reasoning_is_folded_shown_as_text_and_not_sent_back(chat):
+    thoughts = [("reasoning", {"text": text}) for text in ("<b>Hm</b>, ", "**yes**.")]
+    done = {"generated_text": "Yes.", "finish_reason": "stop"}
+    stage_events(chat, "generate", *thoughts, ("delta", {"text": "Yes."}), ("done", done))
+    assert say(chat, "Well?")["stream_reasoning"]
+    expect(chat.locator(".answer[aria-busy=false] > .words")).to_have_text("Yes.")
+    expect(chat.locator(".reasoning .words")).to_be_hidden()
+    chat.get_by_text("Reasoning", exact=True).click()
+    expect(chat.get_by_text("<b>Hm</b>, **yes**.")).to_be_visible()
+    stage_events(chat, "generate", ("done", done))
+    assert say(chat, "Sure?")["messages"][1] == {"role": "assistant", "content": "Yes."}
+
+
 def test_a_language_that_goes_only_one_way_is_not_offered(chat):
     picker(chat, "Chat language").click()
     expect(chat.get_by_role("option")).to_have_text(["English"])

@@ -17,6 +17,8 @@ def chat(arguments: argparse.Namespace) -> bool:
     """Whether every turn was answered."""
     opening = [{"role": "system", "content": arguments.system}] if arguments.system else []
     options = {"stream": True, "lang": arguments.lang, "max_new_tokens": arguments.max_new_tokens}
+    if sys.stderr.isatty():
+        options["stream_reasoning"] = True
     messages, worked = list(opening), True
     with connect(arguments, ("generate", "translate") if arguments.lang else ("generate",)) as connection:
         for line in _turns():
@@ -50,10 +52,15 @@ def _turns() -> Iterator[str]:
 
 
 def _answer(connection: Connection, request: dict[str, Any]) -> str:
-    answer, notes = "", []
+    answer, notes, is_reasoning = "", [], False
     try:
         for name, data in connection.events("/generate", json=request):
-            if name == "delta":
+            if is_reasoning != (name == "reasoning"):
+                is_reasoning = not is_reasoning
+                tell("[Reasoning]" if is_reasoning else "\n[Answer]" if name == "delta" else "")
+            if name == "reasoning":
+                tell(data["text"], end="")
+            elif name == "delta":
                 show(data["text"])
                 answer += data["text"]
             else:

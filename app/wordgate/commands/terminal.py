@@ -15,8 +15,8 @@ def show(text: str) -> None:
     sys.stdout.flush()
 
 
-def tell(text: str) -> None:
-    print(harmless(text).replace("\r", "\\x0d"), file=sys.stderr)
+def tell(text: str, end: str = "\n") -> None:
+    print(harmless(text).replace("\r", "\\x0d"), end=end, file=sys.stderr, flush=True)
 
 
 def one_line(text: str) -> str:

@@ -1,12 +1,13 @@
 """Chat with an English-only model in another language: messages go into English, and the answer comes back."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import regex
 
 from wordgate.core.pacing import pace
 from wordgate.generation.code import CodeMasker, find_code_lines
-from wordgate.generation.request import Chat, Delta
+from wordgate.generation.request import CallStart, Chat, Delta
 from wordgate.translation.documents import Notice
 from wordgate.translation.glossary.dictionaries import Dictionaries
 from wordgate.translation.languages import language_codes
@@ -41,24 +42,29 @@ class Interpreter:
         self._translate([""], ENGLISH, lang, admitted=False)
 
     def into_english(self, chat: Chat) -> Chat:
-        """A message that is plainly English already, as system prompts often are, is left alone."""
+        """Calls and their results are left alone, as is a message that is plainly English, like many system prompts."""
         masker = CodeMasker()
-        self._translation.check_size([message["content"] for message in chat.messages])
+        spoken = {i: message["content"] for i, message in enumerate(chat.messages) if message["role"] != "tool"}
+        self._translation.check_size(list(spoken.values()))
         foreign = {}
-        for i, message in enumerate(chat.messages):
+        for i, content in spoken.items():
             pace()
-            prose = masker.mask_all(message["content"])
+            prose = masker.mask_all(content)
             if has_letters(prose) and not self._is_english(prose):
                 foreign[i] = prose
         translated = self._translate(list(foreign.values()), self._language, ENGLISH) if foreign else []
         contents = dict(zip(foreign, map(masker.reveal, translated), strict=True))
-        return Chat([{**m, "content": contents.get(i, m["content"])} for i, m in enumerate(chat.messages)])
+        messages = [{**m, "content": contents.get(i, m["content"])} for i, m in enumerate(chat.messages)]
+        return replace(chat, messages=messages)
 
     def from_english(self, pieces: Iterable[Delta]) -> Iterator[Delta]:
-        """Yields each sentence once the next has begun, and each line of code once it ends."""
+        """Yields each sentence once the next has begun, and each line of code once it ends. Only text is translated."""
         block: list[str] = []  # the lines that bear on whether the next is code
         line, sent = "", 0
         for piece in pieces:
+            if isinstance(piece, CallStart) and line:
+                yield self._rest(block, line, sent)
+                line, sent = "", 0
             if not isinstance(piece, str):
                 yield piece
                 continue
@@ -71,7 +77,10 @@ class Interpreter:
             if end > sent and not _is_code(block, line):
                 yield self._prose(line, sent, end)
                 sent = end
-        yield line if _is_code(block, line) else self._prose(line, sent, len(line))
+        yield self._rest(block, line, sent)
+
+    def _rest(self, block: list[str], line: str, sent: int) -> str:
+        return line if _is_code(block, line) else self._prose(line, sent, len(line))
 
     def _is_english(self, prose: str) -> bool:
         if _NOT_LATIN.search(prose):

@@ -126,6 +126,7 @@ class Answer:
     original_text: str | None = None  # the English, with `lang`
     completion_tokens: int = 0
     reused_tokens: int = 0
+    delivered_tokens: int = 0  # so far, where `completion_tokens` may be known only at the end
     finish_reason: FinishReason = "stop"
     warnings: list[Notice] = field(default_factory=list)
     reasoning: str = ""
@@ -147,7 +148,8 @@ class Answer:
 
     @property
     def interpreted(self) -> dict[str, Any]:
-        """What `lang` adds to a response."""
+        """What `lang` adds to a response. A remote engine may add warnings without it."""
+        warnings = [vars(notice) for notice in self.warnings]
         if self.original_text is None:
-            return {}
-        return {"original_text": self.original_text, "warnings": [vars(notice) for notice in self.warnings]}
+            return {"warnings": warnings} if warnings else {}
+        return {"original_text": self.original_text, "warnings": warnings}

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Protocol
 
 from wordgate.core.admission import Admission, Ticket, WaitLimit
@@ -151,24 +152,29 @@ class GenerationService:
             for each in generations:
                 started.callback(self._count_reuse, each.answer)
                 pieces = started.enter_context(each.prepared.start(each.answer))
-                answers.append(each.read(self._measuring(pieces, each.prefill_tokens, ticket)))
+                answers.append(each.read(self._measuring(pieces, each, ticket)))
             yield answers
 
     @contextmanager
     def running_part(self, chat: Chat, options: Options, caller: str) -> Iterator[tuple[Answer, Iterator[str]]]:
-        """For a request that is under way, as a translation is. It counts in the queue, but is never refused."""
+        """For a request that is under way, as a translation is. It counts in the queue, but is never refused.
+
+        Gives only the text, without the reasoning.
+        """
         generation = Generation(Answer(self.model.name), self.model.prepare(chat, options, caller), None, "")
         with self.running([generation], caller, admitted=True) as (pieces,):
             yield generation.answer, (piece for piece in pieces if isinstance(piece, str))
 
-    def _measuring(self, pieces: Iterator[Delta], prompt_tokens: int, ticket: Ticket) -> Iterator[Delta]:
-        """A piece is about a token, and the first shows that the prompt has been read."""
-        tokens = prompt_tokens + 1
-        for piece in pieces:
-            self._throughput.count(tokens)
-            ticket.pending_tokens = max(1, ticket.pending_tokens - tokens)  # it has its place until it ends
-            tokens = 1
-            yield piece
+    def _measuring(self, deltas: Iterator[Delta], generation: Generation, ticket: Ticket) -> Iterator[Delta]:
+        """The first delta shows that the prompt has been read. The last tokens may give none."""
+        counted = 0
+        for delta in chain(deltas, [""]):
+            done = generation.prefill_tokens + generation.answer.delivered_tokens
+            self._throughput.count(done - counted)
+            ticket.pending_tokens = max(1, ticket.pending_tokens - (done - counted))  # it has its place until it ends
+            counted = done
+            if delta:
+                yield delta
 
     def _count_reuse(self, answer: Answer) -> None:
         if answer.completion_tokens:

@@ -69,6 +69,7 @@ function requestBody(text) {
     // What is not a number goes as it is, and the server says what it wants.
     ...(limit && { max_new_tokens: /^\d+$/.test(limit) ? Number(limit) : limit }),
     stream: true,
+    stream_reasoning: true,
   };
 }
 
@@ -112,6 +113,10 @@ async function send() {
     english += body.lang ? (delta.original_text ?? "") : delta.text;
   }
 
+  function onReasoning(delta) {
+    exchange.addReasoning(delta.text);
+  }
+
   function remember() {
     turns.push({ role: "user", content: text }, { role: "assistant", content: english });
     if (body.lang && english) exchange.offerOriginal(english);
@@ -121,12 +126,12 @@ async function send() {
   setDraft("");
   showButtons();
   try {
-    const answer = await retrying(() => stream("generate", body, signal, onDelta), {
+    const answer = await retrying(() => stream("generate", body, signal, onDelta, onReasoning), {
       watch: generator,
       signal,
       hasRoute: () => Boolean(body.lang),
       onWait: (error) => exchange.tell(error !== generator.error && notice("warning", waitingWords(error, "chat"))),
-      mayRepeat: () => !exchange.text, // a second answer would not go on from the first
+      mayRepeat: () => !exchange.hasBegun, // a second answer would not go on from the first
     });
     english = answer.original_text ?? answer.generated_text;
     remember();

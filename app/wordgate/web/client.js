@@ -47,13 +47,14 @@ export const getText = async (path, options) => (await request(path, options)).t
 export const getBlob = async (path, options) => (await request(path, options)).blob().catch(unreachable);
 
 /** Passes each `delta` event to `onDelta`, and returns the `done` event. Neither happens after an abort. */
-export async function stream(path, body, signal, onDelta) {
+export async function stream(path, body, signal, onDelta, onReasoning) {
   const response = await request(path, { body, signal });
   for await (const { name, data } of readEvents(response.body)) {
     signal.throwIfAborted();
     if (name === "done") return data;
     if (name === "error") throw new ApiError(data.error, data.code, { field: data.field });
     if (name === "delta") onDelta(data);
+    if (name === "reasoning") onReasoning?.(data);
   }
   throw new ApiError("The stream had no last event.", "cut_short");
 }

@@ -16,6 +16,7 @@ export class Exchange {
   #view;
   #notices = element("div", { class: "notices" });
   #answer;
+  #reasoning = null;
 
   constructor(question, lang) {
     this.#words = element("div", { class: "words markdown", dir: "auto", ...(lang && { lang }) });
@@ -29,6 +30,21 @@ export class Exchange {
     this.text += text;
     this.tell();
     following(() => this.#view.show(this.text));
+  }
+
+  /** Folded, above the answer. It is the model's draft, so it is neither translated nor read as Markdown. */
+  addReasoning(text) {
+    if (!this.#reasoning) {
+      this.#reasoning = element("div", { class: "words muted", dir: "auto" });
+      const folded = element("details", { class: "reasoning" }, element("summary", {}, "Reasoning"), this.#reasoning);
+      this.tell();
+      following(() => this.#words.before(folded));
+    }
+    following(() => this.#reasoning.append(text));
+  }
+
+  get hasBegun() {
+    return Boolean(this.text || this.#reasoning);
   }
 
   tell(...notices) {

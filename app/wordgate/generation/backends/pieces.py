@@ -13,6 +13,7 @@ from wordgate.generation.request import Answer, Delta, FinishReason
 class Piece:
     deltas: Sequence[Delta]
     finish_reason: FinishReason | None = None  # marks the last piece
+    tokens: int = 1  # which may give any number of deltas
 
 
 def read_pieces(pieces: "SimpleQueue[Piece | Exception]", answer: Answer) -> Iterator[Delta]:
@@ -21,6 +22,7 @@ def read_pieces(pieces: "SimpleQueue[Piece | Exception]", answer: Answer) -> Ite
         piece = pieces.get()
         if isinstance(piece, Exception):
             raise_engine_failure(piece)
+        answer.delivered_tokens += piece.tokens
         yield from piece.deltas
         if piece.finish_reason:
             answer.finish_reason = piece.finish_reason

@@ -3,8 +3,8 @@
 import json
 import logging
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,12 +13,15 @@ import gevent
 import httpx2
 from gevent.queue import SimpleQueue
 
-from wordgate.core.errors import BadInputError, UnavailableError, WordgateError
+from wordgate.core.errors import BadInputError, WordgateError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.generation.backends.pieces import Piece, read_pieces
-from wordgate.generation.backends.remote_fields import remote_request
-from wordgate.generation.request import Answer, Delta, Options, Prompt
+from wordgate.generation.backends.remote_answer import AnswerReader, engine_failure, error_message
+from wordgate.generation.backends.remote_fields import remote_request, usable_tools
+from wordgate.generation.backends.remote_tool_prompt import with_tools_in_prompt
+from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt
+from wordgate.translation.documents import Notice
 from wordgate.translation.engine_client import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
@@ -28,19 +31,16 @@ PROBE_EVERY_S = 3
 MAX_REFUSAL_BYTES = 100_000
 
 
-class FilteredError(UnavailableError):
-    """The engine works, but withheld this answer."""
-
-
 class RemoteBackend:
     """Uses no proxy and follows no redirect, so users' text goes only to the address that was set."""
 
     def __init__(self, settings: Settings, metrics: ModelMetrics) -> None:
         self.metrics = metrics
         self._settings, url = settings, urlsplit(settings.generate_model or "")
-        self._url = f"{url.scheme}://{url.netloc}{url.path.rstrip('/') or '/v1'}"
+        self.url = f"{url.scheme}://{url.netloc}{url.path.rstrip('/') or '/v1'}"
         self._tls = ssl.create_default_context()
         self.engine = ""  # as its list of models names their owner
+        self._takes_tools = True
         self.name = settings.remote_model or ""
         self.about: dict[str, str | int] = {"engine": "remote"}
         self.unavailable_reason: str | None = None
@@ -48,11 +48,12 @@ class RemoteBackend:
     def probe(self) -> None:
         """Ask which model the engine serves. It may start after this server, or go away and come back."""
         try:
-            with self.open("models", None) as response:
+            with self.open(f"{self.url}/models", None) as response:
                 models = {model["id"]: model.get("owned_by") for model in json.loads(response.read())["data"]}
             name = self._settings.remote_model or next(iter(models), "")
             if name not in models:
-                raise _failure(f"offers only {list(models)[:10]}. Check WORDGATE_REMOTE_MODEL")
+                raise engine_failure(f"offers only {list(models)[:10]}. Check WORDGATE_REMOTE_MODEL")
+            self._takes_tools = models[name] != "llamacpp" or self._template_has_tools()
             self.name, self.engine, unavailable_reason = name, str(models[name]), None
         except WordgateError as error:
             unavailable_reason = str(error)
@@ -60,20 +61,39 @@ class RemoteBackend:
             log.warning(unavailable_reason or "The remote engine answers again.")
         self.unavailable_reason = unavailable_reason
 
+    def _template_has_tools(self) -> bool:
+        """Where it has none, llama.cpp drops the tools without a word. An older one, or a proxy, may not say."""
+        with suppress(WordgateError), self.open(f"{self.url.removesuffix('/v1')}/props", None) as response:
+            return bool(json.loads(response.read())["chat_template_caps"]["supports_tool_calls"])
+        return True
+
     def keep_probing(self) -> None:
         while True:
             gevent.sleep(PROBE_EVERY_S)
             self.probe()
 
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> "_RemoteRequest":
-        body = remote_request(prompt, options, self.engine, self._settings.max_new_tokens)
+        options, warnings = usable_tools(options, self.engine)
+        sent = options
+        if isinstance(prompt, Chat) and not self._takes_tools:
+            prompt, sent = with_tools_in_prompt(prompt, options)
+        body = remote_request(prompt, sent, self.engine, self._settings.max_new_tokens)
         body["model"] = self.name
         route = "chat/completions" if "messages" in body else "completions"
         data = json.dumps(body, ensure_ascii=False).encode()
-        return _RemoteRequest(self, route, data, len(data) // BYTES_PER_TOKEN, body.get("max_tokens"))
+        return _RemoteRequest(
+            self,
+            route,
+            data,
+            len(data) // BYTES_PER_TOKEN,
+            body.get("max_tokens"),
+            options,
+            not self._takes_tools,
+            warnings,
+        )
 
     @contextmanager
-    def open(self, route: str, data: bytes | None) -> Iterator[httpx2.Response]:
+    def open(self, url: str, data: bytes | None) -> Iterator[httpx2.Response]:
         """Each request has a connection of its own, since closing it is what tells the engine to stop."""
         # A proxy that compresses would hold back a stream.
         headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
@@ -84,7 +104,7 @@ class RemoteBackend:
         with (
             _explained(),
             httpx2.Client(headers=headers, timeout=timeout, verify=self._tls, trust_env=False) as client,
-            client.stream("POST" if data else "GET", f"{self._url}/{route}", content=data) as response,
+            client.stream("POST" if data else "GET", url, content=data) as response,
         ):
             if response.status_code != 200:
                 raise _refusal(response, about_request=bool(data))
@@ -98,19 +118,24 @@ class _RemoteRequest:
     data: bytes
     prompt_tokens: int  # an estimate
     max_new_tokens: int | None
+    options: Options
+    tools_in_prompt: bool
+    warnings: Sequence[Notice]
 
     @contextmanager
     def start(self, answer: Answer) -> Iterator[Iterator[Delta]]:
         pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
+        reader = AnswerReader(answer, self.options, self.route != "completions", self.tools_in_prompt)
+        answer.warnings += self.warnings
 
         def receive(response: httpx2.Response) -> None:
             try:
-                for piece in _read(response, answer, _TokenMeter(self.backend.metrics)):
+                for piece in _read(response, reader, _TokenMeter(self.backend.metrics)):
                     pieces.put(piece)
             except Exception as error:
                 pieces.put(error)
 
-        with self.backend.open(self.route, self.data) as response:
+        with self.backend.open(f"{self.backend.url}/{self.route}", self.data) as response:
             # In its own greenlet, so that an answer late in a list is counted as it is written.
             receiver = gevent.spawn(receive, response)
             try:
@@ -120,49 +145,40 @@ class _RemoteRequest:
 
 
 class _TokenMeter:
-    """Counts one answer's tokens by the engine's running totals or, until it gives some, one for each piece of text."""
+    """Counts one answer's tokens by the engine's running totals or, until it gives some, one for each chunk of it."""
 
     def __init__(self, metrics: ModelMetrics) -> None:
         self._counters = {"in": metrics.tokens_in, "out": metrics.tokens_out}
         self._counted = {"in": 0, "out": 0}
 
-    def note(self, chunk: Any, has_text: bool) -> None:
+    def note(self, chunk: Any, has_deltas: bool) -> int:
+        """Returns how many more have been written."""
+        before = self._counted["out"]
         if usage := chunk.get("usage"):
             totals = {"in": usage["prompt_tokens"], "out": usage["completion_tokens"]}
         elif timings := chunk.get("timings"):  # llama.cpp's
             totals = {"in": timings.get("cache_n", 0) + timings["prompt_n"], "out": timings["predicted_n"]}
         else:
-            totals = {"out": self._counted["out"] + has_text}
+            totals = {"out": self._counted["out"] + has_deltas}
         for direction, total in totals.items():
             if total > self._counted[direction]:
                 self._counters[direction].inc(total - self._counted[direction])
                 self._counted[direction] = total
+        return self._counted["out"] - before
 
 
-def _read(response: httpx2.Response, answer: Answer, meter: _TokenMeter) -> Iterator[Piece]:
-    finish_reason = None
+def _read(response: httpx2.Response, reader: AnswerReader, meter: _TokenMeter) -> Iterator[Piece]:
     response.headers["Content-Type"] = "text/event-stream"  # which the reader insists on, and an engine may not say
     with _explained():
         for event in httpx2.EventSource(response):
-            if event.data.strip() in ("", "[DONE]"):
-                continue
-            chunk, text = json.loads(event.data), ""
-            if chunk.get("error"):
-                raise _failure(f"failed: {_message(chunk)}")
-            if usage := chunk.get("usage"):
-                answer.prompt_tokens, answer.completion_tokens = usage["prompt_tokens"], usage["completion_tokens"]
-            for choice in chunk.get("choices") or ():
-                finish_reason = choice.get("finish_reason") or finish_reason
-                if finish_reason == "content_filter":
-                    raise FilteredError("The remote engine ended the answer with 'content_filter'.", "engine_failed")
-                if finish_reason not in (None, "stop", "length"):
-                    raise _failure(f"ended the answer with {finish_reason!r}")
-                text += choice.get("text") or (choice.get("delta") or {}).get("content") or ""
-            meter.note(chunk, bool(text))
-            yield Piece([text])
-    if not finish_reason:
-        raise _failure("broke off before the answer's end. Try again")
-    yield Piece([], finish_reason)
+            if event.data.strip() not in ("", "[DONE]"):
+                chunk = json.loads(event.data)
+                deltas = reader.read(chunk)
+                yield Piece(deltas, tokens=meter.note(chunk, bool(deltas)))
+            if reader.has_enough:
+                response.close()
+                break
+        yield reader.finish()
 
 
 @contextmanager
@@ -170,28 +186,19 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (ValueError, KeyError, TypeError, AttributeError, httpx2.InvalidURL, httpx2.SSEError) as error:
-        raise _failure("does not answer as OpenAI's API does. Check WORDGATE_GENERATE_MODEL") from error
+        raise engine_failure("does not answer as OpenAI's API does. Check WORDGATE_GENERATE_MODEL") from error
     except (OSError, httpx2.HTTPError) as error:
-        raise _failure(f"cannot be reached ({error}). Check that it runs at WORDGATE_GENERATE_MODEL") from error
+        raise engine_failure(f"cannot be reached ({error}). Check that it runs at WORDGATE_GENERATE_MODEL") from error
 
 
 def _refusal(response: httpx2.Response, about_request: bool) -> WordgateError:
     status = response.status_code
     if status in (401, 403):
-        return _failure(f"answered {status}. Check WORDGATE_REMOTE_API_KEY")  # its words may quote the key
+        return engine_failure(f"answered {status}. Check WORDGATE_REMOTE_API_KEY")  # its words may quote the key
     try:
-        reason = _message(json.loads(next(response.iter_bytes(MAX_REFUSAL_BYTES), b"")))
+        reason = error_message(json.loads(next(response.iter_bytes(MAX_REFUSAL_BYTES), b"")))
     except (ValueError, AttributeError):
         reason = response.reason_phrase
     if about_request and status in (400, 413, 422):
         return BadInputError(f"The remote engine refused the request: {reason}", "refused_by_engine")
-    return _failure(f"answered {status}: {reason}")
-
-
-def _message(body: Any) -> str:
-    error = body.get("error") or body
-    return str(error.get("message", error) if isinstance(error, dict) else error)[:500]
-
-
-def _failure(what: str) -> UnavailableError:
-    return UnavailableError(f"The remote engine {what.rstrip('.')}.", "engine_failed")
+    return engine_failure(f"answered {status}: {reason}")

@@ -1,10 +1,12 @@
 """Say a request in the dialect of another OpenAI-compatible engine, or refuse what it would silently ignore."""
 
+from dataclasses import replace
 from typing import Any
 
 from wordgate.core.errors import BadInputError
 from wordgate.generation.options import asked_length
-from wordgate.generation.request import Chat, Options, Prompt
+from wordgate.generation.request import Chat, Options, Prompt, Tools
+from wordgate.translation.documents import Notice
 
 STANDARD = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "seed")
 # Our options beyond OpenAI's, by the `owned_by` with which an engine lists its models.
@@ -14,6 +16,24 @@ EXTRAS = {
     "wordgate": {name: name for name in ("top_k", "repetition_penalty", "min_new_tokens")},
 }
 WITH_TEMPLATE_VARIABLES = ("vllm", "llamacpp", "sglang")
+# These hold a whole answer to its schema, which leaves no room for a call.
+WITH_SCHEMA_OVER_TOOLS = ("vllm", "llamacpp")
+TOOLS_NOT_USED = Notice(
+    "tools_not_used",
+    "The remote engine cannot call tools in an answer that has a schema, so the model did not see them.",
+)
+
+
+def usable_tools(options: Options, engine: str) -> tuple[Options, list[Notice]]:
+    """Leave out the tools that will not be called, with a warning if the model was free to."""
+    tools = options.tools
+    if tools is None or tools.choice == "none" or not tools.offered:
+        return replace(options, tools=None), []
+    if tools.choice == "required":
+        return replace(options, json_schema=None), []  # which is for an answer that is not a call
+    if options.json_schema is not None and engine in WITH_SCHEMA_OVER_TOOLS:
+        return replace(options, tools=None), [TOOLS_NOT_USED]
+    return options, []
 
 
 def remote_request(prompt: Prompt, options: Options, engine: str, most_new_tokens: int | None) -> dict[str, Any]:
@@ -38,9 +58,10 @@ def remote_request(prompt: Prompt, options: Options, engine: str, most_new_token
             "type": "json_schema",
             "json_schema": {"name": "answer", "schema": options.json_schema},
         }
-    body |= {"messages": prompt.messages} if isinstance(prompt, Chat) else {"prompt": prompt}
-    if isinstance(prompt, Chat) and prompt.template_variables and engine in WITH_TEMPLATE_VARIABLES:
-        body["chat_template_kwargs"] = prompt.template_variables
+    body |= _chat_fields(prompt, options, engine) if isinstance(prompt, Chat) else {"prompt": prompt}
+    if (top := options.top_logprobs) is not None:
+        top = max(top, 1) if engine == "llamacpp" else top  # to which 0 means no log-probabilities at all
+        body |= {"logprobs": True, "top_logprobs": top} if isinstance(prompt, Chat) else {"logprobs": top}
     body |= {"stream": True, "stream_options": {"include_usage": True}}
     # Counts in every chunk, since an answer that is stopped never reaches the last.
     if engine == "vllm":
@@ -48,3 +69,37 @@ def remote_request(prompt: Prompt, options: Options, engine: str, most_new_token
     if engine == "llamacpp":
         body["timings_per_token"] = True
     return body
+
+
+def _chat_fields(chat: Chat, options: Options, engine: str) -> dict[str, Any]:
+    fields: dict[str, Any] = {"messages": chat.messages}
+    if options.tools:
+        fields |= _tool_fields(options.tools, engine)
+    variables, effort = dict(chat.template_variables), options.reasoning_effort
+    if effort:
+        variables["enable_thinking"] = effort != "none"
+    # llama.cpp may not read the field, and older versions of the others refuse "none".
+    if effort not in (None, "none") and engine == "llamacpp":
+        variables["reasoning_effort"] = str(effort)
+    elif effort and (effort != "none" or engine not in WITH_TEMPLATE_VARIABLES):
+        fields["reasoning_effort"] = effort
+    if variables and engine in WITH_TEMPLATE_VARIABLES:
+        fields["chat_template_kwargs"] = variables
+    return fields
+
+
+def _tool_fields(tools: Tools, engine: str) -> dict[str, Any]:
+    offered = tools.offered
+    choice: Any = {"type": "function", "function": {"name": tools.named}} if tools.named else tools.choice
+    if tools.named and engine == "llamacpp":  # which takes a named choice for "auto"
+        offered, choice = [tool for tool in offered if tool.name == tools.named], "required"
+    functions = [
+        {"name": tool.name, "description": tool.description or "", "parameters": tool.parameters}
+        | ({"strict": True} if tool.strict else {})
+        for tool in offered
+    ]
+    return {
+        "tools": [{"type": "function", "function": function} for function in functions],
+        "tool_choice": choice,
+        "parallel_tool_calls": tools.parallel and not tools.named,  # always, since llama.cpp's default is not OpenAI's
+    }

@@ -24,7 +24,6 @@ SURE_OF_LANGUAGE = 0.99
 LEAST_JUDGED_WORDS = 3
 LEAST_WORDS_OF_THIRD_LANGUAGE = 5
 
-_REASONING = regex.compile(r"(?s)\s*<think>.*?(?:</think>|$)")
 _QUOTE = regex.compile(r"""["“”„«»「」『』]|(?<!\p{L})['‘’]|['‘’](?!\p{L})""")
 _WRAPPED = regex.compile(r"""["“„«「'‘] ?(?P<inside>.+?) ?["”“»」'’]|(?P<mark>\*\*?|`+)(?P<inside>.+?)(?P=mark)""")
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}\u2028\u2029\ufffd\ufffe\uffff]")
@@ -97,7 +96,7 @@ class AnswerChecker:
 
     def clean(self, answer: str) -> str:
         """Without what a model may put around a translation and nothing else: the language's name, or quotes."""
-        answer = _without_reasoning(answer)
+        answer = answer.strip()
         if not _COLON.search(self.text):
             answer = answer.removeprefix(f"{name_of(self.target)}:").strip()
         wrapped = _WRAPPED.fullmatch(answer)
@@ -107,7 +106,7 @@ class AnswerChecker:
 
     def runs_on(self, answer: str) -> bool:
         """It may be asked of an answer's start, so that the rest is never written."""
-        answer = _without_reasoning(answer)
+        answer = answer.strip()
         return "\n" in answer or size(answer) > LONGEST_RATIO * size(self.text) + SLACK
 
     def find_fault(self, answer: str) -> Fault | None:
@@ -259,11 +258,6 @@ def _ends_like_question(text: str, language: str) -> bool:
 
 def _common_words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text) if not word[0].isupper()]
-
-
-def _without_reasoning(answer: str) -> str:
-    reasoning = _REASONING.match(answer)
-    return answer[reasoning.end() if reasoning else 0 :].strip()
 
 
 def _letters(text: str) -> str:

@@ -17,7 +17,8 @@ from wordgate.core.settings import GENERATOR_ENTRY
 from wordgate.core.throughput import Throughput
 from wordgate.generation import request
 from wordgate.generation.backends.local import LocalBackend
-from wordgate.generation.backends.remote import FilteredError, RemoteBackend
+from wordgate.generation.backends.remote import RemoteBackend
+from wordgate.generation.backends.remote_answer import FilteredError
 from wordgate.generation.service import GenerationService
 from wordgate.generation.translating.answers import AnswerChecker
 from wordgate.generation.translating.prompts import PromptStyle, Question, local_style, remote_style

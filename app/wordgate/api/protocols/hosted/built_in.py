@@ -59,11 +59,17 @@ def _generate(runtime: Runtime, request: Request) -> Response:
     service, prompts, most = runtime.generation, _strings(request, "prompt"), runtime.settings.max_streams
     if len(prompts) > most:
         raise TooLargeError.over(len(prompts), "prompts", most, "MAX_STREAMS")
-    known = GenerateRequest.model_fields.keys() - {"prompt", "messages", "stream"}
+    known = GenerateRequest.model_fields.keys() - {
+        "prompt",
+        "messages",
+        "reasoning_effort",
+        "stream",
+        "stream_reasoning",
+    }
     options = validate(GenerateRequest, _parameters(request, known), strict=False).options_for(runtime, request.caller)
     generations = [service.prepare(prompt, options, request.caller) for prompt in prompts]
     with service.running(generations, request.caller) as answers:
-        texts = ["".join(pieces) for pieces in answers]
+        texts = ["".join(delta for delta in deltas if isinstance(delta, str)) for deltas in answers]
     warnings = {i: each.answer.warnings for i, each in enumerate(generations)}
     response = _response("generated_text", request.inputs["prompt"], texts, warnings)
     response.parameters["finish_reason"] = ",".join(each.answer.finish_reason for each in generations)

@@ -90,6 +90,7 @@ class Usage(BaseModel):
 
 class Generated(BaseModel):
     generated_text: str
+    reasoning: str | None = None
     finish_reason: Literal["stop", "length"]
     usage: Usage
     model: str
