@@ -241,7 +241,7 @@ class Settings:
     max_streams: int = _setting(
         64,
         _count,
-        "Generations that a worker's batched engine runs at once; the rest wait. Also the most prompts in a request.",
+        "Generations that a worker's batched engine runs at once; the rest wait. Also the most answers to a request.",
     )
     max_queue_translate_tokens: int = _setting(
         16_384, _count, "Translation work that a worker holds before it answers 503, however fast it is."
