@@ -188,6 +188,14 @@ def test_gated_products(kernels):
     assert worst_error(layer.gated(x, residual), expected) < 0.03
 
 
+def test_a_normalized_branch_joins_the_residual_stream(kernels):
+    branch, x = torch.randn(7, 101) * torch.logspace(-3, 6, 7)[:, None], torch.randn(7, 101)
+    norm = Norm(torch.randn(101), None, 1e-5)
+    expected = x + norm(branch)
+    kernels.add_normalized(x, branch, norm)
+    torch.testing.assert_close(x, expected)
+
+
 @pytest.mark.parametrize("heads", [Heads(15, 5, 64), Heads(2, 2, 128), Heads(7, 1, 16), Heads(4, 2, 10)])
 def test_causal_attention_in_pieces_over_scattered_blocks(kernels, heads):
     attend, frequencies = kernels.paged_attention(heads, 9), torch.rand(heads.size // 2)

@@ -64,6 +64,9 @@ def check(kernels: Kernels) -> None:
     _compare("a shortlist's scores", *among)
     gated = random(3, 512)
     _compare("a gated product", layer.gated(gated, torch.zeros(3, 72)), exact.gated(gated, torch.zeros(3, 72)))
+    residual, rms_norm = x.flip(0), Norm(norm.weight, None, 1e-6)
+    kernels.add_normalized(residual, 9 * x, rms_norm)
+    _compare("an output norm", residual, x.flip(0) + rms_norm(x))
 
     metadata = AttentionMetadata([[3, 1, 4], [0, 2]], [2, 1], [0, 1, 1])
     attention = (random(3, 128) / 8, random(5, 256).to(kernels.kv_cache_dtype), metadata, 2, random(2, 7))

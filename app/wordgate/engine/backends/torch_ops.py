@@ -172,6 +172,10 @@ class Kernels:
     def linear(self, weights: Weights) -> Linear:
         return FloatLinear(weights)
 
+    def add_normalized(self, x: Tensor, branch: Tensor, norm: Norm) -> None:
+        """Add a branch's output to `x` in place, through an RMS norm. Both are contiguous."""
+        x += norm(branch)
+
     def store(self, rows: Tensor, kv_cache: Tensor, slots: Tensor) -> None:
         """`slots` are int32."""
         kv_cache[slots] = rows.to(kv_cache.dtype)

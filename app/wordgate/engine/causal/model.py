@@ -89,8 +89,9 @@ class CausalModel:
                 x, attended = x[wanted], attended[wanted]
             if layer.output_norms:
                 after_attention, after_mlp = layer.output_norms
-                x += after_attention(o_proj(attended))
-                x += after_mlp(down_proj.gated(gate_up_proj(x, mlp_norm), None, self._shape.activation))
+                self._kernels.add_normalized(x, o_proj(attended), after_attention)
+                branch = down_proj.gated(gate_up_proj(x, mlp_norm), None, self._shape.activation)
+                self._kernels.add_normalized(x, branch, after_mlp)
             else:
                 o_proj(attended, add_to=x)
                 down_proj.gated(gate_up_proj(x, mlp_norm), x, self._shape.activation)

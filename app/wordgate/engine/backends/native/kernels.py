@@ -141,6 +141,10 @@ class NativeKernels(Kernels):
         library.topk_among.argtypes = library.topk_logprobs.argtypes
         library.select_outputs.argtypes = [pointer, pointer, pointer, c_int]
         library.run_layers.argtypes = [*[pointer] * 5, c_int]
+        library.add_normalized.argtypes = [pointer, pointer, c_int, c_int, pointer]
+
+    def add_normalized(self, x: Tensor, branch: Tensor, norm: Norm) -> None:
+        self.library.add_normalized(ctypes.byref(structures.Norm.of(norm)), branch.data_ptr(), *x.shape, x.data_ptr())
 
     def store(self, rows: Tensor, kv_cache: Tensor, slots: Tensor) -> None:
         target = address(kv_cache), kv_cache.stride(0), address(slots)
