@@ -194,6 +194,12 @@ def reciting(reciter):
 
 
 @pytest.fixture(scope="session")
+def reciting_server(reciter, t5_small):
+    with gunicorn(t5_small, generate_model=reciter) as server:
+        yield server.wait_for()
+
+
+@pytest.fixture(scope="session")
 def chat_server(smollm, t5_small):
     with gunicorn(t5_small, generate_model=smollm, max_streams=2, max_queue_generate_tokens=700) as server:
         yield server.wait_for()

@@ -13,7 +13,7 @@ from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 
-from tests.support.helpers import eventually, gunicorn, send, user
+from tests.support.helpers import eventually, send, user
 
 # The package marks /v1/completions as deprecated.
 pytestmark = [pytest.mark.each_route, pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")]
@@ -36,9 +36,8 @@ CLOCK = {"type": "function", "function": {"name": "clock"}}
 
 
 @pytest.fixture(scope="module")
-def server(reciter, t5_small):
-    with gunicorn(t5_small, generate_model=reciter) as server:
-        yield server.wait_for()
+def server(reciting_server):
+    return reciting_server
 
 
 @pytest.fixture(scope="module")

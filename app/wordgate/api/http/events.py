@@ -1,7 +1,8 @@
 """Server-sent events."""
 
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
 
 from flask import Response, g, stream_with_context
 
@@ -10,8 +11,16 @@ from wordgate.api.http.waiting import CallerLeftError, waiting
 from wordgate.runtime import Runtime
 
 
-def stream(runtime: Runtime, events: Generator[str, None, None], error_name: str | None = "error") -> Response:
-    """A failure before the first event has its own status. A later one ends the stream with an error event."""
+def stream(
+    runtime: Runtime,
+    events: Generator[str, None, None],
+    error_name: str | None = "error",
+    on_failure: Callable[[dict[str, Any]], str] | None = None,
+) -> Response:
+    """A failure before the first event has its own status.
+
+    A later one ends the stream with an error event, or with the events that `on_failure` makes of the error's body.
+    """
 
     def take() -> str | None:
         # Watched only while waiting, since the server's own code runs between events.
@@ -27,7 +36,8 @@ def stream(runtime: Runtime, events: Generator[str, None, None], error_name: str
         except CallerLeftError:
             pass
         except Exception as error:
-            yield event(describe_failure(error), error_name)
+            body = describe_failure(error)
+            yield on_failure(body) if on_failure else event(body, error_name)
 
     # The second header stops an Nginx from buffering, whatever its configuration.
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}

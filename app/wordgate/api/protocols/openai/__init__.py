@@ -4,6 +4,8 @@ from typing import Any
 
 from wordgate.api.http.protocol import Protocol
 from wordgate.api.protocols.openai import routes
+from wordgate.api.protocols.openai.responses import routes as responses
+from wordgate.api.protocols.openai.responses.fields import SEND_THE_HISTORY
 from wordgate.core.errors import WordgateError
 
 
@@ -14,8 +16,13 @@ def _error_body(status: int, message: str, error: WordgateError) -> dict[str, An
 
 PROTOCOL = Protocol(
     name="openai",
-    routes=(routes.routes,),
+    routes=(routes.routes, responses.routes),
     owns=lambda path: path.startswith("/v1/"),
     error_body=_error_body,
-    model_routes={"/v1/chat/completions": "generate", "/v1/completions": "generate"},
+    not_found_hints={
+        "/v1/responses/": "Only POST /v1/responses is served. This server keeps no responses, so there are none to "
+        f"fetch, cancel or delete. {SEND_THE_HISTORY}.",
+        "/v1/conversations": f"This server keeps no conversations. {SEND_THE_HISTORY} of POST /v1/responses.",
+    },
+    model_routes=dict.fromkeys(("/v1/chat/completions", "/v1/completions", "/v1/responses"), "generate"),
 )

@@ -121,11 +121,7 @@ class ChatChoice(Choice):
         return [*self._asked.tool_warnings(), *self._answer.warnings, *left_out]
 
     def _logprobs(self, tokens: Sequence[TokenLogprob]) -> Json:
-        def describe(token: TokenLogprob) -> Json:
-            return {"token": token.utf8.decode(errors="replace"), "bytes": list(token.utf8), "logprob": _finite(token)}
-
-        content = [describe(token) | {"top_logprobs": list(map(describe, token.top))} for token in tokens]
-        return {"content": content, "refusal": None}
+        return {"content": list(map(describe_logprob, tokens)), "refusal": None}
 
 
 class TextChoice(Choice):
@@ -150,6 +146,13 @@ class TextChoice(Choice):
             "top_logprobs": [{_spelling(each): _finite(each) for each in (*token.top, token)} for token in tokens],
             "text_offset": offsets,
         }
+
+
+def describe_logprob(token: TokenLogprob) -> Json:
+    def describe(each: TokenLogprob) -> Json:
+        return {"token": each.utf8.decode(errors="replace"), "bytes": list(each.utf8), "logprob": _finite(each)}
+
+    return describe(token) | {"top_logprobs": list(map(describe, token.top))}
 
 
 def _finite(token: TokenLogprob) -> float:

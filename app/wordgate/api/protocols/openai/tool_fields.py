@@ -107,7 +107,7 @@ class ToolFields(Strict):
     def _definitions(self) -> Iterator[tuple[str, Any]]:
         for i, tool in enumerate(self.tools or ()):
             if _is_function(tool):
-                yield f"tools[{i}].function", tool.get("function", tool)
+                yield (f"tools[{i}].function", tool["function"]) if "function" in tool else (f"tools[{i}]", tool)
         for i, function in enumerate(self.functions or ()):
             yield f"functions[{i}]", function
 

@@ -6,6 +6,7 @@ from wordgate.api.protocols.deepl.routes import DeepLRequest
 from wordgate.api.protocols.native.generate import GenerateRequest
 from wordgate.api.protocols.native.translate import TranslateRequest
 from wordgate.api.protocols.openai.fields import ChatRequest, CompletionRequest
+from wordgate.api.protocols.openai.responses.fields import ResponseRequest
 from wordgate.api.protocols.openapi import shapes
 from wordgate.api.protocols.openapi.route import Route, Shape, query
 from wordgate.api.protocols.openapi.stored import STORED_ROUTES
@@ -45,6 +46,9 @@ _GENERATE = Shape(
 )
 _CHAT = Shape("Request", ChatRequest, shapes.Completion, {"messages": _HELLO, "max_tokens": 32})
 _COMPLETION = Shape("Request", CompletionRequest, shapes.Completion, {"prompt": "Once upon a time"})
+_RESPONSE = Shape(
+    "Request", ResponseRequest, shapes.ModelResponse, {"input": "Name a colour.", "max_output_tokens": 32}
+)
 
 GENERATOR_BY_NAME = "/v1/models/{name}"
 ROUTES = (
@@ -65,6 +69,7 @@ ROUTES = (
     Route("post", "/generate", "Continue a prompt or a chat", "generate", (_GENERATE,), answer_types=_STREAMS),
     Route("post", "/v1/chat/completions", "OpenAI: chat completions", "generate", (_CHAT,), answer_types=_STREAMS),
     Route("post", "/v1/completions", "OpenAI: completions", "generate", (_COMPLETION,), answer_types=_STREAMS),
+    Route("post", "/v1/responses", "OpenAI: responses, with no state", "generate", (_RESPONSE,), answer_types=_STREAMS),
     Route("get", "/v1/models", "OpenAI: the generator's name"),
     Route("get", GENERATOR_BY_NAME, "OpenAI: the generator, by name", "generate"),
     Route("post", "/v2/translate", "DeepL: translate text", "translate", (_DEEPL,)),

@@ -107,6 +107,30 @@ class Completion(BaseModel):
     usage: Usage
 
 
+class ResponseUsage(BaseModel):
+    input_tokens: int
+    input_tokens_details: dict[str, int] = Field(description="`cached_tokens` were not computed again")
+    output_tokens: int
+    output_tokens_details: dict[str, int] = Field(description="`reasoning_tokens`")
+    total_tokens: int
+
+
+class ModelResponse(BaseModel):
+    """It also repeats the request's options."""
+
+    id: str
+    object: Literal["response"]
+    created_at: int
+    model: str
+    status: Literal["completed", "incomplete"]
+    incomplete_details: dict[str, str] | None
+    output: list[dict[str, Any]] = Field(description="items of the types `reasoning`, `message` and `function_call`")
+    usage: ResponseUsage
+    store: Literal[False]
+    original_text: str | None = Field(None, description="the English, with `lang`")
+    warnings: list[Notice] | None = None
+
+
 class Error(BaseModel):
     error: str
     code: str
