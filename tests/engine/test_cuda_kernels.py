@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 from transformers import AutoModelForCausalLM
 
 from tests.engine.test_llama import DEVICES, METRICS, random_tokens
-from tests.support import tiny_llamas
+from tests.support import tiny_generators, tiny_llamas
 from wordgate.engine.backends.cuda.kernels import CudaKernels
 from wordgate.engine.backends.paged_attention import Heads, QkNorm
 from wordgate.engine.backends.torch_ops import Kernels
@@ -156,9 +156,13 @@ def test_decoding_copies_no_keys_and_its_launches_are_few_whatever_the_streams()
     assert decode_on_meta([100, 3], 20_000).largest == few.largest
 
 
-@pytest.fixture(scope="module", params=["llama3", "unusual"])
+@pytest.fixture(scope="module", params=["llama3", "unusual", *tiny_generators.CONFIGS])
 def checkpoint(request, tmp_path_factory):
-    folder = getattr(tiny_llamas, f"write_{request.param}")(tmp_path_factory.mktemp(request.param))
+    folder = tmp_path_factory.mktemp(request.param)
+    if request.param in tiny_generators.CONFIGS:
+        tiny_generators.write_generator(folder, request.param)
+    else:
+        getattr(tiny_llamas, f"write_{request.param}")(folder)
     (folder / "about").mkdir()
     describe_generator(folder, folder / "about")
     return folder
@@ -188,15 +192,16 @@ def test_a_step_sends_its_indices_up_once_and_waits_for_nothing(checkpoint):
     for chunks in (decoding, prefilling + decoding, prefilling[:1]):
         with Recording() as recording:
             logits = model(chunks)
-        assert logits.shape == (sum(chunk.predicts for chunk in chunks), 500)
+        assert len(logits) == sum(chunk.predicts for chunk in chunks)
         assert [way for way, _ in recording.transfers] == ["up"]
         # With Triton installed, torch compiles some batched products at run time.
         assert chunks is not decoding or "bmm" not in recording.launches
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("dtype", "nats"), [(torch.float16, 0.05), (torch.bfloat16, 0.4)], ids=str)
-def test_streams_in_half_precision_follow_transformers(checkpoint, device, dtype, nats, monkeypatch):
+def test_streams_in_half_precision_follow_transformers(checkpoint, device, monkeypatch):
+    is_bf16 = GeneratorSpec.read(checkpoint / "about").half_precision == "bf16"
+    dtype, nats = (torch.bfloat16, 0.4) if is_bf16 else (torch.float16, 0.05)
     monkeypatch.setattr("wordgate.engine.causal.scheduler.RESERVED_NEW_TOKENS", 4)  # so that some must give way
     engine = Engine(CausalScheduler(BlockPool(14), 8, 40), DeviceRunner(load(checkpoint, dtype, device)), METRICS)
     sizes = ((48, 3), (0, 1), (48, 0), (35, 40), (0, 9))

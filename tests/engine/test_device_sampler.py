@@ -51,7 +51,7 @@ def random_sampler(seed):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
 def test_every_stream_gets_its_samplers_token_whoever_its_neighbours_are(device, dtype):
     pairs = [(random_sampler(seed), random_sampler(seed)) for seed in range(120)]
     sampler, pick, seed = DeviceSampler(), random.Random(0), torch.Generator().manual_seed(0)

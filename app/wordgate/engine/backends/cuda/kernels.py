@@ -51,14 +51,14 @@ class _InPlaceAttention(PagedAttention):
     def __call__(self, projected: Tensor, metadata: CudaMetadata) -> Tensor:  # type: ignore[override]
         """Overwrites `projected`, which is [row, queries then keys then values]."""
         heads, kv_cache = self._heads, self._kv_cache
-        packed = projected.unflatten(1, (-1, heads.size))
+        packed = projected.view(len(projected), -1, heads.size)
         self._rotate(packed[:, : heads.queries + heads.keys], metadata)
         queries, new = packed.to(kv_cache.dtype).split([heads.queries, 2 * heads.keys], 1)
         kv_cache.index_copy_(0, metadata.row_slots, new)
 
         if len(metadata.decodes) == 1 and not metadata.prefills:
             return metadata.decodes[0](queries, kv_cache, heads.scale).flatten(1).to(projected.dtype)
-        out = queries.new_empty(queries.shape)
+        out = torch.empty_like(queries, memory_format=torch.contiguous_format)
         for decode in metadata.decodes:
             out.index_copy_(0, decode.rows, decode(queries, kv_cache, heads.scale))
         with sdpa_kernel(BACKENDS):

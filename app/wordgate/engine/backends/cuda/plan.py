@@ -43,8 +43,9 @@ class _Layout:
         self.prefilling = np.flatnonzero(self.counts > 1).tolist()
 
     def slots(self, sequences: np.ndarray | int, positions: np.ndarray) -> np.ndarray:
-        blocks: np.ndarray = self._blocks[self._first_blocks[sequences] + positions // BLOCK_TOKENS]
-        return blocks * BLOCK_TOKENS + positions % BLOCK_TOKENS
+        blocks, offsets = np.divmod(positions, BLOCK_TOKENS)
+        slots: np.ndarray = self._blocks[self._first_blocks[sequences] + blocks] * BLOCK_TOKENS + offsets
+        return slots
 
     def rows(self, sequence: int) -> slice:
         return slice(int(self.first_rows[sequence]), int(self.first_rows[sequence] + self.counts[sequence]))
