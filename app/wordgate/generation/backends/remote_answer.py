@@ -37,7 +37,7 @@ class AnswerReader:
         self._calls = CallAssembler(self._only_one_call)
         self._finder = CallFinder(tools) if tools and tools_in_prompt else None
         # An engine that has no parser for its model's reasoning leaves it in the text, in tags.
-        self._parser = AnswerParser(AnswerLayout() if is_chat else None, stops=())
+        self._parser = AnswerParser(AnswerLayout() if is_chat else None, Options())
         self._after_calls: list[Delta] = []  # held, since nothing may come between the parts of a call
         self._finish_reason: str | None = None
         self._seen: set[type] = set()
@@ -111,7 +111,7 @@ class AnswerReader:
             yield from self._calls.add(fragment)
 
     def _end_text(self) -> list[Delta]:
-        parser, self._parser = self._parser, AnswerParser(None, stops=())
+        parser, self._parser = self._parser, AnswerParser(None, Options())
         return self._sendable(parser.finish())
 
     def _sendable(self, words: list[Delta]) -> list[Delta]:
