@@ -21,7 +21,7 @@ from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, REMAINDE
 from wordgate.engine.backends.native.stack import fused
 from wordgate.engine.backends.onednn import PortableKernels
 from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
-from wordgate.engine.backends.quantize import dequantize, quantize
+from wordgate.engine.backends.quantize import balance, dequantize, quantize
 from wordgate.engine.backends.stack import Branch, Layer, Stack
 from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Norm, Weights
 from wordgate.engine.paging import Chunk
@@ -106,6 +106,34 @@ def test_rows_built_to_overflow_do_not(kernels, period):
     extreme = dequantize(torch.cat([patterns, -patterns]), torch.ones(6), 512)
     layer, exact = layers(kernels, extreme)
     torch.testing.assert_close(layer(extreme), exact(extreme), rtol=0.03, atol=0.01)
+
+
+@pytest.mark.parametrize("inputs", [64, 100, 192, 960, 1024, 4160])  # the last has more blocks than can be mixed
+def test_balanced_products(kernels, inputs):
+    sizes = torch.randn(inputs).mul(2).exp()
+    matrix, bias, x = torch.randn(40, inputs) / sizes, torch.randn(40), torch.randn(13, inputs) * sizes
+    input_scales = balance(matrix, x.square().mean(0))
+    values, scales = quantize(matrix, input_scales)
+    layer = kernels.linear(Weights(values, inputs, scales, bias, input_scales))
+    assert worst_error(layer.precisely(x), x @ dequantize(values, scales, inputs, input_scales).T + bias) < 0.002
+    exact = x @ matrix.T + bias
+    assert worst_error(layer(x), exact) < worst_error(layers(kernels, matrix, bias)[0](x), exact) / 8
+
+
+def test_a_loud_block_does_not_set_a_balanced_rows_scale(kernels):
+    matrix, x, ones = torch.randn(40, 2560), torch.randn(8, 2560), torch.ones(2560)
+    x[:, 640:704] *= 30
+    values, scales = quantize(matrix, ones)
+    found = kernels.linear(Weights(values, 2560, scales, None, ones))(x)
+    assert worst_error(found, x @ dequantize(values, scales, 2560, ones).T) < 0.02
+
+
+def test_channels_that_calibration_never_saw_stay_usable():
+    matrix, squares = torch.randn(40, 256), torch.ones(256)
+    matrix[:, :8], squares[4:32] = 0, 0
+    x, input_scales = torch.randn(8, 256), balance(matrix, squares)
+    assert worst_error(x @ dequantize(*quantize(matrix, input_scales), 256, input_scales).T, x @ matrix.T) < 0.02
+    assert balance(torch.zeros(4, 64), torch.zeros(64)).eq(1).all()
 
 
 def test_zeros_and_outliers(kernels):

@@ -35,7 +35,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from wordgate.core.errors import REFETCH, ModelError
-from wordgate.engine.backends.quantize import quantize
+from wordgate.engine.backends.quantize import balance, quantize
 from wordgate.engine.backends.torch_ops import Norm, Weights
 from wordgate.engine.spec import CHECKPOINT_FILES, CheckpointLayout
 
@@ -52,7 +52,14 @@ class ModelWeights(ABC):
 
     @abstractmethod
     def module(self, name: str) -> dict[str, Tensor]:
-        """Its `weight` and any `bias`. An int8 weight is padded, and comes with `scales` and a count of `inputs`."""
+        """Its `weight` and any `bias`. An int8 weight is padded, and comes with `scales` and a count of `inputs`.
+
+        A generator's also has `input_scales`.
+        """
+
+    def head_rows(self) -> Embedding | None:
+        """A generator's output layer as it was before rounding, or None if it is not rounded."""
+        return None
 
     def norm(self, name: str, epsilon: float) -> Norm:
         tensors = self.module(name)
@@ -61,7 +68,7 @@ class ModelWeights(ABC):
     def linear(self, name: str) -> Weights:
         tensors = self.module(name)
         inputs = int(tensors.get("inputs", tensors["weight"].shape[1]))
-        return Weights(tensors["weight"], inputs, tensors.get("scales"), tensors.get("bias"))
+        return Weights(tensors["weight"], inputs, *map(tensors.get, ("scales", "bias", "input_scales")))
 
 
 class CheckpointWeights(ModelWeights):
@@ -152,16 +159,30 @@ def _map_tensor(path: Path, name: str) -> Tensor:
     return tensor
 
 
-def write_converted(weights: CheckpointWeights, target: Path, precision: str) -> None:
-    """`precision` is int8 or fp32."""
+def write_converted(
+    weights: CheckpointWeights, target: Path, precision: str, input_squares: Mapping[str, Tensor] | None = None
+) -> None:
+    """`precision` is int8 or fp32. With `input_squares`, from causal/calibration.py, int8 products are balanced."""
     modules = (
         (name, {"weight": weights.table} if name == "embed_tokens" else weights.module(name))
         for name in weights.layout.origins
     )
-    write_modules(modules, target, precision)
+    write_modules(modules, target, precision, input_squares)
 
 
-def write_modules(modules: Iterable[tuple[str, Mapping[str, Tensor]]], target: Path, precision: str) -> None:
+def write_head_rows(weights: CheckpointWeights, target: Path) -> None:
+    """For `head_rows`. A tied output layer is in the embeddings' file already."""
+    head = weights.module("lm_head")["weight"]
+    if head is not weights.table:
+        np.save(target / "lm_head.npy", head.half().numpy())
+
+
+def write_modules(
+    modules: Iterable[tuple[str, Mapping[str, Tensor]]],
+    target: Path,
+    precision: str,
+    input_squares: Mapping[str, Tensor] | None = None,
+) -> None:
     """As write_converted, from each module's name and fp32 tensors. The C kernels trust their shapes."""
     for name, module in modules:
         tensors = {kind: tensor.contiguous() for kind, tensor in module.items()}
@@ -171,7 +192,9 @@ def write_modules(modules: Iterable[tuple[str, Mapping[str, Tensor]]], target: P
             continue
         if precision == "int8" and name.endswith(("_proj", "lm_head")):
             tensors["inputs"] = torch.tensor(weight.shape[1])
-            tensors["weight"], tensors["scales"] = quantize(weight)
+            if input_squares:
+                tensors["input_scales"] = balance(weight, input_squares[name])
+            tensors["weight"], tensors["scales"] = quantize(weight, tensors.get("input_scales"))
         # Not save_file, whose files are private: a cache may be filled by one user and read by another.
         (target / f"{name}.safetensors").write_bytes(save(tensors))
 
@@ -208,6 +231,9 @@ class ConvertedWeights(ModelWeights):
     def embedding(self, name: str = "embed_tokens") -> Embedding:
         """A step reads only a few rows, so the table stays in its file, unquantized."""
         return _TableFile(self.folder / f"{name}.npy")
+
+    def head_rows(self) -> Embedding:
+        return self.embedding("lm_head" if (self.folder / "lm_head.npy").exists() else "embed_tokens")
 
     def module(self, name: str) -> dict[str, Tensor]:
         # Copied, so that the file's pages do not stay mapped beside the packed weights.

@@ -8,8 +8,10 @@ import torch
 import transformers
 
 from wordgate.core.errors import REFETCH, ModelError, first_line
+from wordgate.engine.causal.calibration import measure_inputs
 from wordgate.engine.spec import LAYOUT_FILE, SPEC_FILE, CheckpointLayout, GeneratorSpec, ModelSpec, Origin
-from wordgate.engine.weights import CheckpointWeights, write_converted
+from wordgate.engine.weights import CheckpointWeights, write_converted, write_head_rows
+from wordgate.models.calibration_text import calibration_tokens
 from wordgate.models.families import generator_family, titles, translator_family
 from wordgate.models.families.base import Family, Seq2SeqFamily
 
@@ -111,7 +113,20 @@ def convert(source: Path, about: Path, target: Path, precision: str) -> None:
             (origin,) = layout.origins.setdefault(module, Origin([module])).modules
             key = f"{origin}.weight" if module == name else f"{origin}.bias"
             layout.shapes[key], loaded[key] = list(tensor.shape), tensor.detach()
-    write_converted(CheckpointWeights(source, layout, torch.float32, torch.device("cpu"), loaded), target, precision)
+    weights = CheckpointWeights(source, layout, torch.float32, torch.device("cpu"), loaded)
+    if loaded:
+        write_converted(weights, target, precision)
+    else:
+        write_converted(weights, target, precision, _calibrate(weights, about))
+        write_head_rows(weights, target)
+
+
+def _calibrate(weights: CheckpointWeights, about: Path) -> dict[str, torch.Tensor]:
+    spec = GeneratorSpec.read(about)
+    assert spec.shape
+    transformers.logging.set_verbosity_error()
+    tokenizer = transformers.AutoTokenizer.from_pretrained(about, trust_remote_code=False)
+    return measure_inputs(spec.shape, weights, calibration_tokens(tokenizer, spec.vocabulary))
 
 
 def _require_special_tokens(source: Path, config: Any, start_token: object) -> None:

@@ -19,7 +19,7 @@ class PortableLinear(Linear):
         self._matrix, self._scales = weights.matrix, weights.scales
 
     def multiply(self, x: Tensor) -> Tensor:
-        x = rotate(x)
+        x = rotate(x, self.input_scales)
         parts = self._matrix.split(WIDENED_VALUES // x.shape[1])
         return torch.cat([F.linear(x, part.float()) for part in parts], 1).mul_(self._scales)
 
@@ -34,10 +34,10 @@ class OnednnLinear(Linear):
         self._weights = (packed, weights.scales, torch.zeros(self.outputs, dtype=torch.long))
 
     def multiply(self, x: Tensor) -> Tensor:
-        return self._product(*self._round(rotate(x)))
+        return self._product(*self._round(rotate(x, self.input_scales)))
 
     def precisely(self, x: Tensor) -> Tensor:
-        rotated = rotate(x)
+        rotated = rotate(x, self.input_scales)
         values, scales = self._round(rotated)
         return self(x).add_(self._product(*self._round(rotated - (values.float() - self._zero) * scales)))
 

@@ -1,7 +1,8 @@
 """The int8 weight format: rotated in blocks, with one scale for each output row.
 
 Inputs get the same rotation, so products are unchanged, but a few large values no longer set the
-scale for a whole row.
+scale for a whole row. A generator's layers are also balanced: each input channel is multiplied by a scale that its
+weights are divided by, and the rotation goes on across the blocks.
 """
 
 import torch
@@ -12,6 +13,8 @@ ROTATION = 64
 # The AVX2 kernel adds 16 products in 16 bits. This bound, with its own on inputs, makes that exact.
 WEIGHT_GROUP_NORM = 210
 CHUNK_ROWS = 4096
+# Channels that calibration found quiet may be loud on other text, so none counts as far below the usual size.
+MEDIAN_FLOOR, MEAN_FLOOR = 0.5, 1e-4
 
 
 def _parity_sign(bits: int) -> float:
@@ -20,21 +23,45 @@ def _parity_sign(bits: int) -> float:
 
 # Flipping these signs first spreads a constant input, which a Hadamard matrix alone would pile on one value.
 SIGNS: Tensor = torch.tensor([_parity_sign(i & i >> 3) for i in range(ROTATION)]) / ROTATION**0.5
-_ROTATE: Tensor = SIGNS[:, None] * torch.tensor(
-    [[_parity_sign(i & j) for j in range(ROTATION)] for i in range(ROTATION)]
-)
+_HADAMARD: Tensor = torch.tensor([[_parity_sign(i & j) for j in range(ROTATION)] for i in range(ROTATION)])
+_ROTATE: Tensor = SIGNS[:, None] * _HADAMARD
 
 
-def rotate(rows: Tensor) -> Tensor:
-    """Rotate each block of a matrix's rows, padding them with zeros to whole blocks."""
+def rotate(rows: Tensor, channel_scales: Tensor | None = None) -> Tensor:
+    """Rotate each block of a matrix's rows, padding them with zeros to whole blocks. A balanced layer has scales."""
+    if channel_scales is not None:
+        return _mix_blocks(rotate(rows * channel_scales))
     if spare := -rows.shape[1] % ROTATION:
         rows = F.pad(rows, (0, spare))
     return (rows.reshape(-1, ROTATION) @ _ROTATE).view(rows.shape)
 
 
-def quantize(matrix: Tensor) -> tuple[Tensor, Tensor]:
+def _mix_blocks(rows: Tensor) -> Tensor:
+    """A Hadamard matrix over equal parts of each row, of about a block each, so that no block stays the loudest."""
+    parts = min(ROTATION, 1 << (rows.shape[1] // ROTATION - 1).bit_length())
+    return ((_HADAMARD[:parts, :parts] / parts**0.5) @ rows.unflatten(1, (parts, -1))).flatten(1)
+
+
+def balance(matrix: Tensor, input_squares: Tensor) -> Tensor:
+    """The input scales at which rounding costs least, given each input channel's mean square.
+
+    Once rotated, both the weights' and the inputs' errors grow with the product of the two norms. By Cauchy-Schwarz
+    that is least when each channel has the same share of both, which is SmoothQuant's rule at a strength of a half.
+    """
+    weight_squares = torch.linalg.vector_norm(matrix, dim=0).double().square()
+    return (_floored_shares(weight_squares) / _floored_shares(input_squares.double())).pow(0.25).float()
+
+
+def _floored_shares(squares: Tensor) -> Tensor:
+    shares = squares / squares.mean().clamp_min(1e-60)
+    return shares + MEDIAN_FLOOR * shares.median() + MEAN_FLOOR
+
+
+def quantize(matrix: Tensor, input_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """Return the int8 matrix and its row scales."""
-    values, scales = zip(*(_quantize_rows(rotate(rows.float())) for rows in matrix.split(CHUNK_ROWS)), strict=True)
+    inverse = None if input_scales is None else 1 / input_scales
+    chunks = (_quantize_rows(rotate(rows.float(), inverse)) for rows in matrix.split(CHUNK_ROWS))
+    values, scales = zip(*chunks, strict=True)
     return torch.cat(values), torch.cat(scales)
 
 
@@ -46,6 +73,8 @@ def _quantize_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     return (rows / scales[:, None]).round().to(torch.int8), scales
 
 
-def dequantize(values: Tensor, scales: Tensor, inputs: int) -> Tensor:
+def dequantize(values: Tensor, scales: Tensor, inputs: int, input_scales: Tensor | None = None) -> Tensor:
     rows = values * scales[:, None]
+    if input_scales is not None:  # the mixing is its own inverse
+        return dequantize(_mix_blocks(rows), torch.ones_like(scales), inputs) * input_scales
     return (rows.view(-1, ROTATION) @ _ROTATE.T).view(rows.shape)[:, :inputs].contiguous()

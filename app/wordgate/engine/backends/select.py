@@ -58,6 +58,10 @@ def check(kernels: Kernels) -> None:
     _compare("a precise product", layer.precisely(x), exact(x))
     _compare("a one-row product", layer(x[:1]), exact(x[:1]))
     _compare("a normalized product", layer(x, norm, relu=True), exact(x, norm, relu=True))
+    input_scales = random(256).div(4).exp()
+    balanced_values, balanced_scales = quantize(matrix, input_scales)
+    balanced = kernels.linear(Weights(balanced_values, 256, balanced_scales, bias, input_scales))
+    _compare("a balanced product", balanced(x), exact(x))
     _compare("token scores", layer.topk_logprobs(x, norm, 40)[0], exact.topk_logprobs(x, norm, 40)[0])
     subsets = [np.arange(row, 72, 2, dtype=np.int32) for row in (0, 1)]
     among = [each.topk_among(x[:2], norm, 30, [each.subset(ids) for ids in subsets])[0] for each in (layer, exact)]

@@ -34,6 +34,7 @@ class Weights:
     inputs: int
     scales: Tensor | None = None
     bias: Tensor | None = None
+    input_scales: Tensor | None = None  # only if it is balanced
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Norm:
 class Linear:
     def __init__(self, weights: Weights) -> None:
         self.inputs, self.outputs, self.bias = weights.inputs, len(weights.matrix), weights.bias
+        self.input_scales = weights.input_scales
 
     def __call__(
         self, x: Tensor, norm: Norm | None = None, *, relu: bool = False, add_to: Tensor | None = None

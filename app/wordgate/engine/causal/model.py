@@ -1,12 +1,14 @@
 """A decoder of Llama's kind over unpadded rows. The kernels and weights decide its precision and device."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from wordgate.engine.backends.paged_attention import Heads, QkNorm
 from wordgate.engine.backends.torch_ops import Kernels, Linear
+from wordgate.engine.causal.rescoring import rescore
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import DecoderShape
 from wordgate.engine.weights import ModelWeights
@@ -27,7 +29,7 @@ class _Precise(Linear):
         return self._layer.precisely(x)
 
 
-class _Layer:
+class DecoderLayer:
     def __init__(self, weights: ModelWeights, index: int, kernels: Kernels, shape: DecoderShape, blocks: int) -> None:
         name = f"decoder.layers.{index}"
         self.norms = [weights.norm(f"{name}.{part}", shape.norm_epsilon) for part in LAYER_NORMS]
@@ -40,7 +42,25 @@ class _Layer:
             query_weight, key_weight = (weights.module(f"{name}.{part}")["weight"] for part in QK_NORMS)
             qk_norm = QkNorm(query_weight, key_weight, shape.norm_epsilon, shape.qk_norm == "after_rope")
         heads = Heads(shape.heads, shape.kv_heads, shape.head_size, shape.attention_scale, qk_norm)
-        self.attend = kernels.paged_attention(heads, blocks)
+        self._attend = kernels.paged_attention(heads, blocks)
+        self._kernels, self._activation = kernels, shape.activation
+
+    def attention(self, x: Tensor, metadata: Any, precise: bool = False) -> Tensor:
+        """Store the rows' keys and values, and attend. `metadata` is from the kernels' `plan`."""
+        qkv_proj = _Precise(self.linears[0]) if precise else self.linears[0]
+        return self._attend(qkv_proj(x, self.norms[0]), metadata)
+
+    def add_branches(self, x: Tensor, attended: Tensor, precise: bool = False) -> None:
+        """Add attention's output to `x`, and then the MLP's."""
+        _, o_proj, gate_up_proj, down_proj = map(_Precise, self.linears) if precise else self.linears
+        if self.output_norms:
+            after_attention, after_mlp = self.output_norms
+            self._kernels.add_normalized(x, o_proj(attended), after_attention)
+            branch = down_proj.gated(gate_up_proj(x, self.norms[1]), None, self._activation)
+            self._kernels.add_normalized(x, branch, after_mlp)
+        else:
+            o_proj(attended, add_to=x)
+            down_proj.gated(gate_up_proj(x, self.norms[1]), x, self._activation)
 
 
 class CausalModel:
@@ -51,13 +71,14 @@ class CausalModel:
         self._embed_tokens = weights.embedding()
         self._norm = weights.norm("decoder.norm", shape.norm_epsilon)
         self._lm_head = kernels.linear(weights.linear("lm_head"))
+        self._head_rows = weights.head_rows()
         kinds = list(dict.fromkeys(shape.attention))
         self._kinds = [(torch.tensor(kind.frequencies, device=kernels.device), kind) for kind in kinds]
         self._layer_kinds = [kinds.index(kind) for kind in shape.attention]
-        self._layers: list[_Layer] = []
+        self._layers: list[DecoderLayer] = []
 
     def load_layer(self) -> None:
-        self._layers.append(_Layer(self._weights, len(self._layers), self._kernels, self._shape, self._blocks))
+        self._layers.append(DecoderLayer(self._weights, len(self._layers), self._kernels, self._shape, self._blocks))
 
     def __call__(self, chunks: Sequence[Chunk]) -> Tensor:
         """Store the chunks' keys and values, and return logits for each chunk that predicts."""
@@ -80,19 +101,14 @@ class CausalModel:
         if self._shape.embedding_scale != 1:
             x *= self._shape.embedding_scale
         for layer, kind in zip(self._layers, self._layer_kinds, strict=True):
-            attention_norm, mlp_norm = layer.norms
-            qkv_proj, o_proj, gate_up_proj, down_proj = map(_Precise, layer.linears) if precise else layer.linears
-            attended = layer.attend(qkv_proj(x, attention_norm), steps[kind])
+            attended = layer.attention(x, steps[kind], precise)
             if layer is self._layers[-1] and len(wanted) < len(x):
                 if not len(wanted):
                     return x.new_empty(0, self._lm_head.outputs)
                 x, attended = x[wanted], attended[wanted]
-            if layer.output_norms:
-                after_attention, after_mlp = layer.output_norms
-                self._kernels.add_normalized(x, o_proj(attended), after_attention)
-                branch = down_proj.gated(gate_up_proj(x, mlp_norm), None, self._shape.activation)
-                self._kernels.add_normalized(x, branch, after_mlp)
-            else:
-                o_proj(attended, add_to=x)
-                down_proj.gated(gate_up_proj(x, mlp_norm), x, self._shape.activation)
-        return self._lm_head(x, self._norm)
+            layer.add_branches(x, attended, precise)
+        hidden = self._norm(x)
+        logits = self._lm_head(hidden)
+        if self._head_rows:
+            rescore(logits, hidden, self._head_rows, self._lm_head.bias)
+        return logits

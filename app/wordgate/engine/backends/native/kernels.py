@@ -56,9 +56,8 @@ class NativeLinear(Linear):
         self._packed.view(torch.uint8).bitwise_xor_(offset)
         self._scales = F.pad(weights.scales, (0, spare))
         self._bias = torch.zeros_like(self._scales) if self.bias is None else F.pad(self.bias, (0, spare))
-        self.layer = structures.Layer(
-            *map(address, (self._packed, self._scales, self._bias, SIGNS)), self.inputs, self.outputs
-        )
+        tensors = self._packed, self._scales, self._bias, SIGNS, self.input_scales
+        self.layer = structures.Layer(*map(address, tensors), self.inputs, self.outputs)
 
     def __call__(
         self, x: Tensor, norm: Norm | None = None, *, relu: bool = False, add_to: Tensor | None = None
@@ -82,7 +81,8 @@ class NativeLinear(Linear):
         memory = np.empty(outputs * (words + 2) + CACHE_LINE // 4, np.int32)
         weights = memory.ctypes.data + -memory.ctypes.data % CACHE_LINE
         scales, bias = weights + 4 * outputs * words, weights + 4 * outputs * (words + 1)
-        layer = structures.Layer(weights, scales, bias, self.layer.signs, self.inputs, len(tokens))
+        shared = self.layer.signs, self.layer.input_scales, self.inputs
+        layer = structures.Layer(weights, scales, bias, *shared, len(tokens))
         described = structures.Subset(layer, tokens.ctypes.data)
         threads = torch.get_num_threads()
         self._library.select_outputs(ctypes.byref(self.layer), described.tokens, ctypes.byref(layer), threads)

@@ -72,6 +72,19 @@ static void rotate(float *x, int count, const float *signs) {
     }
 }
 
+INLINE void sum_and_difference(float *restrict left, float *restrict right, int count) {
+    for (int i = 0; i < count; i++) {
+        const float a = left[i] * 0.70710678f, b = right[i] * 0.70710678f;
+        left[i] = a + b, right[i] = a - b;
+    }
+}
+
+/* As in quantize.py: halve the row until its parts are no longer than a block, or number ROTATION. */
+static void mix_blocks(float *x, int count) {
+    for (int part = count; part > ROTATION && part * ROTATION > count; part /= 2)
+        for (float *left = x; left < x + count; left += part) sum_and_difference(left, left + part / 2, part / 2);
+}
+
 /* The smallest step between integers at which no sum can overflow. */
 static float choose_scale(const float *x, int count) {
     float most = 1e-20f;
@@ -195,7 +208,10 @@ void quantize_row(const Input *input, int r, const Layer *layer, const Norm *nor
     memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
     if (norm) normalize(row, layer->inputs, norm);
     if (options & KEEP_NORMALIZED) memcpy(x, row, layer->inputs * sizeof(float));
+    if (layer->input_scales)
+        for (int i = 0; i < layer->inputs; i++) row[i] *= layer->input_scales[i];
     rotate(row, width, layer->signs);
+    if (layer->input_scales) mix_blocks(row, width);
     if (options & REMAINDER) keep_remainder(row, width);
     Block *tile = input->blocks + (size_t)(r / TILE_ROWS) * TILE_ROWS * width / BLOCK;
     input->scales[r] = quantize(row, width, tile + r % TILE_ROWS);

@@ -12,6 +12,7 @@ enum { RELU = 1, ADD = 2, REMAINDER = 4, GATED = 8, SILU = 16, GELU = 32, GELU_T
 typedef struct {
     const uint8_t *weights; /* [panel][padded inputs / 4][PANEL][4] */
     const float *scales, *bias, *signs;
+    const float *input_scales; /* only if the layer is balanced; see quantize.py */
     int inputs, outputs;
 } Layer;
 

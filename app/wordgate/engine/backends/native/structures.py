@@ -17,7 +17,7 @@ def address(tensor: Tensor | None) -> int | None:
 
 class Layer(ctypes.Structure):
     _fields_ = (
-        *((name, c_void_p) for name in ("weights", "scales", "bias", "signs")),
+        *((name, c_void_p) for name in ("weights", "scales", "bias", "signs", "input_scales")),
         *((name, c_int) for name in ("inputs", "outputs")),
     )
 
