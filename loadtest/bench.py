@@ -32,7 +32,7 @@ from wordgate.models import hub
 
 PEERS = (*bench_translation.PEERS, *bench_generation.PEERS, *bench_small_models.PEERS)
 STORE_PARTS = ("memory", "book")
-PARTS = (*ROLES, "hosting", *bench_small_models.PARTS, *STORE_PARTS, "update", "formats")
+PARTS = (*ROLES, "agreement", "hosting", *bench_small_models.PARTS, *STORE_PARTS, "update", "formats")
 SENTENCES = 256
 
 
@@ -81,6 +81,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--streams", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3, help="prompts for each stream")
     parser.add_argument("--tokens", type=int, default=64, help="in each prompt, and in each answer")
+    parser.add_argument("--prompts", type=int, default=30, help="in `agreement`")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--models", type=int, choices=range(2, 11), default=10, help="loaded at once, in `many`")
     parser.add_argument("--runs", type=int, default=2, help="times that each server is measured, in turn")
@@ -103,6 +104,12 @@ def run_store(arguments: argparse.Namespace, sentences: list[str]) -> None:
     if "book" in arguments.only:
         book = bench_book.make_book(sentences, arguments.book_characters, arguments.book_sentences)
         bench_book.run(model, arguments.databases, sentences, book, arguments.seconds)
+
+
+def run_agreement(load: bench_generation.Load, prompts: int, peers: list[str], cores: int) -> None:
+    from loadtest import bench_agreement  # with torch and a model in fp32, which must be gone before anything is timed
+
+    bench_agreement.run(load.model, load.folder, load.lines, prompts, peers, cores)
 
 
 def main() -> None:
@@ -134,6 +141,9 @@ def main() -> None:
         bench_small_models.run_firefox(sentences, users, arguments.peers, cores, arguments.runs, m2m100)
     if "many" in arguments.only:
         bench_small_models.run_many(sentences, users, arguments.models)
+    load = bench_generation.Load(arguments.generate_model, lines, arguments.streams, arguments.rounds, arguments.tokens)
+    if "agreement" in arguments.only:
+        in_new_process(run_agreement, load, arguments.prompts, arguments.peers, cores)
     if not set(arguments.only) & set(ROLES):
         return
     model = arguments.model or default_model()
@@ -142,8 +152,6 @@ def main() -> None:
     print(f"\nWordgate in {state['precision']} on {state['kernels']} kernels, with {echo.describe(model)}", flush=True)
     work = Workload(state["model"], sentences, arguments.src_lang, arguments.tgt_lang, sorted(set(arguments.users)))
     if "generate" in arguments.only:
-        shape = arguments.streams, arguments.rounds, arguments.tokens
-        load = bench_generation.Load(arguments.generate_model, lines, *shape)
         bench_generation.run(load, work, arguments.peers, cores, arguments.runs)
     if "translate" in arguments.only:
         comparison.report(work, bench_translation.run(work, arguments.peers, cores, arguments.runs), arguments.plot)

@@ -13,7 +13,7 @@ from typing import Any
 from client import call, connect, read_events
 from loadtest import llama_cpp
 from loadtest.measure import Workload, health_seconds, in_new_process, sampled, spread
-from loadtest.servers import Server, free_port, start_wordgate
+from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.echo import describe
 from loadtest.swarm import p99
 from wordgate.models import hub
@@ -94,11 +94,9 @@ def measure_server(name: str, server: Server, generate: Generate, load: Load) ->
 
 
 def measure_llama_cpp(load: Load, cores: int) -> list[Result]:
-    program, gguf, results = llama_cpp.ensure_server(cores), llama_cpp.ensure_q8_0(load.folder), []
-    for flash in ("on", "off"):
-        port, context = free_port(), load.streams * 4 * load.tokens
-        options = f"--host 127.0.0.1 --port {port} -t {cores} -np {load.streams} -c {context} -fa {flash} -cram 0"
-        with Server([str(program), "-m", str(gguf), *options.split()], port, {}) as server:
+    results = []
+    for flash in llama_cpp.FLASH_ATTENTION:
+        with llama_cpp.start_server(load.folder, cores, load.streams, load.streams * 4 * load.tokens, flash) as server:
             generate = partial(complete, server.wait_for("/health"), {"ignore_eos": True})
             results.append(measure_server(f"llama.cpp Q8_0, flash attention {flash}", server, generate, load))
     return results

@@ -7,6 +7,7 @@ import sys
 import tarfile
 from pathlib import Path
 
+from loadtest.servers import Server, free_port
 from wordgate.core.errors import WordgateError
 from wordgate.core.settings import Settings
 
@@ -14,6 +15,14 @@ PACKAGE, VERSION = "llama-cpp-python", "0.3.38"
 # The last three keep the build from fetching anything.
 OPTIONS = "-DGGML_NATIVE=ON -DCMAKE_BUILD_TYPE=Release -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF"
 OPTIONS += " -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_UI=OFF -DLLAMA_USE_PREBUILT_UI=OFF"
+FLASH_ATTENTION = ("on", "off")
+
+
+def start_server(checkpoint: Path, cores: int, streams: int, context: int, flash: str) -> Server:
+    """In Q8_0. The streams share `context` tokens."""
+    program, gguf, port = ensure_server(cores), ensure_q8_0(checkpoint), free_port()
+    options = f"--host 127.0.0.1 --port {port} -t {cores} -np {streams} -c {context} -fa {flash} -cram 0"
+    return Server([str(program), "-m", str(gguf), *options.split()], port, {})
 
 
 def ensure_server(cores: int) -> Path:

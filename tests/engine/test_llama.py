@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from loadtest import bench_agreement
 from loadtest.perplexity import compare, load_int8
 from tests.support import tiny_generators, tiny_llamas
 from tests.support.helpers import SENTENCES, App, user
@@ -26,6 +27,7 @@ from wordgate.engine.engine import Engine
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import CheckpointLayout, GeneratorSpec
 from wordgate.engine.weights import CheckpointWeights, ConvertedWeights
+from wordgate.models.calibration_text import MAX_TOKENS, calibration_tokens
 from wordgate.models.convert import convert, describe_generator
 
 BLOCKS = 12
@@ -151,6 +153,19 @@ def test_int8_keeps_a_real_models_perplexity(smollm):
 
 
 @pytest.mark.each_route
+def test_int8_stays_close_to_a_real_models_distribution(smollm):
+    """Perplexity misses this: errors that change the choice of token cancel out in it."""
+    tokenizer = AutoTokenizer.from_pretrained(smollm)
+    prompts = bench_agreement.make_prompts(tokenizer, SENTENCES, 4)
+    kernels, answers = bench_agreement.answer_with_wordgate(str(smollm), prompts, tokenizer.eos_token_id, 24)
+    found = bench_agreement.score(AutoModelForCausalLM.from_pretrained(smollm, dtype=torch.float32), answers)
+    assert found.tokens > 48
+    # About twice what each route gives. Unbalanced weights give more than that.
+    limits = {"portable": 0.0014, "native avx2": 0.0045, "onednn, 7-bit inputs": 0.0065}
+    assert 0 < found.divergence < limits.get(kernels, 0.0028)
+
+
+@pytest.mark.each_route
 def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, monkeypatch):
     model, kernels = load_int8(str(smollm), 48)
     if kernels == "portable":
@@ -161,13 +176,43 @@ def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, mon
     np.testing.assert_array_equal(together, np.concatenate([model(neighbours), model([lone])]))
     if kernels.startswith("native"):  # the other routes rotate with MKL, whose order of sums follows the row count
         np.testing.assert_array_equal(together[:1], model([longer]))
-    with torch.no_grad():
-        exact = AutoModelForCausalLM.from_pretrained(smollm, dtype=torch.float32)(torch.tensor([lone.tokens])).logits[0]
+    monkeypatch.setenv("WORDGATE_KERNELS", "portable")
+    exact = load_int8(str(smollm), 48)[0]([lone])  # the same weights, with inputs that are not rounded
     monkeypatch.setattr("wordgate.engine.causal.model._Precise", lambda layer: layer)
     precise, rounded = (
         torch.kl_div(logits.log_softmax(1), exact.softmax(1)).sum() for logits in (together[1:], model([lone]))
     )
-    assert precise < 0.75 * rounded  # the gain is smaller with VNNI, which rounds less to begin with
+    assert precise < 0.75 * rounded
+
+
+@pytest.mark.each_route
+@pytest.mark.parametrize("tied", [True, False])
+def test_the_best_logits_are_exact_and_the_rest_are_kept(tmp_path, int8_kernels, tied):
+    path = tiny_llamas.write_llama(tmp_path, tie_word_embeddings=tied) / "model.safetensors"
+    # The layers add nothing, and fp16 holds every weight, so only the output layer can round.
+    silent = ("o_proj.weight", "down_proj.weight")
+    save_file({key: each.half().float() * (not key.endswith(silent)) for key, each in load_file(path).items()}, path)
+    model = load(tmp_path, shutil.copytree(tmp_path, tmp_path / "converted"), "int8", int8_kernels=int8_kernels)
+    found = model([Chunk([5, token], 0, [block], True) for block, token in enumerate((6, 70, 300))])
+    with torch.no_grad():
+        expected = AutoModelForCausalLM.from_pretrained(tmp_path)(torch.tensor([[6, 70, 300]])).logits[0]
+    torch.testing.assert_close(found.amax(1), expected.amax(1), rtol=0, atol=1e-4)
+    assert 1e-3 < (found - expected).abs().max() < 0.2
+
+
+@pytest.mark.parametrize("template", [None, "{{ raise_exception('no') }}", "{{ 1 + 'a' }}"])
+def test_calibration_does_without_a_chat_template(tiny_llama2, template):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_llama2)
+    tokenizer.chat_template = template
+    sequences = calibration_tokens(tokenizer, 400)
+    assert all(MAX_TOKENS / 2 < len(tokens) <= MAX_TOKENS for tokens in sequences)
+    assert max(map(max, sequences)) < 400 < len(tokenizer)
+
+
+def test_calibration_is_the_same_on_any_day(tiny_llama2):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_llama2)
+    tokenizer.chat_template = "{{ strftime_now('%Y-%m-%d') }}"
+    assert tokenizer.decode(calibration_tokens(tokenizer, 500)[0]).strip() == "2025-01-01"
 
 
 @pytest.mark.parametrize("keeps_table", [True, False])
