@@ -131,6 +131,7 @@ def _load_int8(spec: GeneratorSpec, where: Placement, settings: Settings, comput
         return model, _Loaded(CausalRunner(model), blocks, kernels.name, list(notes))
 
     assert spec.shape
+    loaded: _Loaded
     model, loaded = compute.call(start).get()
     for _ in range(spec.shape.layers):
         compute.call(model.load_layer).get()
@@ -159,6 +160,7 @@ def _load_floats(
         return partial(reference.compare, model, loaded.runner, theirs, max(loaded.blocks, LEAST_BLOCKS), metrics)
 
     weights = _read_weights(where, compute)
+    loaded: _Loaded
     model, loaded = compute.call(start).get()
     # fp32 on a CPU is plain torch, which the tests hold equal to transformers.
     if (where.precision, where.device) != ("fp32", "cpu"):
@@ -176,6 +178,7 @@ def _read_weights(where: Placement, compute: ComputeThread) -> "ResidentWeights"
         checkpoint = CheckpointWeights(where.weights_folder, CheckpointLayout.read(where.about_folder), *kind)
         return checkpoint, device.ResidentWeights(checkpoint.layout, checkpoint.table)
 
+    weights: ResidentWeights
     checkpoint, weights = compute.call(start).get()
     for name in weights.missing:
         weights.modules[name] = compute.call(partial(checkpoint.module, name)).get()
