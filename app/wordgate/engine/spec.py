@@ -1,7 +1,7 @@
 """What the engine is told about a model. Importing this does not import torch."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -85,7 +85,7 @@ class DecoderShape:
     @classmethod
     def of(cls, fields: dict[str, Any]) -> Self:
         layers = [LayerAttention(**each | {"frequencies": tuple(each["frequencies"])}) for each in fields["attention"]]
-        return cls(**fields | {"attention": layers})
+        return replace(cls(**fields), attention=layers)
 
 
 @dataclass(frozen=True)
