@@ -21,7 +21,7 @@ from wordgate.engine.backends.native.build import ensure_library
 from wordgate.engine.backends.select import choose_kernels
 from wordgate.engine.backends.torch_ops import Kernels
 from wordgate.engine.causal.block_pool import BlockPool
-from wordgate.engine.causal.loading import PREFILL_TOKENS
+from wordgate.engine.causal.cache_size import PREFILL_TOKENS
 from wordgate.engine.causal.model import CausalModel
 from wordgate.engine.causal.runner import CausalRunner
 from wordgate.engine.causal.sampler import Sampler, SamplingParams
