@@ -121,6 +121,9 @@ class PromptEncoder:
         except TEMPLATE_ERRORS as error:
             message = f"The model's chat template refuses these messages: {error}"
             raise BadInputError(message, "invalid_field", "messages") from None
+        is_read = any(name in self.chat_template for name in ("reasoning_effort", "enable_thinking"))
+        if effort and not is_read and (effort != "none" or self._layout.reasons):
+            warnings.append(Notice("reasoning_effort_ignored", "This model's chat template takes no reasoning effort."))
         opening, closing = self._layout.reasoning
         ending = self._tokenizer.decode(tokens[-ENDING_TOKENS:]).rstrip()
         layout = replace(

@@ -6,40 +6,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from tests.generation.tools.templates import ENDS
+from tests.generation.tools.templates import ENDS, train_tokenizer
 from wordgate.generation.options import check_options
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.generation.request import Answer, Chat, Options
-
-MARKERS = ["<tool_call>", "</tool_call>", "<think>", "</think>", "[TOOL_CALLS]", "[ARGS]", "<use>", "<with>", "</use>"]
-# Some tokens straddle the end of a marker or of the arguments.
-CORPUS = [
-    '<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo"}}\n</tool_call>',
-    "</think>\n\n{",
-    "It is cold.",
-]
-
-
-def train_tokenizer(kind):
-    """Markers are `spelt` in ordinary tokens, or are `added` or `special` ones. `pieces` is as SentencePiece."""
-    if kind == "pieces":
-        letters = [*(f"<0x{byte:02X}>" for byte in range(256)), "▁", *map(chr, range(33, 127))]
-        tokenizer = Tokenizer(models.BPE({each: id for id, each in enumerate(letters)}, [], byte_fallback=True))
-        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
-        steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1)]
-        tokenizer.decoder = decoders.Sequence(steps)
-    else:
-        tokenizer = Tokenizer(models.BPE())
-        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-        tokenizer.decoder = decoders.ByteLevel()
-        alphabet = pre_tokenizers.ByteLevel.alphabet()
-        tokenizer.train_from_iterator(CORPUS, trainers.BpeTrainer(initial_alphabet=alphabet, show_progress=False))
-    tokenizer.add_special_tokens(["<|turn|>", ENDS, "<|python_tag|>"])
-    if kind != "spelt":
-        tokenizer.add_tokens([AddedToken(each, special=kind != "added", normalized=False) for each in MARKERS])
-    return tokenizer
 
 
 class Script:

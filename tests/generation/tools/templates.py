@@ -1,4 +1,6 @@
-"""Chat templates that write calls as the well-known ones do, and are as particular."""
+"""Chat templates that write calls as the well-known ones do, and are as particular; and tokenizers for them."""
+
+from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 ENDS = "<|end|>"
 _TOOLS = "{% if tools %}<|turn|>system\n{{ tools | tojson }}<|end|>{% endif %}"
@@ -60,3 +62,31 @@ CODER = _template(
     separator="\n",
 )
 GLM = _template("<tool_call>{{ f.name }}" + _EACH + "<key>{{ k }}</key><value>{{ v }}</value>{% endfor %}</tool_call>")
+
+MARKERS = ["<tool_call>", "</tool_call>", "<think>", "</think>", "[TOOL_CALLS]", "[ARGS]", "<use>", "<with>", "</use>"]
+# Some tokens straddle the end of a marker or of the arguments.
+CORPUS = [
+    '<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo"}}\n</tool_call>',
+    "</think>\n\n{",
+    "It is cold.",
+]
+
+
+def train_tokenizer(kind):
+    """Markers are `spelt` in ordinary tokens, or are `added` or `special` ones. `pieces` is as SentencePiece."""
+    if kind == "pieces":
+        letters = [*(f"<0x{byte:02X}>" for byte in range(256)), "▁", *map(chr, range(33, 127))]
+        tokenizer = Tokenizer(models.BPE({each: id for id, each in enumerate(letters)}, [], byte_fallback=True))
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace(prepend_scheme="first", split=False)
+        steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1)]
+        tokenizer.decoder = decoders.Sequence(steps)
+    else:
+        tokenizer = Tokenizer(models.BPE())
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.decoder = decoders.ByteLevel()
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        tokenizer.train_from_iterator(CORPUS, trainers.BpeTrainer(initial_alphabet=alphabet, show_progress=False))
+    tokenizer.add_special_tokens(["<|turn|>", ENDS, "<|python_tag|>"])
+    if kind != "spelt":
+        tokenizer.add_tokens([AddedToken(each, special=kind != "added", normalized=False) for each in MARKERS])
+    return tokenizer

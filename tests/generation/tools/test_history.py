@@ -1,8 +1,11 @@
 import pytest
+from transformers import LlamaConfig, PreTrainedTokenizerFast
 
 from tests.generation.tools import templates
-from tests.generation.tools.templates import HERMES, LLAMA3, MISTRAL_LIST, STRICT
-from wordgate.generation.request import Tool, Tools
+from tests.generation.tools.templates import HERMES, LLAMA3, MISTRAL_LIST, STRICT, train_tokenizer
+from wordgate.generation.prompts import PromptEncoder
+from wordgate.generation.request import Chat, Tool, Tools
+from wordgate.models.families.base import CausalFamily
 
 TOOLS = Tools([Tool("weather", "Says how warm it is.", {"properties": {"city": {"type": "string"}}})])
 
@@ -70,3 +73,16 @@ def test_control_tokens_in_tools_calls_and_results_stay_text(write, template):
     assert marked.prompt.count("<|end|>") == plain.prompt.count("<|end|>") + 2
     for token in ("<|end|>", "<|turn|>"):
         assert marked.prompt_tokens.count(token) == plain.prompt_tokens.count(token)
+
+
+def test_a_checkpoint_keeps_its_template_for_tools(tmp_path):
+    named = {"default": STRICT, "tool_use": templates.UNSEEN, "rag": "Other"}
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=train_tokenizer("added"), chat_template=named)
+    tokenizer.save_pretrained(tmp_path / "source")
+    CausalFamily().write_tokenizer(tmp_path / "source", LlamaConfig(), tmp_path / "about")
+    encoder, chat = PromptEncoder(tmp_path / "about"), Chat([{"role": "user", "content": "Well?"}])
+    assert encoder.chat_template == STRICT
+    encoded = encoder.encode_chat(chat, 1000, TOOLS.offered)
+    assert encoded.layout.calls.start == "<use>"
+    assert encoder.encode_chat(chat, 1000, TOOLS.offered) is encoded
+    assert encoder.encode_chat(chat, 1000).layout.calls is None

@@ -40,6 +40,11 @@ def test_the_effort_reaches_the_template(write):
     assert (written.answer.reasoning, written.answer.text) == ("", "1")
 
 
+def test_an_effort_that_the_template_does_not_read_is_a_warning(write):
+    for template, codes in ((QWEN3, []), (STRICT, ["reasoning_effort_ignored"])):
+        assert [each.code for each in write(template, "Yes.", reasoning_effort="low").answer.warnings] == codes
+
+
 def test_a_model_that_knows_no_reasoning_cannot_put_off_its_json(write):
     assert write(STRICT, "<think>a</think>1", kind="spelt", json_schema={"const": 1}).answer.reasoning == ""
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import gevent
+from gevent.lock import Semaphore
 from gevent.queue import SimpleQueue
 from llguidance import LLTokenizer
 from tokenizers import Tokenizer
@@ -41,6 +42,8 @@ class LocalBackend:
     compute: ComputeThread
     engine: Stepper[Stream]
     metrics: ModelMetrics
+    # Requests that come together would each load the token table.
+    _loading: Semaphore = field(default_factory=Semaphore)
     unavailable_reason = None
 
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> "_LocalRequest":
@@ -62,7 +65,8 @@ class LocalBackend:
         if offered or options.json_schema is not None or options.top_logprobs is not None:
             pool, ends = gevent.get_hub().threadpool, tuple(sorted(sampling.end_tokens))
             load = partial(load_token_table, self.tokenizer, self.spec.vocabulary, ends, tuple(markers.items()))
-            table = run_in_thread(pool, load)
+            with self._loading:
+                table = run_in_thread(pool, load)
             constraint, unheld = run_in_thread(pool, partial(self._constrain, options, layout, table))
             warnings += unheld
         detokenizer = Detokenizer(self.tokenizer, () if layout else tokens, markers)
@@ -73,17 +77,17 @@ class LocalBackend:
     def _constrain(
         self, options: Options, layout: AnswerLayout | None, table: LLTokenizer
     ) -> tuple[Constraint | None, list[Notice]]:
-        grammars, warnings, field, must_call = [], [], "json_schema", False
+        grammars, warnings, blamed, must_call = [], [], "json_schema", False
         if options.tools and layout and layout.calls:
-            field, must_call = "tools", options.tools.choice == "required"
+            blamed, must_call = "tools", options.tools.choice == "required"
             grammar, warnings = calls_grammar(options.tools, layout, not must_call and options.json_schema is None)
             grammars.append(grammar)
         if options.json_schema is not None and not must_call:
-            field = "json_schema"
+            blamed = "json_schema"
             grammars.append(schemas.json_grammar(options.json_schema, layout))
         if not grammars:
             return None, []
-        return schemas.compile_grammars(tuple(grammars), table, self.spec.vocabulary, field).copy(), warnings
+        return schemas.compile_grammars(tuple(grammars), table, self.spec.vocabulary, blamed).copy(), warnings
 
 
 @dataclass(frozen=True)

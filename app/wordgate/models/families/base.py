@@ -95,7 +95,8 @@ class CausalFamily(Family):
         if isinstance(tokenizer.chat_template, dict):
             kept = {name: text for name, text in tokenizer.chat_template.items() if name in ("default", "tool_use")}
             tokenizer.chat_template = kept or None
-        tokenizer.save_pretrained(target)
+        # As files, named templates would make a folder, and an entry of the cache has none.
+        tokenizer.save_pretrained(target, save_jinja_files=not isinstance(tokenizer.chat_template, dict))
         return tokenizer
 
 
