@@ -15,7 +15,7 @@ from tests.support.helpers import user
 from wordgate.api.protocols.openai.responses.fields import ResponseRequest
 from wordgate.api.protocols.openai.responses.items import chat_of_items
 from wordgate.api.protocols.openai.responses.output import Output
-from wordgate.api.protocols.openapi.shapes import ModelResponse
+from wordgate.api.protocols.openapi.shapes import Completion, ModelResponse
 from wordgate.core.errors import UnavailableError
 from wordgate.engine.causal.sampler import Sampler
 from wordgate.generation.request import CallArguments, CallStart, Reasoning, TokenLogprob
@@ -210,6 +210,15 @@ def test_items_become_the_turns_of_a_chat():
     ]
 
 
+def test_the_description_has_the_fields_of_a_chats_choices(reciting):
+    asked = {"messages": user(QUESTION), "tools": [WEATHER], "tool_choice": "required", "parallel_tool_calls": False}
+    body = reciting.client.post("/v1/chat/completions", json=asked | {"logprobs": True}).json
+    (choice,) = Completion.model_validate(body).choices
+    assert choice.model_fields_set == body["choices"][0].keys()
+    assert choice.message.model_fields_set == body["choices"][0]["message"].keys()
+    assert choice.message.tool_calls[0].function.name == "weather"
+
+
 def test_every_field_of_the_package_is_known():
     assert set(ResponseCreateParamsStreaming.__annotations__) <= set(ResponseRequest.model_fields)
 
@@ -251,6 +260,11 @@ def test_what_is_refused_is_named(reciting, fields, param, words):
     response = post(reciting, stream=True, **fields)
     assert (response.status_code, response.json["error"]["param"]) == (400, param)
     assert words in response.json["error"]["message"]
+
+
+def test_too_many_items_are_refused_though_they_make_one_turn(reciting):
+    response = post(reciting, input=[CALL] * (reciting.runtime.settings.max_items + 1))
+    assert (response.status_code, "WORDGATE_MAX_ITEMS" in response.text) == (413, True)
 
 
 def test_the_package_finds_no_stored_response(client):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from wordgate.api.protocols.deepl.documents import DocumentRequest
+from wordgate.api.protocols.generation_fields import CalledFunction, ToolCall
 from wordgate.api.protocols.libretranslate.fields import LibreOptions
 from wordgate.api.protocols.native.exchange import ImportRequest
 from wordgate.api.protocols.native.files import FileRequest
@@ -98,12 +99,31 @@ class Generated(BaseModel):
     warnings: list[Notice] | None = None
 
 
+class AnswerMessage(BaseModel):
+    role: Literal["assistant"]
+    content: str | None = Field(description="null if the model only called tools")
+    refusal: None
+    reasoning_content: str | None = None
+    tool_calls: list[ToolCall] | None = None
+    function_call: CalledFunction | None = Field(None, description="in place of `tool_calls`, with `functions`")
+
+
+class CompletionChoice(BaseModel):
+    index: int
+    message: AnswerMessage | None = Field(None, description="of a chat")
+    text: str | None = Field(None, description="of a completion")
+    logprobs: dict[str, Any] | None = Field(description="null unless they are asked for")
+    finish_reason: Literal["stop", "length", "tool_calls", "function_call"]
+    original_text: str | None = Field(None, description="the English, with `lang`")
+    warnings: list[Notice] | None = None
+
+
 class Completion(BaseModel):
     id: str
     object: str
     created: int
     model: str
-    choices: list[dict[str, Any]]
+    choices: list[CompletionChoice]
     usage: Usage
 
 

@@ -154,7 +154,7 @@ class ResponseRequest(GenerationFields):
 
     @property
     def text_format(self) -> TextFormat:
-        return self.text.format if self.text and self.text.format else TextFormat(type="text")
+        return self.text.format if self.text and self.text.format else TextFormat.model_validate({"type": "text"})
 
     def options(self, **renamed: Any) -> Options:
         wants_logprobs = self.top_logprobs or LOGPROBS in (self.include or ())

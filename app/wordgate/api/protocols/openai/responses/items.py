@@ -101,7 +101,7 @@ def unsupported(field: str, kind: Any, advice: str) -> BadInputError:
 def chat_of_items(instructions: str | None, items: str | list[Item]) -> Chat:
     """Neighbouring items of the system, or of the assistant, are one turn, as chat templates expect."""
     if isinstance(items, str):
-        items = [MessageItem(role="user", content=items)]
+        items = [MessageItem(type="message", role="user", content=items)]
     turns = [_Turn("system", [instructions])] if instructions else []
     call_ids = set()
 
@@ -145,11 +145,12 @@ def _texts(content: Text, field: str) -> list[str]:
 
 @dataclasses.dataclass
 class _Turn:
-    role: Any
+    role: str
     texts: list[str] = dataclasses.field(default_factory=list)
     calls: list[ToolCall] = dataclasses.field(default_factory=list)
     answers: str | None = None  # the id of a call
 
     def message(self) -> Message:
         content = [TextPart(type="text", text=text) for text in self.texts]
-        return Message(role=self.role, content=content, tool_calls=self.calls, tool_call_id=self.answers)
+        fields = {"role": self.role, "content": content, "tool_calls": self.calls, "tool_call_id": self.answers}
+        return Message.model_validate(fields)

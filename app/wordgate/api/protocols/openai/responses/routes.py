@@ -10,7 +10,7 @@ from contextlib import closing
 from flask import Blueprint, Response, g, jsonify
 from pydantic import BaseModel
 
-from wordgate.api.http.body import read_body
+from wordgate.api.http.body import read_fields, validate_fields
 from wordgate.api.http.events import event, stream
 from wordgate.api.http.waiting import waiting
 from wordgate.api.protocols.generation_run import GenerationRun
@@ -18,6 +18,7 @@ from wordgate.api.protocols.openai.choices import Json
 from wordgate.api.protocols.openai.responses.fields import ResponseRequest
 from wordgate.api.protocols.openai.responses.items import chat_of_items
 from wordgate.api.protocols.openai.responses.output import Output
+from wordgate.core.errors import TooLargeError
 from wordgate.generation.request import Reasoning
 from wordgate.runtime import Runtime
 
@@ -27,7 +28,11 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.post("/v1/responses")
     def create() -> Response:
-        asked = read_body(ResponseRequest, runtime.settings)
+        fields, limit = read_fields(runtime.settings), runtime.settings.max_items
+        # The generator's own limit is on turns, which may each be many items.
+        if isinstance(items := fields.get("input"), list) and len(items) > limit:
+            raise TooLargeError.over(len(items), "items of input", limit, "MAX_ITEMS")
+        asked = validate_fields(ResponseRequest, fields)
         chat = chat_of_items(asked.instructions, asked.input)
         reply = _Reply(GenerationRun(runtime, [chat], asked.options_for(runtime, g.caller)), asked)
         if asked.stream:
