@@ -292,3 +292,10 @@ def test_a_damaged_weight_is_named(tmp_path, change, message):
     save_file({key: tensor for key, tensor in weights.items() if tensor is not None}, path)
     with pytest.raises(ModelError, match=f"{name}.*{message}"):
         load(tmp_path, shutil.copytree(tmp_path, tmp_path / "converted"), "int8")
+
+
+def test_weights_that_overflow_fp32_are_not_converted(tmp_path):
+    path = tiny_llamas.write_llama(tmp_path) / "model.safetensors"
+    save_file({key: each * (1e30 if "mlp" in key else 1) for key, each in load_file(path).items()}, path)
+    with pytest.raises(ModelError, match="overflow even in fp32"):
+        load(tmp_path, shutil.copytree(tmp_path, tmp_path / "converted"), "int8")

@@ -39,7 +39,7 @@ def rotate(rows: Tensor, channel_scales: Tensor | None = None) -> Tensor:
 def _mix_blocks(rows: Tensor) -> Tensor:
     """A Hadamard matrix over equal parts of each row, of about a block each, so that no block stays the loudest."""
     parts = min(ROTATION, 1 << (rows.shape[1] // ROTATION - 1).bit_length())
-    return ((_HADAMARD[:parts, :parts] / parts**0.5) @ rows.unflatten(1, (parts, -1))).flatten(1)
+    return torch.matmul(_HADAMARD[:parts, :parts] / parts**0.5, rows.unflatten(1, (parts, -1))).flatten(1)
 
 
 def balance(matrix: Tensor, input_squares: Tensor) -> Tensor:

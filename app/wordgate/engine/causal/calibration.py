@@ -41,7 +41,7 @@ def measure_inputs(shape: DecoderShape, weights: ModelWeights, sequences: Sequen
         chunks.append(Chunk(tokens, 0, range(blocks, blocks + blocks_for(len(tokens))), predicts=False))
         blocks += blocks_for(len(tokens))
     x = weights.embedding()([token for tokens in sequences for token in tokens]) * shape.embedding_scale
-    squares = {}
+    squares: dict[str, Tensor] = {}
     for index, kind in enumerate(shape.attention):
         metadata = PagedMetadata(chunks, torch.tensor(kind.frequencies), kind.rope_scale, kind.window)
         kernels = _MeasuringKernels()
