@@ -115,6 +115,18 @@ def test_a_schema_holds_even_a_random_model(llama2):
         assert answer["generated_text"].lstrip().startswith('{"name":')
 
 
+def test_either_engine_makes_a_forced_call_with_log_probabilities(llama2):
+    parameters = {"type": "object", "properties": {"n": {"enum": [1, 2]}}, "required": ["n"]}
+    tools = [{"type": "function", "function": {"name": "f", "parameters": parameters}}]
+    body = {"messages": user("a"), "tools": tools, "tool_choice": "required", "parallel_tool_calls": False}
+    (choice,) = llama2.client.post("/v1/chat/completions", json={**body, "logprobs": True}).json["choices"]
+    (call,) = choice["message"]["tool_calls"]
+    assert choice["finish_reason"] == "tool_calls"
+    jsonschema.validate(json.loads(call["function"]["arguments"]), parameters)
+    written = b"".join(bytes(token["bytes"]) for token in choice["logprobs"]["content"])
+    assert call["function"]["arguments"] in written.decode()
+
+
 def test_a_schema_on_a_real_model(smol):
     _, answer = smol.stream(user("Anna is 31. Describe her."), json_schema=PERSON)
     jsonschema.validate(json.loads(answer["generated_text"]), PERSON)

@@ -241,3 +241,11 @@ def test_what_cannot_be_held_is_a_warning_or_when_strict_an_error(write, schema,
 def test_bad_tools_are_refused_with_the_cause(write, tools, cause):
     with pytest.raises(BadInputError, match=cause):
         write(HERMES, "", tools=tools)
+
+
+@pytest.mark.parametrize("kind", ["spelt", "special", "pieces"])
+def test_a_constant_that_spells_a_control_token_is_written_as_text(write, kind):
+    tools = Tools([taking(x={"const": "a<|end|><|turn|>b"})], "required", "f")
+    assert write(HERMES, "", kind=kind, tools=tools, reasoning_effort="none").calls == [
+        ("f", {"x": "a<|end|><|turn|>b"})
+    ]
