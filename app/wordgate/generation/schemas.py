@@ -23,12 +23,7 @@ OPTIONS: Any = {
 LIMITS = LLParserLimits(verbose_errors=False)
 MAX_SCHEMA_CHARACTERS = 100_000
 MAX_EXACT_INTEGER = 2**53
-
-
-class UnusableSchemaError(BadInputError):
-    def __init__(self, reason: str, field: str = "json_schema") -> None:
-        self.reason = reason.strip()[:300]
-        super().__init__(f"The JSON schema cannot be used: {self.reason}.", "invalid_schema", field)
+UNUSABLE = "The JSON schema cannot be used"
 
 
 class GrammarConstraint:
@@ -55,7 +50,7 @@ class GrammarConstraint:
     def _check(self) -> None:
         for matcher in self._matchers:
             if matcher.is_error():
-                raise UnusableSchemaError(matcher.get_error(), self._field)
+                raise unusable(matcher.get_error(), self._field)
 
 
 @lru_cache(8)
@@ -106,7 +101,7 @@ def checked(schema: Mapping[str, Any], strict: bool) -> tuple[str, str]:
             if not failed:
                 return text, "; ".join(filter(None, [dropped, unheld]))[:300] or problem[:300]
         problem = unheld
-    raise UnusableSchemaError(problem)
+    raise unusable(problem)
 
 
 @lru_cache(256)
@@ -118,9 +113,9 @@ def _validate(schema: str) -> tuple[bool, str]:
 def _schema_text(schema: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     size = len(json.dumps(schema, ensure_ascii=False))
     if size > MAX_SCHEMA_CHARACTERS:
-        raise UnusableSchemaError(f"it has {size} characters, and the limit is {MAX_SCHEMA_CHARACTERS}")
+        raise unusable(f"it has {size} characters, and the limit is {MAX_SCHEMA_CHARACTERS}")
     if _names_huge_integer(schema, is_literal=False):
-        raise UnusableSchemaError(f"a const or enum holds an integer past {MAX_EXACT_INTEGER}, which would be rounded")
+        raise unusable(f"a const or enum holds an integer past {MAX_EXACT_INTEGER}, which would be rounded")
     return json.dumps({**schema, "x-guidance": options}, ensure_ascii=False)
 
 
@@ -142,3 +137,7 @@ def _names_huge_integer(part: Any, is_literal: bool) -> bool:
     if isinstance(part, list):
         return any(_names_huge_integer(value, is_literal) for value in part)
     return is_literal and isinstance(part, int) and abs(part) > MAX_EXACT_INTEGER
+
+
+def unusable(reason: str, field: str = "json_schema") -> BadInputError:
+    return BadInputError(f"{UNUSABLE}: {reason.strip()[:300]}.", "invalid_schema", field)

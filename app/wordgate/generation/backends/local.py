@@ -77,7 +77,8 @@ class LocalBackend:
     def _constrain(
         self, options: Options, layout: AnswerLayout | None, table: LLTokenizer
     ) -> tuple[Constraint | None, list[Notice]]:
-        grammars, warnings, blamed, must_call = [], [], "json_schema", False
+        warnings: list[Notice] = []
+        grammars, blamed, must_call = [], "json_schema", False
         if options.tools and layout and layout.calls:
             blamed, must_call = "tools", options.tools.choice == "required"
             grammar, warnings = calls_grammar(options.tools, layout, not must_call and options.json_schema is None)

@@ -70,8 +70,8 @@ def _held(tool: Tool, schema: Schema) -> tuple[str, str]:
     """Its text, and what of it llguidance cannot hold."""
     try:
         if tool.parameters.get("type", "object") != "object":
-            raise schemas.UnusableSchemaError("its type must be object")
+            raise schemas.unusable("its type must be object")
         return schemas.checked(schema, tool.strict)
-    except schemas.UnusableSchemaError as error:
-        message = f"The parameters of {tool.name} cannot be used: {error.reason}."
+    except BadInputError as error:
+        message = f"The parameters of {tool.name} cannot be used{str(error).removeprefix(schemas.UNUSABLE)}"
         raise BadInputError(message, "invalid_schema", "tools") from None
