@@ -100,7 +100,7 @@ def run(model: str, folder: Path, lines: Sequence[str], count: int, peers: Colle
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
     prompts = make_prompts(tokenizer, lines, count)
     kernels, ours = answer_with_wordgate(model, prompts, tokenizer.eos_token_id, ANSWER_TOKENS)
-    contenders = {f"Wordgate in int8, on {kernels} kernels": ours}
+    contenders = {f"Wordgate in int8 ({kernels})": ours}
     for flash in llama_cpp.FLASH_ATTENTION if "llama.cpp" in peers else ():
         contenders[f"llama.cpp Q8_0, flash attention {flash}"] = answer_with_llama_cpp(folder, prompts, cores, flash)
     reference = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
