@@ -1,6 +1,9 @@
 """The failures that callers and operators see. Each protocol maps them in one place."""
 
-from typing import NoReturn, Self
+from collections.abc import Mapping
+from typing import Any, NoReturn, Self, TypeVar
+
+T = TypeVar("T")
 
 REFETCH = "Start again, and a damaged download is fetched anew; a folder of your own must be copied again."
 # Where nothing is known of how long to wait, and the least that is ever asked.
@@ -91,6 +94,11 @@ class ModelError(WordgateError):
 
 class EngineError(ModelError):
     """The model is sound, but this engine cannot run it here. Another may."""
+
+
+def by_kind(table: Mapping[Any, T], error: Exception, default: T) -> T:
+    """The table's value for the error's class, or for the nearest that it inherits from."""
+    return next((table[kind] for kind in type(error).__mro__ if kind in table), default)
 
 
 def first_line(error: Exception) -> str:

@@ -14,7 +14,8 @@ def to_failure(error: Exception) -> Failure:
         log.error("The model repository failed on a request", exc_info=error)
         error = WordgateError("The server failed on this request. Its log says why.")
     retry_after_s = error.retry_after_s if isinstance(error, UnavailableError) else None
-    return Failure(str(error), type(error).__name__, error.code, error.status, error.field, retry_after_s)
+    kind = next(each.__name__ for each in type(error).__mro__ if each.__module__ == errors.__name__)
+    return Failure(str(error), kind, error.code, error.status, error.field, retry_after_s)
 
 
 def to_error(failure: Failure) -> WordgateError:

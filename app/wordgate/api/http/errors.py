@@ -59,7 +59,7 @@ def describe_failure(error: Exception) -> dict[str, Any]:
 
 
 def status_of(error: Exception) -> int:
-    return getattr(error, "status", None) or STATUSES.get(type(error), 500)
+    return getattr(error, "status", None) or errors.by_kind(STATUSES, error, 500)
 
 
 def _routing_error(error: HTTPException) -> Response:

@@ -82,7 +82,7 @@ class GrpcService:
             status = grpc.StatusCode.OK
             return answer
         except Exception as error:
-            status = _STATUSES.get(type(error), grpc.StatusCode.INTERNAL)
+            status = errors.by_kind(_STATUSES, error, grpc.StatusCode.INTERNAL)
             await context.abort(status, _status_text(error))
         finally:
             level = logging.DEBUG if method.name in OPEN_METHODS else logging.INFO
@@ -135,7 +135,7 @@ class GrpcService:
         try:
             self._admit(context, {})
         except errors.WordgateError as error:
-            await context.abort(_STATUSES[type(error)], str(error))
+            await context.abort(errors.by_kind(_STATUSES, error, grpc.StatusCode.INTERNAL), str(error))
         writing, window = asyncio.Lock(), asyncio.Semaphore(STREAM_WINDOW)
 
         async def write(answer: Any) -> None:
@@ -171,7 +171,7 @@ class GrpcService:
             if response.outputs or wants_empty or not model.decoupled:
                 await send(response)
         except Exception as error:
-            status = _STATUSES.get(type(error), grpc.StatusCode.INTERNAL).name
+            status = errors.by_kind(_STATUSES, error, grpc.StatusCode.INTERNAL).name
             if earlier:
                 await asyncio.wait([earlier])
             failed = pb.ModelInferResponse(id=message.id, parameters={"triton_final_response": {"bool_param": True}})
