@@ -105,6 +105,14 @@ def test_optional_files_that_are_missing_do_not_stop_a_start_in_an_outage(hub, t
     assert "generation_config.json" not in hub.downloaded
 
 
+def test_a_template_for_tools_comes_from_its_folder(hub, tiny_llama2, tmp_path):
+    name = "additional_chat_templates/tool_use.jinja"
+    hub.models["some/llama"] = repository = shutil.copytree(tiny_llama2, tmp_path / "repository")
+    (repository / name).parent.mkdir()
+    (repository / name).write_text("{{ tools }}")
+    assert (fetch("some/llama", GENERATOR, tmp_path / "cache", weights=False) / name).read_text() == "{{ tools }}"
+
+
 def test_a_download_through_xet_starts_again_offline_and_is_hashed_once(hub, settings, tmp_path, monkeypatch):
     (tmp_path / "repository").mkdir()
     hub.models["some/llama"] = tiny_llamas.write_llama(tmp_path / "repository")

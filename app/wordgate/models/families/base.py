@@ -68,6 +68,7 @@ class CausalFamily(Family):
     optional_files: tuple[str, ...] = (
         *Family.optional_files,
         "chat_template.jinja",
+        "additional_chat_templates/tool_use.jinja",
         "special_tokens_map.json",
         "added_tokens.json",
         "merges.txt",
