@@ -10,6 +10,7 @@ from tests.generation.tools import templates
 from tests.generation.tools.templates import HERMES, LLAMA3
 from wordgate.core.errors import BadInputError
 from wordgate.generation.request import CallArguments, Tool, Tools
+from wordgate.generation.token_table import load_token_table
 from wordgate.generation.tools.grammar import MAX_CALLS
 
 
@@ -57,6 +58,21 @@ def test_arguments_stream_and_may_hold_markers_and_stop_strings(write, kind):
     written = write(HERMES, "See Tr" + hermes(arguments=FIRST), kind=kind, tools=AUTO, stop="Trom")
     assert (written.answer.text, written.calls) == ("See Tr", [("weather", AWKWARD)])
     assert sum(isinstance(delta, CallArguments) for delta in written.deltas) > 5
+
+
+def test_a_call_that_begins_as_every_turn_ends_does_not_make_text_a_call(write):
+    template = HERMES.replace("<tool_call>", "<|end|>\n<|turn|>call")
+    answer = write(template, "It is cold.", tools=AUTO).answer
+    assert (answer.text, answer.tool_calls, answer.finish_reason) == ("It is cold.", [], "stop")
+    assert write(template, hermes(), tools=AUTO).calls == [("weather", {"city": "Oslo"})]
+
+
+def test_log_probabilities_spell_special_tokens_and_need_one_table_for_any_end_token(write):
+    write(HERMES, "It", top_logprobs=0)
+    loads = load_token_table.cache_info().misses
+    answer = write(HERMES, "It<|turn|>", top_logprobs=0, eos_token_id=5, max_new_tokens=2).answer
+    assert [token.utf8 for token in answer.logprobs] == [b"It", b"<|turn|>"]
+    assert load_token_table.cache_info().misses == loads
 
 
 def test_a_stop_string_before_a_call_ends_the_answer(write):

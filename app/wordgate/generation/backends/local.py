@@ -63,7 +63,8 @@ class LocalBackend:
         markers = self.encoder.markers if layout else {}
         constraint, table = None, None
         if offered or options.json_schema is not None or options.top_logprobs is not None:
-            pool, ends = gevent.get_hub().threadpool, tuple(sorted(sampling.end_tokens))
+            # The model's own ends, so that no request costs a new table. A grammar never comes with others.
+            pool, ends = gevent.get_hub().threadpool, tuple(sorted(self.spec.end_tokens))
             load = partial(load_token_table, self.tokenizer, self.spec.vocabulary, ends, tuple(markers.items()))
             with self._loading:
                 table = run_in_thread(pool, load)

@@ -72,6 +72,8 @@ def learn_format(render: Render, added_tokens: Collection[str]) -> CallFormat | 
     format = _json_format(written(1)) or _tagged_format(written(1), written(1, {}))
     if not format or any("probe" in part for part in format.parts):
         return None
+    if format.trigger and format.trigger in footer:  # the end of every answer would begin a call
+        return None
     call = written(1).removeprefix(format.start).removesuffix(format.end)
     pattern = f"{re.escape(format.start + call)}(.+){re.escape(call.replace(*_NAMES) + format.end)}"
     two = re.fullmatch(pattern, written(2), re.DOTALL)
