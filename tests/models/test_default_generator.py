@@ -8,11 +8,13 @@ import pytest
 from tests.support.helpers import App
 from wordgate.commands import models
 from wordgate.commands.pull import pull
+from wordgate.core.errors import ModelError
 from wordgate.core.settings import LARGE_GENERATE_MODEL as LARGE
 from wordgate.core.settings import SMALL_GENERATE_MODEL as SMALL
-from wordgate.models.default_generator import choose_generator
+from wordgate.engine.spec import FORMAT_VERSION
+from wordgate.models.default_generator import choose_after_failure, choose_generator
 from wordgate.models.hub import GENERATOR, fetch
-from wordgate.models.prepare import prepare
+from wordgate.models.prepare import PrepareRequest, prepare
 
 GB = 10**9
 
@@ -76,3 +78,46 @@ def test_what_was_pulled_starts_offline_with_little_memory_and_says_why(hub, uns
     with App(**vars(settings)) as app:
         state = app.client.get("/health/ready").json["models"]["generate"]
     assert (state["model"], "a worker has 2.0 GB" in state["chosen"], hub.asked) == (SMALL, True, [])
+
+
+@pytest.fixture
+def start(unset, monkeypatch):
+    """A start with room for either model, which gives the generator's state."""
+    monkeypatch.setattr("wordgate.generation.model.prepare_in_subprocess", prepare)
+    monkeypatch.setattr("wordgate.models.default_generator.in_subprocess", lambda work, _: work())
+    monkeypatch.setattr("wordgate.runtime.memory_share_bytes", lambda *_: 16 * GB)
+
+    def start():
+        with App(**vars(replace(unset, translate_model="none"))) as app:
+            assert app.generate("a", max_new_tokens=1)["usage"]
+            return app.client.get("/health/ready").json["models"]["generate"]
+
+    return start
+
+
+def test_the_small_one_that_an_older_release_cached_starts_offline(hub, unset, tiny_llama2, start, monkeypatch):
+    hub.models = {SMALL: tiny_llama2}
+    with monkeypatch.context() as older:
+        older.setattr("wordgate.models.entries.FORMAT_VERSION", FORMAT_VERSION - 1)
+        prepare(PrepareRequest.for_generator(replace(unset, generate_model=SMALL)))
+    hub.models = {SMALL: 503, LARGE: 503}
+    state = start()
+    assert (state["model"], "it is on disk" in state["chosen"]) == (SMALL, True)
+
+
+def test_the_small_one_serves_if_the_large_ones_download_breaks_off(hub, tiny_llama2, start, tmp_path, caplog):
+    part = shutil.copytree(tiny_llama2, tmp_path / "part")
+    (part / "pytorch_model.bin").unlink()
+    hub.models = {SMALL: tiny_llama2, LARGE: part}
+    state = start()
+    assert (state["model"], "answered 404" in state["chosen"], state["chosen"] in caplog.text) == (SMALL, True, True)
+    hub.models[LARGE] = tiny_llama2
+    assert start()["model"] == LARGE
+
+
+@pytest.mark.parametrize(("named", "small_is_offered"), [(LARGE, True), (None, False)])
+def test_a_failure_stands_for_a_named_model_or_with_no_small_one(hub, unset, tiny_llama2, named, small_is_offered):
+    hub.models = {SMALL: tiny_llama2 if small_is_offered else 503}
+    choice = choose_generator(replace(unset, generate_model=named), False, 16 * GB)
+    with pytest.raises(ModelError, match="the first failure"):
+        choose_after_failure(choice, ModelError("the first failure"))

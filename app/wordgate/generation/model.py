@@ -8,7 +8,7 @@ from functools import partial
 import gevent
 from tokenizers import Tokenizer
 
-from wordgate.core.errors import EngineError
+from wordgate.core.errors import EngineError, ModelError
 from wordgate.core.gpus import Gpu, try_claim_for_worker, visible_gpus
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
@@ -24,8 +24,8 @@ from wordgate.engine.compute_thread import ComputeThread, run_in_thread
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
-from wordgate.models.default_generator import choose_in_subprocess
-from wordgate.models.prepare import PrepareRequest, without_bf16
+from wordgate.models.default_generator import choose_after_failure, choose_in_subprocess
+from wordgate.models.prepare import PreparedModel, PrepareRequest, without_bf16
 from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,15 @@ def load_generator(
     if gpu:
         memory_bytes = _take_over(gpu)
     request = PrepareRequest.for_generator(choice.settings, bool(gpu), memory_bytes)
-    prepared = already_prepared(request) or prepare_in_subprocess(request)
+    try:
+        prepared = _prepare(request)
+    except ModelError as error:
+        if gpu:
+            raise
+        choice = choose_after_failure(choice, error)
+        log.warning(choice.reason)
+        request = PrepareRequest.for_generator(choice.settings, memory_bytes=memory_bytes)
+        prepared = _prepare(request)
     name, about = prepared.name, prepared.about_folder
     spec, device = GeneratorSpec.read(about), "cuda" if gpu else "cpu"
     compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
@@ -75,6 +83,10 @@ def load_generator(
     return LocalBackend(
         name, details, settings, spec, loaded.context, encoder, tokenizer, compute, loaded.engine, metrics
     )
+
+
+def _prepare(request: PrepareRequest) -> PreparedModel:
+    return already_prepared(request) or prepare_in_subprocess(request)
 
 
 def _load_batched_or_fall_back(

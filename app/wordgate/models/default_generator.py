@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from wordgate.core.errors import ModelError
+from wordgate.core.errors import ModelError, first_line
 from wordgate.core.hardware import WORKER_BYTES
 from wordgate.core.settings import LARGE_GENERATE_MODEL, SMALL_GENERATE_MODEL, Settings
 from wordgate.engine.spec import BYTES_PER_VALUE
@@ -27,8 +27,7 @@ def choose_generator(settings: Settings, on_gpu: bool, share_bytes: int) -> Gene
     if settings.generate_model:
         return GeneratorChoice(settings)
     name, why = (LARGE_GENERATE_MODEL, "it is the default on a GPU") if on_gpu else _on_cpu(settings, share_bytes)
-    reason = f"The generator is {name}, since {why}. WORDGATE_GENERATE_MODEL names another."
-    return GeneratorChoice(replace(settings, generate_model=name), reason)
+    return _default(settings, name, why)
 
 
 def choose_in_subprocess(settings: Settings, on_gpu: bool, share_bytes: int) -> GeneratorChoice:
@@ -37,19 +36,37 @@ def choose_in_subprocess(settings: Settings, on_gpu: bool, share_bytes: int) -> 
     return choose() if settings.generate_model or on_gpu else in_subprocess(choose, settings.cache_folder)
 
 
+def choose_after_failure(choice: GeneratorChoice, error: ModelError) -> GeneratorChoice:
+    """For a CPU, where `choice` could not be prepared. Raises `error` unless the small default can take its place."""
+    settings = choice.settings
+    is_large_default = choice.reason and settings.generate_model == LARGE_GENERATE_MODEL
+    if not is_large_default or not in_subprocess(partial(_can_have_small, settings), settings.cache_folder):
+        raise error
+    why = f"{LARGE_GENERATE_MODEL} failed, and is tried again at the next start: {first_line(error).rstrip('.')}"
+    return _default(settings, SMALL_GENERATE_MODEL, why)
+
+
+def _default(settings: Settings, name: str, why: str) -> GeneratorChoice:
+    reason = f"The generator is {name}, since {why}. WORDGATE_GENERATE_MODEL names another."
+    return GeneratorChoice(replace(settings, generate_model=name), reason)
+
+
+def _cpu_precision(settings: Settings) -> str:
+    if settings.precision != "auto":
+        return settings.precision
+    return "fp32" if settings.generate_engine == "pipeline" else "int8"
+
+
 def _on_cpu(settings: Settings, share_bytes: int) -> tuple[str, str]:
-    precision = settings.precision
-    if precision == "auto":
-        precision = "fp32" if settings.generate_engine == "pipeline" else "int8"
     # The KV cache takes half of what the weights leave, so the other half must hold all the rest.
     others = WORKER_BYTES + _translator_bytes(settings, share_bytes)
-    needed = LARGE_PARAMETERS * BYTES_PER_VALUE[precision] + 2 * others
+    needed = LARGE_PARAMETERS * BYTES_PER_VALUE[_cpu_precision(settings)] + 2 * others
     sizes = f"needs {needed / 1e9:.1f} GB in all, and a worker has {share_bytes / 1e9:.1f} GB"
     if needed > share_bytes:
         return SMALL_GENERATE_MODEL, f"{LARGE_GENERATE_MODEL}, which answers better, {sizes}"
     if (
-        not _is_on_disk(LARGE_GENERATE_MODEL, settings, precision)
-        and _is_on_disk(SMALL_GENERATE_MODEL, settings, precision)
+        not _is_on_disk(LARGE_GENERATE_MODEL, settings)
+        and _is_on_disk(SMALL_GENERATE_MODEL, settings)
         and not hub.has(LARGE_GENERATE_MODEL, hub.GENERATOR)
     ):
         return SMALL_GENERATE_MODEL, f"it is on disk, and the model hub does not offer {LARGE_GENERATE_MODEL} just now"
@@ -74,7 +91,11 @@ def resident_bytes(weights: list[int], settings: Settings, share_bytes: int) -> 
     return max([min(sum(weights), settings.translator_budget_bytes(share_bytes)), *weights])
 
 
-def _is_on_disk(name: str, settings: Settings, precision: str) -> bool:
-    source = Source(name, hub.GENERATOR, settings.cache_folder)
+def _can_have_small(settings: Settings) -> bool:
+    return _is_on_disk(SMALL_GENERATE_MODEL, settings) or hub.has(SMALL_GENERATE_MODEL, hub.GENERATOR)
+
+
+def _is_on_disk(name: str, settings: Settings) -> bool:
+    source, precision = Source(name, hub.GENERATOR, settings.cache_folder), _cpu_precision(settings)
     is_prepared = source.cached("about") and source.cached("int8" if precision == "int8" else "checkpoint")
     return bool(is_prepared) or hub.is_downloaded(name, hub.GENERATOR)
