@@ -11,8 +11,9 @@ from tests.support import tiny_generators, tiny_llamas
 from tests.support.helpers import App
 from wordgate.core.errors import EngineError, ModelError
 from wordgate.core.metrics import ModelMetrics
+from wordgate.engine.backends.cuda import decode, plan
 from wordgate.engine.causal import device, reference, token_pipeline
-from wordgate.engine.spec import CheckpointLayout, GeneratorSpec
+from wordgate.engine.spec import CheckpointLayout, DecoderShape, GeneratorSpec, LayerAttention
 from wordgate.engine.weights import CheckpointWeights
 from wordgate.models import seeded_llama
 from wordgate.models.convert import describe_generator
@@ -47,6 +48,11 @@ def break_attention(monkeypatch, fault):
         return lambda rows, metadata: (fault if len(rows) <= 2 else torch.clone)(attend(rows, metadata))
 
     monkeypatch.setattr(kernels, "paged_attention", make_broken)
+
+
+def read_one_segment(monkeypatch):
+    between, back = decode.Segments.between, decode.SEGMENT_KEYS - 1
+    monkeypatch.setattr(decode.Segments, "between", lambda firsts, lasts: between(firsts.clip(lasts - back), lasts))
 
 
 def swap_sequences(attended):
@@ -95,6 +101,28 @@ def test_nan_a_wrong_sampler_and_an_overflow_are_each_caught(monkeypatch):
     with pytest.raises(ModelError, match=r"overflows.*bf16") as caught:
         reference.compare(model, runner, theirs, BLOCKS, METRICS)
     assert not isinstance(caught.value, EngineError)  # the pipeline would do no better
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_faults_that_only_a_long_prompt_or_a_window_shows_are_caught(monkeypatch, dtype):
+    layers = [LayerAttention(tuple(0.8**i for i in range(32)), 1.0, window) for window in (4096, None)]
+    check = partial(reference.compare_long_attention, DecoderShape(8, 2, 64, 1e-6, layers), dtype, CPU)
+    check()
+    with monkeypatch.context() as broken:
+        prefill = plan.Prefill
+        broken.setattr(plan, "Prefill", lambda rows, slots, _window, dtype: prefill(rows, slots, None, dtype))
+        with pytest.raises(EngineError, match="in a sliding window is off by"):
+            check()
+    read_one_segment(monkeypatch)
+    with pytest.raises(EngineError, match="is off by"):
+        check()
+
+
+def test_a_start_checks_attention_past_its_first_segment(tiny_llama2, monkeypatch):
+    read_one_segment(monkeypatch)
+    with App(translate_model="none", generate_model=str(tiny_llama2), precision="fp16") as app:
+        state = app.client.get("/health/ready").json["models"]["generate"]
+    assert (state["engine"], "over a long prompt" in state["fallback"]) == ("pipeline", True)
 
 
 @pytest.mark.parametrize(("fault", "reason"), [(swap_sequences, "differ from transformers'"), (fail, "no kernel")])

@@ -106,6 +106,7 @@ def _check(size: str, device: torch.device, precision: str, tokens: int) -> Iter
     model, runner = build_model(spec.shape, weights, kernels, blocks)
     theirs = reference.share_weights(llama.empty, weights)
     error = reference.compare(model, runner, theirs, blocks, metrics)
+    reference.compare_long_attention(spec.shape, dtype, device)
     yield f"Logits are within {error:.2%} of transformers'."
 
     load, rates, matches = _Load(spec.vocabulary, tokens, metrics), [], []

@@ -157,7 +157,14 @@ def _load_floats(
         from wordgate.engine.causal import reference
 
         theirs = reference.share_weights(reference.empty_model(reference.read_config(where.weights_folder)), weights)
-        return partial(reference.compare, model, loaded.runner, theirs, max(loaded.blocks, LEAST_BLOCKS), metrics)
+
+        def compare() -> float:
+            assert spec.shape
+            error = reference.compare(model, loaded.runner, theirs, max(loaded.blocks, LEAST_BLOCKS), metrics)
+            reference.compare_long_attention(spec.shape, weights.dtype, weights.device)
+            return error
+
+        return compare
 
     weights = _read_weights(where, compute)
     loaded: _Loaded

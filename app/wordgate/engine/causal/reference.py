@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,14 @@ from torch import Tensor
 
 from wordgate.core.errors import EngineError, ModelError
 from wordgate.core.metrics import ModelMetrics
-from wordgate.engine.causal.device import ResidentWeights
+from wordgate.engine.backends.paged_attention import Heads
+from wordgate.engine.backends.torch_ops import FloatKernels
+from wordgate.engine.causal.device import ResidentWeights, float_kernels
 from wordgate.engine.causal.sampler import Sampler, SamplingParams
 from wordgate.engine.causal.streams import Stream
 from wordgate.engine.engine import Runner
-from wordgate.engine.paging import Chunk
+from wordgate.engine.paging import Chunk, blocks_for
+from wordgate.engine.spec import DecoderShape
 
 # Of a row's error, as a share of the spread of its logits. docs/gpu.md has what right and wrong kernels give.
 TOLERANCES = {torch.float32: 0.01, torch.float16: 0.05, torch.bfloat16: 0.2}
@@ -27,6 +32,9 @@ SAMPLINGS = (
     SamplingParams(top_logprobs=2, logit_bias={0: 1e-3}),
     SamplingParams(temperature=0.7, top_k=1, top_p=0.9, repetition_penalty=1.001, presence_penalty=1e-3, seed=0),
 )
+# Attention alone goes further: a prefill, its second piece, and a token whose keys are in several segments.
+LONG_STEPS = (0, 220, 230, 231)
+WINDOW = 70  # in place of a model's own, which may be thousands of tokens
 
 
 def read_config(folder: Path) -> Any:
@@ -108,6 +116,31 @@ def compare(
             raise token
         require_likeliest(row[None], [token], reference.dtype)
     return error
+
+
+def compare_long_attention(shape: DecoderShape, dtype: torch.dtype, device: torch.device) -> None:
+    """What `compare` is too short to reach, on random rows and against plain attention in fp32. Raises EngineError."""
+    heads, blocks = Heads(shape.heads, shape.kv_heads, shape.head_size), blocks_for(LONG_STEPS[-1])
+    width, seed = (heads.queries + 2 * heads.keys) * heads.size, torch.Generator(device).manual_seed(0)
+    rows = torch.randn(LONG_STEPS[-1], width, generator=seed, dtype=dtype, device=device)
+    table = list(reversed(range(blocks)))
+    chunks = [Chunk([0] * (end - start), start, table, True) for start, end in pairwise(LONG_STEPS)]
+    for kind in {replace(layer, window=layer.window and WINDOW) for layer in shape.attention}:
+        kinds, results = [(torch.tensor(kind.frequencies, device=device), kind)], []
+        for kernels, inputs in (
+            (float_kernels(dtype, device), rows),
+            (FloatKernels(torch.float32, device), rows.float()),
+        ):
+            attend, attended = kernels.paged_attention(heads, blocks), []
+            for chunk in chunks:
+                (metadata,) = kernels.plan([chunk], shape, kinds).metadata
+                attended.append(attend(inputs[chunk.start : chunk.end].clone(), metadata))
+            results.append(torch.cat(attended).float())
+        found, expected = results
+        error = float(((found - expected).norm(dim=1) / expected.norm(dim=1)).max())
+        if not error <= TOLERANCES[dtype]:
+            reach = "in a sliding window" if kind.window else "over a long prompt"
+            raise EngineError(f"The batched engine's attention {reach} is off by {error:.1%}.")
 
 
 def _spread(logits: Tensor) -> Tensor:
