@@ -287,7 +287,8 @@ def test_open_webui_offers_tools_with_keys_and_kinds_of_its_own(smol):
     assert ok(chat(smol, tools=[own, own, *TOOLS], tool_choice="auto"))["choices"]
     plain, other_kind = ok(chat(smol)), [{"type": "web_search"}]
     answer = ok(chat(smol, tools=other_kind))
-    assert (answer["usage"], answer["choices"][0]["warnings"][0]["code"]) == (plain["usage"], "tools_not_used")
+    assert answer["usage"]["prompt_tokens"] == plain["usage"]["prompt_tokens"]
+    assert answer["choices"][0]["warnings"][0]["code"] == "tools_not_used"
     for fields in ({}, {"tools": [{}, *other_kind], "tool_choice": "none"}, {"tools": [], "tool_choice": "auto"}):
         assert "warnings" not in ok(chat(smol, **fields))["choices"][0]
     with chat(smol, HISTORY, tools=other_kind, stream=True, stream_options={"include_usage": True}) as response:

@@ -76,7 +76,7 @@ def test_content_parts_and_the_developer_role(client):
     def ask(role, content):
         messages = [{"role": role, "content": "Be brief."}, *user(content)]
         answer = client.chat.completions.create(model="a", messages=messages, max_completion_tokens=5)
-        return answer.choices, answer.usage
+        return answer.choices, answer.usage.prompt_tokens, answer.usage.completion_tokens
 
     parts = [{"type": "text", "text": text} for text in ("Name ", "a colour.", "Thanks.")]
     assert ask("developer", parts) == ask("system", "Name a colour.\nThanks.")
@@ -92,6 +92,13 @@ def test_a_streamed_chat(client):
         assert stream.get_final_completion().choices[0].message.content == PARIS
 
 
+def test_usage_counts_the_cached_tokens_of_each_prompt_once(client):
+    asked = {"model": "a", "prompt": "Only this test sends these words. " * 5, "max_tokens": 1, "n": 2}
+    first, again = (client.completions.create(**asked).usage for _ in range(2))
+    assert (first.prompt_tokens, first.prompt_tokens_details.cached_tokens) == (36, 0)
+    assert again.prompt_tokens_details.cached_tokens == 32
+
+
 def test_completions(client):
     def texts(prompt, **options):
         return [choice.text for choice in client.completions.create(model="a", prompt=prompt, **options).choices]
@@ -100,7 +107,7 @@ def test_completions(client):
     assert texts(prompts, max_tokens=1) == [" Paris", " time"]
     assert texts([504, 3575, 282, 4649, 314], max_tokens=1) == [" Paris"]
     assert texts(prompts[0], echo=True, stop=[".", ","]) == ["The capital of France is Paris"]
-    assert texts("a", logit_bias={"504": 100}) == ["The" * 16]
+    assert texts("a", logit_bias={"504": 100}, extra_body={"parallel_tool_calls": False}) == ["The" * 16]
     chunks = [
         chunk.choices[0] for chunk in client.completions.create(model="a", prompt=prompts, max_tokens=1, stream=True)
     ]

@@ -250,6 +250,7 @@ def test_every_field_of_the_package_is_known():
         ({"tool_choice": {"type": "file_search"}}, "tool_choice", '"required"'),
         ({"tool_choice": "required"}, "tool_choice", "no function"),
         ({"text": {"format": {"type": "json_schema"}}}, "text.format.schema", "must be given"),
+        ({"text": {"format": {"type": "json_schema", "schema": {"type": "a"}}}}, "text.format.schema", "be used"),
         ({"reasoning": {"summary": "detailed"}}, "reasoning.summary", "comes whole"),
         ({"include": ["file_search_call.results"]}, "include", "include[0]"),
         ({"top_logprobs": 1, "lang": "en"}, "top_logprobs", "with lang"),
@@ -260,6 +261,14 @@ def test_what_is_refused_is_named(reciting, fields, param, words):
     response = post(reciting, stream=True, **fields)
     assert (response.status_code, response.json["error"]["param"]) == (400, param)
     assert words in response.json["error"]["message"]
+
+
+def test_a_history_that_the_template_refuses_is_blamed_on_input(reciting, monkeypatch):
+    monkeypatch.setattr(
+        reciting.runtime.generation.model.encoder, "chat_template", "{{ raise_exception('Odd roles') }}"
+    )
+    error = post(reciting).json["error"]
+    assert (error["param"], "Odd roles" in error["message"]) == ("input", True)
 
 
 def test_too_many_items_are_refused_though_they_make_one_turn(reciting):

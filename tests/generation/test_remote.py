@@ -171,6 +171,18 @@ def check_named_calls(client, **options):
     assert counts[1].prompt_tokens == counts[0].prompt_tokens + 50
 
 
+def check_responses(client):
+    tools = [{"type": "function", **tool["function"]} for tool in TOOLS]
+    asked = {"model": "", "tools": tools, "temperature": 0, "max_output_tokens": 200}
+    with client.responses.stream(input=FRANCE, tool_choice={"type": "function", "name": "clock"}, **asked) as events:
+        (call,) = events.get_final_response().output
+    assert (call.name, json.loads(call.arguments), call.status) == ("clock", {"city": "Paris"}, "completed")
+    result = {"type": "function_call_output", "call_id": call.call_id, "output": "Noon"}
+    answer = client.responses.create(input=[*FRANCE, call, result], **asked)
+    assert (answer.output_text, answer.usage.output_tokens) == ("The capital of France is Paris.", 8)
+    assert answer.usage.input_tokens_details.cached_tokens > 0
+
+
 def check_log_probabilities(client):
     for top in (0, 2):
         options = {"model": "", "max_tokens": 2, "temperature": 0}
@@ -206,6 +218,7 @@ def test_tools_and_log_probabilities_through_it(engine, server):
 def test_a_template_with_no_tools_is_given_a_prompt(server):
     with sdk(server) as client:
         check_named_calls(client, max_tokens=200)
+        check_responses(client)
         answer = client.chat.completions.create(model="", messages=FRANCE, tools=TOOLS, tool_choice="required")
         assert json.loads(answer.choices[0].message.tool_calls[0].function.arguments) == {"city": "Paris"}
 
@@ -217,6 +230,7 @@ def test_another_wordgate_as_the_engine(reciter):
             http = httpx2.Client(transport=httpx2.WSGITransport(app.client.application))
             with openai.OpenAI(base_url="http://127.0.0.1/v1", api_key="none", http_client=http) as client:
                 check_named_calls(client, max_tokens=200)
+                check_responses(client)
                 check_log_probabilities(client)
 
 

@@ -38,6 +38,10 @@ class GenerationRun:
         return sum(answer.prompt_tokens for answer in self.answers[:: self._n])
 
     @property
+    def reused_tokens(self) -> int:
+        return sum(answer.reused_tokens for answer in self.answers[:: self._n])
+
+    @property
     def completion_tokens(self) -> int:
         return sum(answer.completion_tokens for answer in self.answers)
 
@@ -55,7 +59,7 @@ class GenerationRun:
                     yield index, piece
         finally:
             fields["tokens_in"] = self.prompt_tokens
-            fields["reused"] = sum(answer.reused_tokens for answer in self.answers[:: self._n])
+            fields["reused"] = self.reused_tokens
             fields["tokens_out"] = self.completion_tokens
             if self._runtime.settings.log_text:
                 fields["generated"] = [answer.text for answer in self.answers]

@@ -139,6 +139,7 @@ class CompletionRequest(OpenAIFields):
 
     best_of: int | None = _unsupported("1 or the same as n")
     suffix: Literal[""] | None = _unsupported("empty")
+    parallel_tool_calls: Any = None  # some clients send it to every route
 
     def prompts(self) -> list[Prompt]:
         prompt: Any = self.prompt

@@ -85,6 +85,11 @@ class _Reply:
             yield event({**heading, "choices": [], "usage": self._usage()})
         yield "data: [DONE]\n\n"
 
-    def _usage(self) -> dict[str, int]:
+    def _usage(self) -> dict[str, Any]:
         read, written = self._run.prompt_tokens, self._run.completion_tokens
-        return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+        return {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+            "prompt_tokens_details": {"cached_tokens": self._run.reused_tokens},
+        }

@@ -118,13 +118,18 @@ class CompletionChoice(BaseModel):
     warnings: list[Notice] | None = None
 
 
+class CompletionUsage(Usage):
+    total_tokens: int
+    prompt_tokens_details: dict[str, int] = Field(description="`cached_tokens` were not computed again")
+
+
 class Completion(BaseModel):
     id: str
     object: str
     created: int
     model: str
     choices: list[CompletionChoice]
-    usage: Usage
+    usage: CompletionUsage
 
 
 class ResponseUsage(BaseModel):

@@ -4,8 +4,8 @@ import itertools
 import time
 import uuid
 from collections import deque
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 
 from flask import Blueprint, Response, g, jsonify
 from pydantic import BaseModel
@@ -18,9 +18,12 @@ from wordgate.api.protocols.openai.choices import Json
 from wordgate.api.protocols.openai.responses.fields import ResponseRequest
 from wordgate.api.protocols.openai.responses.items import chat_of_items
 from wordgate.api.protocols.openai.responses.output import Output
-from wordgate.core.errors import TooLargeError
+from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.generation.request import Reasoning
 from wordgate.runtime import Runtime
+
+# The generator's errors name the fields of /generate.
+_OWN_FIELDS: dict[str | None, str] = {"json_schema": "text.format.schema", "messages": "input", "prompt": "input"}
 
 
 def routes(runtime: Runtime) -> Blueprint:
@@ -34,13 +37,23 @@ def routes(runtime: Runtime) -> Blueprint:
             raise TooLargeError.over(len(items), "items of input", limit, "MAX_ITEMS")
         asked = validate_fields(ResponseRequest, fields)
         chat = chat_of_items(asked.instructions, asked.input)
-        reply = _Reply(GenerationRun(runtime, [chat], asked.options_for(runtime, g.caller)), asked)
+        with _naming_own_fields():
+            reply = _Reply(GenerationRun(runtime, [chat], asked.options_for(runtime, g.caller)), asked)
         if asked.stream:
             return stream(runtime, reply.events(), on_failure=reply.failure)
         with waiting(runtime):
             return jsonify(reply.whole())
 
     return blueprint
+
+
+@contextmanager
+def _naming_own_fields() -> Iterator[None]:
+    try:
+        yield
+    except BadInputError as error:
+        error.field = _OWN_FIELDS.get(error.field, error.field)
+        raise
 
 
 class _Reply:
@@ -75,7 +88,7 @@ class _Reply:
         return "".join(map(self._numbered, steps))
 
     def _steps(self) -> Generator[Json, None, None]:
-        with closing(self._run.pieces()) as pieces:
+        with _naming_own_fields(), closing(self._run.pieces()) as pieces:
             first = next(pieces)  # before any event, so that a full queue still has its status
             for name in ("response.created", "response.in_progress"):
                 yield {"type": name, "response": self._response("in_progress")}
