@@ -103,6 +103,8 @@ def test_the_small_one_that_an_older_release_cached_starts_offline(hub, unset, t
     hub.models = {SMALL: 503, LARGE: 503}
     state = start()
     assert (state["model"], "it is on disk" in state["chosen"]) == (SMALL, True)
+    shutil.rmtree(unset.cache_folder.with_name("hub"))  # as in a copy of the cache alone
+    assert chosen(unset, 16) == SMALL
 
 
 def test_the_small_one_serves_if_the_large_ones_download_breaks_off(hub, tiny_llama2, start, tmp_path, caplog):
