@@ -20,9 +20,10 @@ from wordgate.core.readiness import first_obstacle, is_ready
 from wordgate.core.settings import GENERATOR_ENTRY, Settings
 from wordgate.engine.causal.loading import release_gpu_memory
 from wordgate.engine.compute_thread import ComputeThread, start_torch
+from wordgate.generation.backend import GenerationBackend
 from wordgate.generation.backends.remote import RemoteBackend
 from wordgate.generation.model import load_generator
-from wordgate.generation.service import GenerationBackend, GenerationService
+from wordgate.generation.service import GenerationService
 from wordgate.generation.translating.translator import PromptedTranslator
 from wordgate.served_model import ServedModel, Service
 from wordgate.store.service import Store

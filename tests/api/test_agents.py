@@ -4,6 +4,7 @@ import asyncio
 from typing import Literal
 
 import openai
+import pydantic
 import pytest
 
 pytestmark = [
@@ -12,11 +13,18 @@ pytestmark = [
 ]
 
 QUESTION, PARIS = "What is the weather like?", "The capital of France is Paris."
-RESULT = "It rains. " * 50  # long enough to show in the count of a prompt's tokens
+RESULT = "It rains. " * 100  # long enough to show in the count of a prompt's tokens
 
 
-@pytest.mark.parametrize("model_class", ["OpenAIResponsesModel", "OpenAIChatCompletionsModel"])
-def test_the_agents_sdk(reciting_server, model_class, streams):
+class Report(pydantic.BaseModel):
+    sky: Literal["grey"]
+
+
+@pytest.mark.parametrize(
+    ("model_class", "output_type"),
+    [("OpenAIResponsesModel", None), ("OpenAIChatCompletionsModel", None), ("OpenAIResponsesModel", Report)],
+)
+def test_the_agents_sdk(reciting_server, model_class, output_type, streams):
     import agents  # here, since it takes seconds
 
     agents.set_tracing_disabled(True)
@@ -32,7 +40,14 @@ def test_the_agents_sdk(reciting_server, model_class, streams):
         async with openai.AsyncOpenAI(base_url=f"{reciting_server.url}/v1", api_key="unused", max_retries=0) as client:
             settings = agents.ModelSettings(tool_choice="required", parallel_tool_calls=False, include_usage=True)
             model = getattr(agents, model_class)("any", client)
-            agent = agents.Agent("guide", instructions="Help.", model=model, model_settings=settings, tools=[weather])
+            agent = agents.Agent(
+                "guide",
+                instructions="Help.",
+                model=model,
+                model_settings=settings,
+                tools=[weather],
+                output_type=output_type,
+            )
             if not streams:
                 return await agents.Runner.run(agent, QUESTION)
             result = agents.Runner.run_streamed(agent, QUESTION)
@@ -42,7 +57,8 @@ def test_the_agents_sdk(reciting_server, model_class, streams):
 
     result = asyncio.run(run())
     first, second = (response.usage.input_tokens for response in result.raw_responses)
-    assert (cities, result.final_output, second > first + 100) == (["Paris"], PARIS, True)
+    output = Report(sky="grey") if output_type else PARIS
+    assert (cities, result.final_output, second > first + 100) == (["Paris"], output, True)
 
 
 def test_langchain_with_responses(reciting_server, streams, monkeypatch):

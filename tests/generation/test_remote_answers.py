@@ -174,9 +174,22 @@ def test_where_a_template_has_no_tools_calls_are_read_from_the_text_and_nothing_
     assert ("tools" in engine.body, "Tells it." in engine.body["messages"][0]["content"]) == (False, True)
 
 
-def test_a_schema_that_would_shut_out_the_tools_is_warned_of(engine):
-    assert codes(engine.ask(tools=BOTH, json_schema={})) == ["tools_not_used"]
-    assert ("tools" in engine.body, "response_format" in engine.body) == (False, True)
+def test_with_tools_a_schema_is_sent_only_once_the_model_has_made_no_call(engine):
+    def said(**delta):
+        return {"choices": [{"delta": delta}]}
+
+    engine.says(said(reasoning="Hm."), said(content="Let me look."), *calling(part(0, "a", "weather", PARIS)))
+    answer = engine.ask(tools=BOTH, json_schema={})
+    assert (answer.reasoning, answer.text, calls_of(answer)) == ("Hm.", "", [("weather", PARIS)])
+    assert ("tools" in engine.body, "response_format" in engine.body) == (True, False)
+    for text in ("1", "1" * 300):
+        engine.says(said(reasoning="Hm."), said(content=text))
+        answer = engine.ask(tools=BOTH, json_schema={}, top_logprobs=0)
+        assert (answer.reasoning, answer.text, codes(answer)) == ("Hm.", text, ["logprobs_not_given"])
+        assert ("tools" in engine.body, "response_format" in engine.body) == (False, True)
+    engine.says(said(reasoning="Hm."), reason="length")
+    answer = engine.ask(tools=BOTH, json_schema={})
+    assert (answer.reasoning, answer.finish_reason, "tools" in engine.body) == ("Hm.", "length", True)
 
 
 @pytest.mark.parametrize(

@@ -92,19 +92,17 @@ class AnswerParser:
             return self._go(self._after_reasoning, text.removeprefix(ANSWER_START))
         if not text or (self._layout.wrapped and ANSWER_START.startswith(text)):
             return False
-        if self._format and (self._is_json or not self._format.trigger):
+        if self._format and not self._format.trigger:
             return self._go(self._call_or_text, self._held)
         return self._go(self._text, self._held)
 
     def _call_or_text(self) -> bool:
         """For an answer that is a call only if it begins as one."""
         assert self._format
-        text, heads = self._held.lstrip(), [self._format.trigger or self._format.start]
-        if self._is_json and not self._format.trigger:  # the JSON may begin alike, up to the arguments
-            heads = [self._format.start + tool.name + self._format.middle for tool in self._tools]
-        if text.startswith(tuple(heads)):
+        text, head = self._held.lstrip(), self._format.start
+        if text.startswith(head):
             return self._begin_calls(text)
-        return not any(head.startswith(text) for head in heads) and self._go(self._text, self._held)
+        return not head.startswith(text) and self._go(self._text, self._held)
 
     def _text(self) -> bool:
         trigger = self._format.trigger if self._format else None

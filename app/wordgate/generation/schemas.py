@@ -27,37 +27,32 @@ UNUSABLE = "The JSON schema cannot be used"
 
 
 class GrammarConstraint:
-    """Allows what any of its matchers does. In one grammar, the greedy lexer would mix up JSON and a call in JSON."""
-
-    def __init__(self, matchers: Sequence[LLMatcher], vocabulary: int, field: str) -> None:
-        self._matchers, self._vocabulary, self._field = matchers, vocabulary, field
+    def __init__(self, matcher: LLMatcher, vocabulary: int, field: str) -> None:
+        self._matcher, self._vocabulary, self._field = matcher, vocabulary, field
         self._check()
 
     def copy(self) -> "GrammarConstraint":
-        return GrammarConstraint([matcher.deep_copy() for matcher in self._matchers], self._vocabulary, self._field)
+        return GrammarConstraint(self._matcher.deep_copy(), self._vocabulary, self._field)
 
     def allowed(self) -> np.ndarray:
-        bits = np.bitwise_or.reduce([np.frombuffer(each.compute_bitmask(), np.uint8) for each in self._matchers])
+        bits = np.frombuffer(self._matcher.compute_bitmask(), np.uint8)
         self._check()
         return np.unpackbits(bits, count=self._vocabulary, bitorder="little").view(bool)
 
     def accept(self, token: int) -> None:
-        running = [matcher for matcher in self._matchers if not matcher.is_stopped()]
-        if running:
-            self._matchers = [matcher for matcher in running if matcher.consume_token(token)] or running
+        if not self._matcher.is_stopped():
+            self._matcher.consume_token(token)
             self._check()
 
     def _check(self) -> None:
-        for matcher in self._matchers:
-            if matcher.is_error():
-                raise unusable(matcher.get_error(), self._field)
+        if self._matcher.is_error():
+            raise unusable(self._matcher.get_error(), self._field)
 
 
 @lru_cache(8)
-def compile_grammars(grammars: tuple[str, ...], tokens: LLTokenizer, vocabulary: int, field: str) -> GrammarConstraint:
+def compile_grammar(grammar: str, tokens: LLTokenizer, vocabulary: int, field: str) -> GrammarConstraint:
     """Slow. The result is shared, so use a copy. Raises BadInputError."""
-    matchers = [LLMatcher(tokens, grammar, log_level=0, limits=LIMITS) for grammar in grammars]
-    constraint = GrammarConstraint(matchers, vocabulary, field)
+    constraint = GrammarConstraint(LLMatcher(tokens, grammar, log_level=0, limits=LIMITS), vocabulary, field)
     constraint.allowed()  # some schemas fail only here, and should do so before they are queued
     return constraint
 

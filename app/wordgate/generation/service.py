@@ -2,16 +2,18 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any
 
 from wordgate.core.admission import Admission, Ticket, WaitLimit
 from wordgate.core.errors import BadInputError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.core.throughput import Throughput
+from wordgate.generation.backend import GenerationBackend, PreparedRequest
+from wordgate.generation.calls_or_json import prepare_request
 from wordgate.generation.interpreting import ENGLISH, Interpreter
 from wordgate.generation.options import check_options
 from wordgate.generation.request import DEFAULT_NEW_TOKENS, Answer, Chat, Delta, Options, Prompt
@@ -20,35 +22,6 @@ from wordgate.translation.service import TranslationService
 
 # Until it is measured: about that of a small model on a slow CPU.
 GUESSED_TOKENS_PER_S = 50
-
-
-class PreparedRequest(Protocol):
-    """One checked request, which holds nothing until it is started."""
-
-    @property
-    def prompt_tokens(self) -> int: ...
-
-    @property
-    def max_new_tokens(self) -> int | None: ...
-
-    def start(self, answer: Answer) -> AbstractContextManager[Iterator[Delta]]:
-        """Gives the text in pieces, and fills in the answer's counts. Leaving the block drops the rest."""
-
-
-class GenerationBackend(Protocol):
-    """The model in this process, or another server."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def about(self) -> dict[str, str | int]: ...
-
-    @property
-    def unavailable_reason(self) -> str | None:
-        """Why it cannot serve just now."""
-
-    def prepare(self, prompt: Prompt, options: Options, caller: str) -> PreparedRequest: ...
 
 
 @dataclass(frozen=True)
@@ -128,7 +101,7 @@ class GenerationService:
         return choices
 
     def _generation(self, prompt: Prompt, options: Options, caller: str, interpreter: Interpreter | None) -> Generation:
-        prepared = self.model.prepare(prompt, options, caller)
+        prepared = prepare_request(self.model, prompt, options, caller)
         echo = prompt if options.return_full_text and isinstance(prompt, str) else ""
         answer = Answer(self.model.name, original_text=None if options.lang is None else echo)
         if interpreter:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.generation.tools.templates import ENDS, train_tokenizer
+from wordgate.generation.calls_or_json import prepare_request
 from wordgate.generation.options import check_options
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.generation.request import Answer, Chat, Options
@@ -69,7 +70,7 @@ def write(reciting, tmp_path_factory):
         prompt = messages if isinstance(messages, str) else Chat(messages or [{"role": "user", "content": "Well?"}])
         check_options(prompt, options, backend.settings)
         answer = Answer("")
-        with replace(backend, compute=script).prepare(prompt, options, "").start(answer) as pieces:
+        with prepare_request(replace(backend, compute=script), prompt, options, "").start(answer) as pieces:
             deltas = [delta for delta in pieces if delta]
         for delta in deltas:
             answer.add(delta)

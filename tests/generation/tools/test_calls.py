@@ -144,16 +144,11 @@ def test_a_call_that_is_cut_off_ends_for_length_and_leaks_no_markup(write):
 
 @pytest.mark.parametrize("template", [HERMES, LLAMA3], ids=["hermes", "llama3"])
 def test_with_a_schema_the_answer_is_a_call_or_the_json(write, template):
-    options = {
-        "tools": AUTO,
-        "json_schema": {"properties": {"name": {"type": "string"}}, "required": ["name"], "type": "object"},
-    }
+    options = {"tools": AUTO, "json_schema": {"const": {"name": "<tool_call>"}}}
     call = hermes() if template == HERMES else '{"name": "weather", "parameters": {"city": "Oslo"}}'
     assert write(template, call, **options).calls == [("weather", {"city": "Oslo"})]
-    for text in ('{"name": "weather"}', '{"name": "<tool_call>"}'):
-        answer = write(template, text, **options).answer
-        assert (answer.text, answer.finish_reason) == (text, "stop")
-    assert not write(template, "It is cold.", **options).followed
+    answer = write(template, "It is cold.", **options).answer
+    assert (json.loads(answer.text), answer.tool_calls, answer.finish_reason) == ({"name": "<tool_call>"}, [], "stop")
 
 
 class Stop(BaseModel):

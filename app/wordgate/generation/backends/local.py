@@ -79,17 +79,14 @@ class LocalBackend:
         self, options: Options, layout: AnswerLayout | None, table: LLTokenizer
     ) -> tuple[Constraint | None, list[Notice]]:
         warnings: list[Notice] = []
-        grammars, blamed, must_call = [], "json_schema", False
         if options.tools and layout and layout.calls:
-            blamed, must_call = "tools", options.tools.choice == "required"
-            grammar, warnings = calls_grammar(options.tools, layout, not must_call and options.json_schema is None)
-            grammars.append(grammar)
-        if options.json_schema is not None and not must_call:
-            blamed = "json_schema"
-            grammars.append(schemas.json_grammar(options.json_schema, layout))
-        if not grammars:
+            grammar, warnings = calls_grammar(options.tools, layout)
+            blamed = "tools"
+        elif options.json_schema is not None:
+            grammar, blamed = schemas.json_grammar(options.json_schema, layout), "json_schema"
+        else:
             return None, []
-        return schemas.compile_grammars(tuple(grammars), table, self.spec.vocabulary, blamed).copy(), warnings
+        return schemas.compile_grammar(grammar, table, self.spec.vocabulary, blamed).copy(), warnings
 
 
 @dataclass(frozen=True)

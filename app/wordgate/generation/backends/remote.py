@@ -3,9 +3,9 @@
 import json
 import logging
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,10 +18,9 @@ from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.generation.backends.pieces import Piece, read_pieces
 from wordgate.generation.backends.remote_answer import AnswerReader, engine_failure, error_message
-from wordgate.generation.backends.remote_fields import remote_request, usable_tools
+from wordgate.generation.backends.remote_fields import remote_request
 from wordgate.generation.backends.remote_tool_prompt import with_tools_in_prompt
 from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt
-from wordgate.translation.documents import Notice
 from wordgate.translation.engine_client import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,8 @@ class RemoteBackend:
             self.probe()
 
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> "_RemoteRequest":
-        options, warnings = usable_tools(options, self.engine)
+        if options.tools and (options.tools.choice == "none" or not options.tools.offered):
+            options = replace(options, tools=None)
         sent = options
         if isinstance(prompt, Chat) and not self._takes_tools:
             prompt, sent = with_tools_in_prompt(prompt, options)
@@ -82,14 +82,7 @@ class RemoteBackend:
         route = "chat/completions" if "messages" in body else "completions"
         data = json.dumps(body, ensure_ascii=False).encode()
         return _RemoteRequest(
-            self,
-            route,
-            data,
-            len(data) // BYTES_PER_TOKEN,
-            body.get("max_tokens"),
-            options,
-            not self._takes_tools,
-            warnings,
+            self, route, data, len(data) // BYTES_PER_TOKEN, body.get("max_tokens"), options, not self._takes_tools
         )
 
     @contextmanager
@@ -120,13 +113,11 @@ class _RemoteRequest:
     max_new_tokens: int | None
     options: Options
     tools_in_prompt: bool
-    warnings: Sequence[Notice]
 
     @contextmanager
     def start(self, answer: Answer) -> Iterator[Iterator[Delta]]:
         pieces: SimpleQueue[Piece | Exception] = SimpleQueue()
         reader = AnswerReader(answer, self.options, self.route != "completions", self.tools_in_prompt)
-        answer.warnings += self.warnings
 
         def receive(response: httpx2.Response) -> None:
             try:

@@ -1,12 +1,10 @@
 """Say a request in the dialect of another OpenAI-compatible engine, or refuse what it would silently ignore."""
 
-from dataclasses import replace
 from typing import Any
 
 from wordgate.core.errors import BadInputError
 from wordgate.generation.options import asked_length
 from wordgate.generation.request import Chat, Options, Prompt, Tools
-from wordgate.translation.documents import Notice
 
 STANDARD = ("temperature", "top_p", "presence_penalty", "frequency_penalty", "logit_bias", "seed")
 # Our options beyond OpenAI's, by the `owned_by` with which an engine lists its models.
@@ -16,24 +14,6 @@ EXTRAS = {
     "wordgate": {name: name for name in ("top_k", "repetition_penalty", "min_new_tokens")},
 }
 WITH_TEMPLATE_VARIABLES = ("vllm", "llamacpp", "sglang")
-# These hold a whole answer to its schema, which leaves no room for a call.
-WITH_SCHEMA_OVER_TOOLS = ("vllm", "llamacpp")
-TOOLS_NOT_USED = Notice(
-    "tools_not_used",
-    "The remote engine cannot call tools in an answer that has a schema, so the model did not see them.",
-)
-
-
-def usable_tools(options: Options, engine: str) -> tuple[Options, list[Notice]]:
-    """Leave out the tools that will not be called, with a warning if the model was free to."""
-    tools = options.tools
-    if tools is None or tools.choice == "none" or not tools.offered:
-        return replace(options, tools=None), []
-    if tools.choice == "required":
-        return replace(options, json_schema=None), []  # which is for an answer that is not a call
-    if options.json_schema is not None and engine in WITH_SCHEMA_OVER_TOOLS:
-        return replace(options, tools=None), [TOOLS_NOT_USED]
-    return options, []
 
 
 def remote_request(prompt: Prompt, options: Options, engine: str, most_new_tokens: int | None) -> dict[str, Any]:

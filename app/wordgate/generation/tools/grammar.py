@@ -12,7 +12,7 @@ from wordgate.translation.documents import Notice
 MAX_CALLS = 32
 
 
-def calls_grammar(tools: Tools, layout: AnswerLayout, or_text: bool) -> tuple[str, list[Notice]]:
+def calls_grammar(tools: Tools, layout: AnswerLayout) -> tuple[str, list[Notice]]:
     """Slow for large schemas. Raises BadInputError."""
     format = layout.calls
     assert format
@@ -35,7 +35,7 @@ def calls_grammar(tools: Tools, layout: AnswerLayout, or_text: bool) -> tuple[st
     closing = r"/\s?<\/answer>/?" if layout.wrapped else ""
     rules.append(f"calls: call {more} {literal(format.end)} {closing}")
     answer = f"{format.lead and format.lead + '?'} {literal(format.start)} calls"
-    if or_text:
+    if or_text := tools.choice != "required":
         answer, text_rules = _text_or_calls(format, layout)
         rules += text_rules
     return schemas.after_reasoning(answer, rules, layout, is_free=or_text), warnings
