@@ -181,6 +181,8 @@ def check_responses(client):
     answer = client.responses.create(input=[*FRANCE, call, result], **asked)
     assert (answer.output_text, answer.usage.output_tokens) == ("The capital of France is Paris.", 8)
     assert answer.usage.input_tokens_details.cached_tokens > 0
+    text = {"format": {"type": "json_schema", "schema": {"const": "Noon"}}}
+    assert json.loads(client.responses.create(input=[*FRANCE, call, result], text=text, **asked).output_text) == "Noon"
 
 
 def check_log_probabilities(client):
