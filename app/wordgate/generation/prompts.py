@@ -50,7 +50,7 @@ class PromptEncoder:
         templates = self._tokenizer.chat_template or ""
         named = templates if isinstance(templates, dict) else {"default": templates}
         self.chat_template: str = named.get("default") or named.get("tool_use") or ""
-        self._tool_template: str = named.get("tool_use", self.chat_template)
+        self._tool_template: str = named.get("tool_use") or self.chat_template
         added = {id: token for id, token in self._tokenizer.added_tokens_decoder.items() if token.content.strip()}
         contents = {token.content for token in added.values()}
         self._call_format = learn_format(partial(self._render, self._tool_template), contents)
