@@ -5,6 +5,7 @@ from tests.generation.tools import templates
 from tests.generation.tools.templates import HERMES, LLAMA3, MISTRAL_LIST, STRICT, train_tokenizer
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.generation.request import Chat, Tool, Tools
+from wordgate.generation.tools.history import AFTER_RESULTS
 from wordgate.models.families.base import CausalFamily
 
 TOOLS = Tools([Tool("weather", "Says how warm it is.", {"properties": {"city": {"type": "string"}}})])
@@ -46,8 +47,15 @@ def test_a_template_that_takes_one_call_a_turn_is_given_each_with_its_result(wri
 def test_a_template_with_no_tools_or_system_role_is_shown_everything_in_alternating_turns(write, tools):
     prompt = write(STRICT, "Rome.", [*round_trip(), {"role": "user", "content": "So?"}], tools=tools).prompt
     call = '<tool_call>\n{"name": "weather", "arguments": {"city":"Oslo"}}\n</tool_call>'
-    assert in_order(prompt, "Be brief.", "Oslo or Rome?", call, "<tool_response>\nCold.", "Warm.", "So?")
+    assert in_order(prompt, "Be brief.", "Oslo or Rome?", call, "returned:\nCold.", "Warm.", "So?")
     assert ("Says how warm it is." in prompt) == bool(tools)
+
+
+def test_the_supplied_prompt_asks_for_an_answer_once_after_all_the_results(write):
+    prompt = write(STRICT, "Rome.", round_trip(), tools=TOOLS).prompt
+    assert in_order(prompt, "Cold.", "Warm.", AFTER_RESULTS)
+    later = [*round_trip(), {"role": "assistant", "content": "Rome."}, {"role": "user", "content": "So?"}]
+    assert write(STRICT, "Go.", later, tools=TOOLS).prompt.startswith(prompt)  # or its KV blocks would not be reused
 
 
 def test_the_template_for_tools_is_used_only_with_them(write):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from wordgate.generation.request import Tool
@@ -15,18 +16,26 @@ SUPPLIED_FORMAT = CallFormat(
     between='}\n</tool_call>\n<tool_call>\n{"name": "',
     end="}\n</tool_call>",
 )
-SUPPLIED_PROMPT = """You can call these functions:
+# Small models are swayed by every word here, so try a change on SmolLM2-1.7B. It copies any tag that results come in.
+SUPPLIED_PROMPT = """# Tools
+
+You may use these functions when a request needs them:
 <tools>
 {tools}
 </tools>
 
-When a function would help with the request, call it like this, and write nothing else:
+A call looks like this:
 <tool_call>
 {{"name": "the function's name", "arguments": {{"a parameter": "its value"}}}}
 </tool_call>
 
-Its result then comes in <tool_response> tags. Use it to answer in plain words.
-If no function is needed, just answer."""
+# Instructions
+
+You are a helpful AI assistant. Call a function if it matches the request. \
+Answer all other questions and writing tasks yourself, without a function."""
+BEFORE_RESULT = "The function returned:\n"
+# Without this, it makes the same call again.
+AFTER_RESULTS = "If that is enough, tell me the answer in plain words."
 
 
 def has_calls(messages: Sequence[Message]) -> bool:
@@ -56,7 +65,11 @@ def for_template(messages: Sequence[Message], format: CallFormat) -> list[Messag
 
 def with_supplied_prompt(messages: Sequence[Message], tools: Sequence[Tool], has_system_role: bool) -> list[Message]:
     """Only the roles that every template has, and never one twice running."""
-    turns = [(message["role"], _as_text(message)) for message in messages]
+    turns = []
+    for message, following in zip_longest(messages, messages[1:]):
+        turns.append((message["role"], _as_text(message)))
+        if message["role"] == "tool" and (following is None or following["role"] == "assistant"):
+            turns.append(("user", AFTER_RESULTS))
     if tools:
         prompt = SUPPLIED_PROMPT.format(tools="\n".join(_json(describe(tool)) for tool in tools))
         turns.insert(1 if turns and turns[0][0] == "system" else 0, ("system", prompt))
@@ -73,7 +86,7 @@ def _as_text(message: Message) -> str:
     content = message["content"]
     text = content if isinstance(content, str) else "".join(part["text"] for part in content)
     if message["role"] == "tool":
-        return f"<tool_response>\n{text}\n</tool_response>"
+        return BEFORE_RESULT + text
     start, middle, end = SUPPLIED_FORMAT.start, SUPPLIED_FORMAT.middle, SUPPLIED_FORMAT.end
     functions = [call["function"] for call in message.get("tool_calls") or ()]
     calls = [f"{start}{each['name']}{middle}{each['arguments'] or '{}'}{end}" for each in functions]
