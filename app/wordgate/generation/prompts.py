@@ -48,8 +48,8 @@ class PromptEncoder:
     def _load(self, folder: Path) -> None:
         self._tokenizer = _load_tokenizer(folder)
         templates = self._tokenizer.chat_template or ""
-        named = templates if isinstance(templates, dict) else {"default": templates}
-        self.chat_template: str = named.get("default") or named.get("tool_use") or ""
+        named: dict[str, str] = templates if isinstance(templates, dict) else {"default": templates}
+        self.chat_template: str = named.get("default", "") or named.get("tool_use", "")
         self._tool_template: str = named.get("tool_use") or self.chat_template
         added = {id: token for id, token in self._tokenizer.added_tokens_decoder.items() if token.content.strip()}
         contents = {token.content for token in added.values()}
