@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from tokenizers import Tokenizer, models
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
 from loadtest import bench_agreement
 from loadtest.perplexity import compare, load_int8
@@ -207,6 +208,14 @@ def test_calibration_does_without_a_chat_template(tiny_llama2, template):
     sequences = calibration_tokens(tokenizer, 400)
     assert all(MAX_TOKENS / 2 < len(tokens) <= MAX_TOKENS for tokens in sequences)
     assert max(map(max, sequences)) < 400 < len(tokenizer)
+
+
+@pytest.mark.parametrize(
+    "model", [models.WordLevel({"♩": 0, "♪": 1}), models.BPE({"♩": 0, "♪": 1}, [])], ids=["raises", "drops"]
+)
+def test_calibration_does_with_a_tokenizer_that_cannot_spell_its_text(model):
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(model))
+    assert calibration_tokens(tokenizer, 2) == [[0, 1]] * 3
 
 
 def test_calibration_is_the_same_on_any_day(tiny_llama2):

@@ -32,11 +32,19 @@ def calibration_tokens(tokenizer: Any, vocabulary: int) -> list[list[int]]:
     """A few sequences, which start as prompts do: one with the chat template, if there is one, and others plainly."""
     chat = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": ANSWER}]
     try:
-        first = tokenizer.apply_chat_template(chat, chat_template=FIXED_DATE + tokenizer.get_chat_template())[
-            "input_ids"
-        ]
+        template = FIXED_DATE + tokenizer.get_chat_template()
+        first = tokenizer.apply_chat_template(chat, chat_template=template)["input_ids"]
     except Exception:  # a template is the checkpoint's own program, and plain prompts must work whatever it raises
-        first = tokenizer.encode(f"{QUESTION}\n{ANSWER}")
-    sequences = first, *map(tokenizer.encode, PASSAGES)
+        first = _encode(tokenizer, f"{QUESTION}\n{ANSWER}")
+    sequences = first, *(_encode(tokenizer, text) for text in PASSAGES)
     # A tokenizer may have added tokens that the model has no row for.
-    return [[token for token in tokens if token < vocabulary][:MAX_TOKENS] for tokens in sequences]
+    known = ([token for token in tokens if token < vocabulary] for tokens in sequences)
+    # One for notes or proteins may spell none of this, and then its own first tokens must do.
+    return [list((tokens or range(vocabulary))[:MAX_TOKENS]) for tokens in known]
+
+
+def _encode(tokenizer: Any, text: str) -> list[int]:
+    try:
+        return list(tokenizer.encode(text))
+    except Exception:  # as the tokenizers library raises for a character that it lacks, if it has no unknown token
+        return []
