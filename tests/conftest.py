@@ -21,6 +21,13 @@ from wordgate.models import hub
 
 # A test that uses one of these int8 models is marked `each_route` without saying so.
 EACH_ROUTE_FIXTURES = {"t5", "smol", "reciting"}
+# These run first, so that the run ends with short files, and neither process waits long for the other.
+LONG_FILES = (
+    "tests/e2e/",
+    "tests/models/test_trained_toys",
+    "tests/translation/formats/test_reading_costs",
+    "tests/web/",
+)
 
 
 def pytest_configure(config):
@@ -30,6 +37,7 @@ def pytest_configure(config):
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
     for item in items:
         if EACH_ROUTE_FIXTURES.intersection(item.fixturenames):
             item.add_marker("each_route")

@@ -10,16 +10,26 @@ from tests.support import hosted
 from tests.support.helpers import HOUSE, gunicorn, need
 from tests.web.steps import KEY, PATIENCE_MS, SHARING_KEY, button, choose, give_key, translated_by
 
+# Each test's window would load the address bar's own web pages and start a spare process, which costs as much as ours.
+UNUSED_FEATURES = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"
+# Playwright turns these off too, but a second list replaces its own. They reach the network or upset automation.
+UNWANTED_FEATURES = (
+    "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,HttpsUpgrades,"
+    "HttpsFirstBalancedModeAutoEnable,AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect,"
+    "DestroyProfileOnBrowserClose,PaintHolding,ThirdPartyStoragePartitioning"
+)
+
 
 @pytest.fixture(scope="package")  # Playwright keeps an event loop running, which other tests must not meet
 def browser():
     program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        options = ["--disable-gpu", f"--disable-features={UNUSED_FEATURES},{UNWANTED_FEATURES}"]
+        yield playwright.chromium.launch(executable_path=program, args=options)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def locked_server(tiny_m2m100, tmp_path_factory):
     """Needs a key, has 100 languages and no generator, and hosts a sound model and a broken one.
 
