@@ -21,6 +21,7 @@ from wordgate.generation.backends.remote_answer import AnswerReader, engine_fail
 from wordgate.generation.backends.remote_fields import remote_request
 from wordgate.generation.backends.remote_tool_prompt import with_tools_in_prompt
 from wordgate.generation.request import Answer, Chat, Delta, Options, Prompt
+from wordgate.generation.tools.history import has_calls
 from wordgate.translation.engine_client import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,6 @@ class RemoteBackend:
         self.url = f"{url.scheme}://{url.netloc}{url.path.rstrip('/') or '/v1'}"
         self._tls = ssl.create_default_context()
         self.engine = ""  # as its list of models names their owner
-        self._takes_tools = True
         self.name = settings.remote_model or ""
         self.about: dict[str, str | int] = {"engine": "remote"}
         self.unavailable_reason: str | None = None
@@ -52,7 +52,6 @@ class RemoteBackend:
             name = self._settings.remote_model or next(iter(models), "")
             if name not in models:
                 raise engine_failure(f"offers only {list(models)[:10]}. Check WORDGATE_REMOTE_MODEL")
-            self._takes_tools = models[name] != "llamacpp" or self._template_has_tools()
             self.name, self.engine, unavailable_reason = name, str(models[name]), None
         except WordgateError as error:
             unavailable_reason = str(error)
@@ -74,15 +73,17 @@ class RemoteBackend:
     def prepare(self, prompt: Prompt, options: Options, caller: str) -> "_RemoteRequest":
         if options.tools and (options.tools.choice == "none" or not options.tools.offered):
             options = replace(options, tools=None)
-        sent = options
-        if isinstance(prompt, Chat) and not self._takes_tools:
+        sent, uses_tools = options, isinstance(prompt, Chat) and bool(options.tools or has_calls(prompt.messages))
+        # Asked each time, since the engine may have come back with another model between two probes.
+        tools_in_prompt = uses_tools and self.engine == "llamacpp" and not self._template_has_tools()
+        if isinstance(prompt, Chat) and tools_in_prompt:
             prompt, sent = with_tools_in_prompt(prompt, options)
         body = remote_request(prompt, sent, self.engine, self._settings.max_new_tokens)
         body["model"] = self.name
         route = "chat/completions" if "messages" in body else "completions"
         data = json.dumps(body, ensure_ascii=False).encode()
         return _RemoteRequest(
-            self, route, data, len(data) // BYTES_PER_TOKEN, body.get("max_tokens"), options, not self._takes_tools
+            self, route, data, len(data) // BYTES_PER_TOKEN, body.get("max_tokens"), options, tools_in_prompt
         )
 
     @contextmanager
