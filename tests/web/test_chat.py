@@ -75,7 +75,7 @@ def test_reasoning_is_folded_shown_as_text_and_not_sent_back(chat):
 
 def test_a_language_that_goes_only_one_way_is_not_offered(chat):
     picker(chat, "Chat language").click()
-    expect(chat.get_by_role("option")).to_have_text(["English"])
+    expect(chat.get_by_role("listbox").get_by_role("option")).to_have_text(["English"])
 
 
 def test_the_english_of_a_stopped_answer_is_kept(page, chat_server):

@@ -115,7 +115,7 @@ def test_languages_are_searched_by_keyboard(unlocked):
         expect(target).to_have_value(name)
     expect(unlocked.locator("#translate-curl")).to_contain_text('"tgt_lang":"zh-Hant"')
     unlocked.keyboard.type("klingon")
-    expect(unlocked.get_by_role("option")).to_have_text(["No language matches"])
+    expect(unlocked.get_by_role("listbox").get_by_role("option")).to_have_text(["No language matches"])
     unlocked.keyboard.press("Escape")
     expect(target).to_have_value("Chinese, Traditional")
     for key in ("ArrowDown", "ArrowUp", "Enter", "Tab"):
@@ -213,7 +213,7 @@ def test_a_language_is_found_by_its_other_names_and_tags(unlocked):
     assert dict(zip(found, first_matches, strict=True)) == found
     for search, options in (("chinese", 2), ("norw", 1)):
         picker(unlocked, "Translate into").fill(search)
-        expect(unlocked.get_by_role("option")).to_have_count(options)
+        expect(unlocked.get_by_role("listbox").get_by_role("option")).to_have_count(options)
 
 
 def sent_glossary(page, text):
