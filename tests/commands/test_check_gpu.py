@@ -8,7 +8,8 @@ import torch
 from tests.engine.test_reference import break_attention
 from wordgate.commands.check_gpu import check
 from wordgate.core import hardware
-from wordgate.core.errors import BadInputError, EngineError, ModelError
+from wordgate.core.errors import BadInputError, ModelError
+from wordgate.engine.causal.errors import EngineError
 from wordgate.models import seeded_llama
 
 # Importing a name that is None here fails, as if it were not installed.

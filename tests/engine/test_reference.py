@@ -9,10 +9,11 @@ from transformers import AutoModelForCausalLM
 
 from tests.support import tiny_generators, tiny_llamas
 from tests.support.helpers import App
-from wordgate.core.errors import EngineError, ModelError
+from wordgate.core.errors import ModelError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.backends.cuda import decode, plan
 from wordgate.engine.causal import device, reference, token_pipeline
+from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.spec import CheckpointLayout, DecoderShape, GeneratorSpec, LayerAttention
 from wordgate.engine.weights import CheckpointWeights
 from wordgate.models import seeded_llama

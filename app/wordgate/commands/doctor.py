@@ -9,12 +9,13 @@ from pathlib import Path
 
 from wordgate.commands.models import needed_translators
 from wordgate.core import hardware
-from wordgate.core.errors import EngineError, ModelError, WordgateError
+from wordgate.core.errors import ModelError, WordgateError
 from wordgate.core.gpus import HOW_TO_SPLIT, Gpu, fallback_notice, generator_gpu, visible_gpus, why_no_gpu
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings, unknown_settings
 from wordgate.engine.backends.native.build import supported_instruction_sets
 from wordgate.engine.causal.cache_size import CPU_CACHED_TOKENS, CUDA_CONTEXT_BYTES, cache_notes, count_blocks
+from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.paging import BLOCK_TOKENS
 from wordgate.engine.spec import BYTES_PER_VALUE
 from wordgate.generation.backends.remote import RemoteBackend

@@ -92,10 +92,6 @@ class ModelError(WordgateError):
     code = "model_failed"
 
 
-class EngineError(ModelError):
-    """The model is sound, but this engine cannot run it here. Another may."""
-
-
 def by_kind(table: Mapping[Any, T], error: Exception, default: T) -> T:
     """The table's value for the error's class, or for the nearest that it inherits from."""
     return next((table[kind] for kind in type(error).__mro__ if kind in table), default)

@@ -8,10 +8,11 @@ from functools import partial
 import gevent
 from tokenizers import Tokenizer
 
-from wordgate.core.errors import EngineError, ModelError
+from wordgate.core.errors import ModelError
 from wordgate.core.gpus import Gpu, try_claim_for_worker, visible_gpus
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
+from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.causal.loading import (
     LoadedGenerator,
     Placement,

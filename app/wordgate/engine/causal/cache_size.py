@@ -1,7 +1,8 @@
 """How large the batched engine's KV cache is. Importing this does not import torch."""
 
-from wordgate.core.errors import EngineError, ModelError
+from wordgate.core.errors import ModelError
 from wordgate.core.settings import Settings
+from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.paging import BLOCK_TOKENS, blocks_for
 from wordgate.engine.spec import GeneratorSpec
 

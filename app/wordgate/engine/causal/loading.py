@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from wordgate.core.errors import EngineError, ModelError, first_line
+from wordgate.core.errors import ModelError, first_line
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.engine.causal.block_pool import BlockPool
 from wordgate.engine.causal.cache_size import LEAST_BLOCKS, PREFILL_TOKENS, cache_notes, count_blocks
+from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.causal.runner import CausalRunner
 from wordgate.engine.causal.scheduler import Batch, CausalScheduler
 from wordgate.engine.causal.streams import Stream

@@ -11,11 +11,12 @@ import torch
 import transformers
 from torch import Tensor
 
-from wordgate.core.errors import EngineError, ModelError
+from wordgate.core.errors import ModelError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.backends.paged_attention import Heads
 from wordgate.engine.backends.torch_ops import FloatKernels
 from wordgate.engine.causal.device import ResidentWeights, float_kernels
+from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.causal.sampler import Sampler, SamplingParams
 from wordgate.engine.causal.streams import Stream
 from wordgate.engine.engine import Runner
