@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from wordgate.core.hardware import usable_cores
-from wordgate.engine.backends.native import build
+from wordgate.engine.backends.native import build, instruction_sets
 
 TRIES = 15
 
@@ -28,9 +28,9 @@ def describe_limits(cores: int) -> str:
     if not isa:
         return "This processor's limits cannot be measured."
     with tempfile.TemporaryDirectory() as folder:
-        command = ["gcc", *build.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
+        command = ["gcc", *instruction_sets.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
         source = Path(__file__).with_suffix(".c")
-        subprocess.run([*command, f"-I{build.SOURCES}", source, "-o", f"{folder}/limits.so"], check=True)
+        subprocess.run([*command, f"-I{instruction_sets.SOURCES}", source, "-o", f"{folder}/limits.so"], check=True)
         library = ctypes.CDLL(f"{folder}/limits.so")
     library.multiply.restype = library.read_memory.restype = ctypes.c_double
     memory = np.ones(1 << 29, np.uint8)
