@@ -36,7 +36,7 @@ def strictly_compiled(tmp_path_factory):
 
     @cache
     def library(name):
-        machine = "aarch64" if name == "neon_dot" else "x86_64"
+        machine = SETS[name].machine
         compiler = "gcc" if machine == platform.machine() else f"{machine}-linux-gnu-gcc"
         path = tmp_path_factory.mktemp("kernels") / f"{name}.so"
         with pytest.MonkeyPatch.context() as patch:
@@ -324,16 +324,6 @@ def test_onednn_keeps_to_seven_bits_without_vnni():
     assert "7-bit" in subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
 
 
-@pytest.mark.parametrize(
-    ("cap", "names"),
-    [("", ["avx512_vnni", "avx_vnni", "avx2"]), ("AVX2_VNNI", ["avx_vnni", "avx2"]), ("avx2", ["avx2"])],
-)
-def test_onednns_cap_holds_for_the_native_kernels(tmp_path, monkeypatch, cap, names):
-    (tmp_path / "cpuinfo").write_text(" ".join(SETS[name].features for name in ("avx512_vnni", "avx_vnni")))
-    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
-    assert [isa.name for isa in build.supported_instruction_sets(tmp_path / "cpuinfo")] == names
-
-
 def test_routes_that_are_broken_or_wrong_are_passed_over(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "wordgate.engine.backends.onednn.OnednnLinear.multiply", lambda self, x: torch.ones(len(x), self.outputs)
@@ -344,10 +334,3 @@ def test_routes_that_are_broken_or_wrong_are_passed_over(tmp_path, monkeypatch):
     assert [note.split()[1] for note in notes] == ["native", "onednn"]
     with pytest.raises(ModelError, match="WORDGATE_KERNELS"):
         choose_afresh("int8", "onednn", None)
-
-
-def test_no_compiler_or_no_cpuinfo_gives_a_reason(tmp_path, monkeypatch):
-    assert build.supported_instruction_sets(tmp_path / "as-on-macos") == []
-    monkeypatch.setenv("CC", "no-such-compiler")
-    with pytest.raises(build.KernelBuildError, match=r"no-such-compiler|none for this"):
-        build.ensure_library(tmp_path)

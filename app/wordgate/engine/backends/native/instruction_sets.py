@@ -13,6 +13,7 @@ COMMON_FLAGS = (
 @dataclass(frozen=True)
 class InstructionSet:
     name: str
+    machine: str  # "x86_64" or "aarch64": whose wheels carry it
     features: str
     flags: str
 
@@ -21,12 +22,13 @@ class InstructionSet:
 INSTRUCTION_SETS = (
     InstructionSet(
         "avx512_vnni",
+        "x86_64",
         "avx512f avx512bw avx512dq avx512vl avx512_vnni",
         "-mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mprefer-vector-width=512",
     ),
-    InstructionSet("avx_vnni", "avx2 fma f16c avx_vnni", "-mavx2 -mfma -mf16c -mavxvnni"),
-    InstructionSet("avx2", "avx2 fma f16c", "-mavx2 -mfma -mf16c"),
-    InstructionSet("neon_dot", "asimddp", "-march=armv8.2-a+dotprod"),
+    InstructionSet("avx_vnni", "x86_64", "avx2 fma f16c avx_vnni", "-mavx2 -mfma -mf16c -mavxvnni"),
+    InstructionSet("avx2", "x86_64", "avx2 fma f16c", "-mavx2 -mfma -mf16c"),
+    InstructionSet("neon_dot", "aarch64", "asimddp", "-march=armv8.2-a+dotprod"),
 )
 # oneDNN's cap on instructions holds for these kernels too, so that one variable stands in for an older processor.
 FEATURES_ABOVE_CAP = {
