@@ -19,7 +19,7 @@ from loadtest import (
     comparison,
 )
 from loadtest.databases import KINDS, check_installed
-from loadtest.limits import describe_limits
+from loadtest.limits import describe_limits, measure_limits
 from loadtest.measure import Workload, in_new_process
 from loadtest.servers import ROOT, start_wordgate
 from loadtest.stand_ins import echo
@@ -121,7 +121,7 @@ def main() -> None:
     if not lines:
         sys.exit(f"{arguments.text} holds no text.")
     sentences = lines[:: max(1, len(lines) // arguments.sentences)][: arguments.sentences]
-    print(describe_machine(cores), describe_limits(cores), sep="\n", flush=True)
+    print(describe_machine(cores), describe_limits(measure_limits(cores)), sep="\n", flush=True)
     if set(arguments.only) & set(STORE_PARTS):
         check_installed(arguments.databases)
         run_store(arguments, sentences)

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,13 @@ from wordgate.engine.backends.native import build, instruction_sets
 TRIES = 15
 
 
+@dataclass(frozen=True)
+class Limits:
+    instruction_set: str
+    operations_per_s: float  # in int8, a multiplication and an addition being two
+    bytes_per_s: float  # read from memory
+
+
 def best_rate(work: Callable[[], float]) -> float:
     rates = []
     for _ in range(TRIES):
@@ -23,10 +31,10 @@ def best_rate(work: Callable[[], float]) -> float:
     return max(rates)
 
 
-def describe_limits(cores: int) -> str:
+def measure_limits(cores: int) -> Limits | None:
     isa = next(iter(build.supported_instruction_sets()), None)
     if not isa:
-        return "This processor's limits cannot be measured."
+        return None
     with tempfile.TemporaryDirectory() as folder:
         command = ["gcc", *instruction_sets.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
         source = Path(__file__).with_suffix(".c")
@@ -37,10 +45,15 @@ def describe_limits(cores: int) -> str:
     address, size = ctypes.c_void_p(memory.ctypes.data), ctypes.c_long(memory.size)
     operations = best_rate(lambda: library.multiply(ctypes.c_long(10**7), cores))
     read_bytes = best_rate(lambda: library.read_memory(address, size, cores))
-    return (
-        f"At best {operations / 1e9:.0f} billion int8 operations a second ({isa.name}), and {read_bytes / 1e9:.0f} GB/s"
-    )
+    return Limits(isa.name, operations, read_bytes)
+
+
+def describe_limits(limits: Limits | None) -> str:
+    if not limits:
+        return "This processor's limits cannot be measured."
+    operations = f"{limits.operations_per_s / 1e9:.0f} billion int8 operations a second ({limits.instruction_set})"
+    return f"At best {operations}, and {limits.bytes_per_s / 1e9:.0f} GB/s"
 
 
 if __name__ == "__main__":
-    print(describe_limits(usable_cores()))
+    print(describe_limits(measure_limits(usable_cores())))
