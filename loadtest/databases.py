@@ -10,7 +10,8 @@ from typing import Self
 
 from loadtest.postgres import Postgres, find_initdb
 from wordgate.core.errors import WordgateError
-from wordgate.store.engines import FILE_NAME, LOCK_WAIT_S
+from wordgate.store.engines import LOCK_WAIT_S
+from wordgate.store.location import FILE_NAME
 
 TITLES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 KINDS = tuple(TITLES)

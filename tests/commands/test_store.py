@@ -4,14 +4,15 @@ import shutil
 import stat
 from contextlib import closing
 
+import gevent
 import pytest
 
 from tests.store.test_glossaries import put
 from tests.store.test_memories import add
 from tests.store.test_privacy import holding, names
-from tests.support.helpers import App
+from tests.support.helpers import App, eventually
 from wordgate.cli import main
-from wordgate.store.engines import FILE_NAME
+from wordgate.store.location import FILE_NAME
 
 
 @pytest.fixture
@@ -37,8 +38,8 @@ def test_what_no_key_reaches_is_reported_and_can_be_handed_over_or_deleted(new_s
         add(keyless, "m", {"a": "b"})
         put(keyless, "g", {"a": "b"})
         add(holding(locked, "key"), "m", {"a": "c"})
-        locked.runtime.store._warn_of_orphans()
-        assert "No key reaches what is stored for anonymous." in caplog.text
+        locked.runtime.store.start()
+        eventually(lambda: gevent.sleep(0.01) or "No key reaches what is stored for anonymous." in caplog.text)
         rows = [line.split() for line in run(store | {"owner_keys": "sales:key"}, "owners")[1].splitlines()]
         assert (rows[1][:5], rows[2]) == (["anonymous", "1", "1", "0", "none:"], ["sales", "1", "0", "0", "1"])
         for words, reason in [

@@ -18,9 +18,9 @@ from tests.support.databases import ended, submit
 from tests.support.helpers import App
 from tests.support.toys import write_firefox_toy
 from wordgate.store import migrations
-from wordgate.store.engines import FILE_NAME
 from wordgate.store.jobs.leases import Leases
 from wordgate.store.jobs.progress import Progress
+from wordgate.store.location import FILE_NAME
 from wordgate.translation.drafts import Draft
 from wordgate.translation.reporting import Outcome
 

@@ -15,10 +15,10 @@ from sqlalchemy.exc import OperationalError
 
 from wordgate.core.errors import UnavailableError
 from wordgate.core.settings import Settings
+from wordgate.store.location import sqlite_path
 
 log = logging.getLogger(__name__)
 
-FILE_NAME = "wordgate.sqlite"
 # SQLite has one writer at a time, and the largest import keeps the others waiting for most of a minute.
 LOCK_WAIT_S = 180
 REBUILT_AT_ONCE_BYTES, REBUILT_AFTER_S = 16_000_000, 600
@@ -111,9 +111,8 @@ class PostgreSQL:
 
 
 def backend_of(settings: Settings) -> SQLite | PostgreSQL:
-    if not (url := settings.database_url):
-        return SQLite(settings.data_folder / FILE_NAME)
-    return SQLite(Path(url.removeprefix("sqlite:///")).absolute()) if url.startswith("sqlite") else PostgreSQL(url)
+    path = sqlite_path(settings)
+    return SQLite(path) if path else PostgreSQL(str(settings.database_url))
 
 
 def now_s(connection: Connection) -> float:

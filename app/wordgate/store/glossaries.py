@@ -4,7 +4,6 @@ import json
 import re
 import uuid
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, Row, delete, select, update
@@ -14,25 +13,15 @@ from wordgate.core.settings import Settings
 from wordgate.store.database import Database
 from wordgate.store.engines import lock_quota, now_s
 from wordgate.store.named import Named, is_name
+from wordgate.store.records import MAX_PAIRS, GlossarySummary
 from wordgate.store.tables import dictionaries, glossaries
 from wordgate.translation.glossary.dictionaries import Dictionaries, Pair
 from wordgate.translation.glossary.terms import MAX_TERMS, Glossary
 
-MAX_PAIRS = 200
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _NONE = "null"  # which is how a form's field says that there is no glossary
 
 Terms = Mapping[Pair, Mapping[str, str]]
-
-
-@dataclass(frozen=True)
-class GlossarySummary:
-    id: str
-    name: str
-    title: str  # what DeepL calls its name, which may be any text and need not be unique
-    created_s: float
-    term_counts: Mapping[Pair, int]
-    shared: bool  # by another owner, and so not to be changed
 
 
 class Glossaries:

@@ -14,6 +14,7 @@ from wordgate.store.engines import insert, now_s
 from wordgate.store.entry_keys import KEY_COLUMNS, keys_of
 from wordgate.store.lookup import StoredMemory
 from wordgate.store.named import Named, over_quota
+from wordgate.store.records import Filter
 from wordgate.store.tables import entries, memories
 from wordgate.translation.memory.entries import Entry, fault_of
 
@@ -33,15 +34,6 @@ class Added:
     added: int
     replaced: int  # which includes those that were there already, or were given twice
     entries: int  # in the memory now
-
-
-@dataclass(frozen=True)
-class Filter:
-    """A language without a region stands for all of its regions."""
-
-    src_lang: str | None = None
-    tgt_lang: str | None = None
-    text: str = ""  # in the source or the target, in any letter case
 
 
 class Memories:

@@ -1,42 +1,63 @@
-"""One process's store. Making it touches no disk and no network."""
+"""One process's store. Until it is used or has a database, it touches no network and imports no SQLAlchemy."""
 
-import logging
+import os
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import gevent
 
 from wordgate.core.callers import owner_of
-from wordgate.core.errors import WordgateError
+from wordgate.core.late_imports import import_in_thread
 from wordgate.core.settings import Settings
-from wordgate.store import upkeep
-from wordgate.store.database import Database
-from wordgate.store.glossaries import Glossaries
-from wordgate.store.jobs.leases import Leases
-from wordgate.store.jobs.queue import Jobs
-from wordgate.store.jobs.runner import JobRunner
-from wordgate.store.memories import Memories
+from wordgate.store.location import sqlite_path
 from wordgate.translation.languages.language_codes import tag_of
 from wordgate.translation.memory.entries import Corrections, Memory
 from wordgate.translation.request import Options
 from wordgate.translation.service import TranslationService
 
-log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from wordgate.store.database import Database
+    from wordgate.store.glossaries import Glossaries
+    from wordgate.store.jobs.queue import Jobs
+    from wordgate.store.jobs.runner import JobRunner
+    from wordgate.store.memories import Memories
+    from wordgate.store.parts import StoreParts
+
+LOOK_FOR_FILE_EVERY_S = 1
 
 
 class Store:
+    """The first use of any of its parts blocks the calling greenlet while they are imported."""
+
     def __init__(self, settings: Settings, translation: Callable[[], TranslationService]) -> None:
-        self._settings, self.database = settings, Database(settings)
-        self.memories, self.glossaries = Memories(self.database, settings), Glossaries(self.database, settings)
-        leases = Leases(self.database, settings)
-        self.runner = JobRunner(self.database, leases, self.memories, translation)
-        self.jobs = Jobs(self.database, settings, self.runner.wake)
+        self._settings, self._translation = settings, translation
+        self._parts: StoreParts | None = None
+        self._starting: gevent.Greenlet[Any, None] | None = None
+
+    @property
+    def database(self) -> "Database":
+        return self._load().database
+
+    @property
+    def memories(self) -> "Memories":
+        return self._load().memories
+
+    @property
+    def glossaries(self) -> "Glossaries":
+        return self._load().glossaries
+
+    @property
+    def jobs(self) -> "Jobs":
+        return self._load().jobs
+
+    @property
+    def runner(self) -> "JobRunner":
+        return self._load().runner
 
     def start(self) -> None:
         """For a server. Any other process runs jobs only once it has queued one."""
-        self.runner.wake()
-        gevent.spawn(self._warn_of_orphans)
+        self._starting = gevent.spawn(self._run_jobs_once_there_is_a_database)
 
     def attach(
         self,
@@ -56,12 +77,24 @@ class Store:
         return replace(options, memories=memories) if memories else options
 
     def close(self, has_failed: bool = False) -> None:
-        self.runner.stop(has_failed)
-        self.database.close()
+        if self._starting is not None:
+            self._starting.kill()
+        if self._parts:
+            self._parts.runner.stop(has_failed)
+            self._parts.database.close()
 
-    def _warn_of_orphans(self) -> None:
-        with suppress(WordgateError):  # which the database has logged
-            held = upkeep.holdings(self.database) if self.database.backend.exists else {}
-            if orphans := sorted(held.keys() - upkeep.reachable_owners(self._settings)):
-                advice = "Give it a key with WORDGATE_OWNER_KEYS, or see `wordgate store`."
-                log.warning("No key reaches what is stored for %s. %s", ", ".join(orphans), advice)
+    def _load(self) -> "StoreParts":
+        import_in_thread("wordgate.store.parts")
+        if not self._parts:
+            from wordgate.store.parts import StoreParts
+
+            self._parts = StoreParts(self._settings, self._translation)
+        return self._parts
+
+    def _run_jobs_once_there_is_a_database(self) -> None:
+        """Another worker may make it, and leave a job there."""
+        path = sqlite_path(self._settings)
+        while path and not os.path.exists(path):
+            gevent.sleep(LOOK_FOR_FILE_EVERY_S)
+        self.runner.wake()
+        self._load().warn_of_orphans()

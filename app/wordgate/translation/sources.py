@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from wordgate.core.errors import BadInputError, TooLargeError
+from wordgate.core.late_imports import import_in_thread
 from wordgate.core.settings import Settings
 from wordgate.translation.documents import Document, FileOptions, Notice, SentenceNotice
 from wordgate.translation.formats.bad_files import explaining_damage
 from wordgate.translation.formats.limits import Budget
-from wordgate.translation.formats.reader import TextReader
-from wordgate.translation.formats.registry import Format, format_of, import_readers, string_formats, translated_name
+from wordgate.translation.formats.reader import Reader, TextReader
+from wordgate.translation.formats.registry import Format, format_of, string_formats, translated_name
 from wordgate.translation.languages.language_codes import name_of
 from wordgate.translation.request import TranslatedFile
 from wordgate.translation.run import TranslationRun
@@ -22,8 +23,6 @@ WATCHED_CHARACTERS = 4000
 NO_PROSE = Notice("nothing_to_translate", "The file has no text that needs translating.")
 NO_MARKS = Notice("not_marked", "Only gettext, docx and odt files can be marked, so this one has no marks.")
 MARKING_FAILED = Notice("not_marked", "The document cannot take comments, as a part of it is missing or damaged.")
-
-import_readers()
 
 
 @dataclass(frozen=True)
@@ -62,13 +61,13 @@ class Upload:
         return self.data
 
     def size(self, settings: Settings) -> int:
-        reader = format_of(self.name).reader
+        reader = _reader_of(format_of(self.name))
         with self._explaining_damage():
             return reader.unpacked_size(self.data, settings)
 
     def read(self, run: TranslationRun, settings: Settings) -> None:
         budget = Budget(settings.max_characters)
-        reader = format_of(self.name).reader(run.target_tag, budget, run.options.file, run.options.source)
+        reader = _reader_of(format_of(self.name))(run.target_tag, budget, run.options.file, run.options.source)
         with self._explaining_damage():
             self._file = reader.read(self.data, self.encoding, settings)
         run.add(self._file.document, self._file.source_language)
@@ -106,8 +105,13 @@ def check_characters(texts: Sequence[str], settings: Settings) -> int:
     return settings.max_characters - count
 
 
+def _reader_of(file_format: Format) -> type[Reader]:
+    import_in_thread(file_format.reader_module)
+    return file_format.reader
+
+
 def _string_reader(run: TranslationRun) -> Callable[[str], Document]:
-    reader = string_formats()[run.options.format].reader
+    reader = _reader_of(string_formats()[run.options.format])
     assert issubclass(reader, TextReader)
     return lambda text: reader.read_string(text, run.target_tag)
 
@@ -118,7 +122,7 @@ def _unused_options(options: FileOptions, file_format: Format) -> list[Notice]:
     return [
         Notice("option_not_used", f"The option {name} does not apply to {file_format.name} files, so it was not used.")
         for name, value in asked.items()
-        if value and name not in file_format.reader.takes_options
+        if value and name not in file_format.takes_options
     ]
 
 

@@ -34,7 +34,7 @@ def routes(runtime: Runtime) -> Blueprint:
 
 def _suffixes() -> dict[str, dict[str, object]]:
     return {
-        suffix: {"options": each.reader.takes_options, "output": each.output_suffixes.get(suffix, suffix)}
+        suffix: {"options": each.takes_options, "output": each.output_suffixes.get(suffix, suffix)}
         for suffix, each in formats_by_suffix().items()
     }
 

@@ -3,18 +3,18 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, Self
-
-from sqlalchemy import Row
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from wordgate.core.pacing import pace
-from wordgate.store.lookup import StoredMemory
 from wordgate.translation.documents import FileOptions
 from wordgate.translation.drafts import Draft
 from wordgate.translation.glossary.dictionaries import Dictionaries
 from wordgate.translation.memory.entries import Corrections, Match, Memory
 from wordgate.translation.reporting import Outcome
 from wordgate.translation.request import Options
+
+if TYPE_CHECKING:
+    from sqlalchemy import Row
 
 State = Literal["queued", "running", "done", "failed"]
 PartKind = Literal["source", "order", "result", "warnings", "segments"]
@@ -55,7 +55,7 @@ class Job:
     about: About
 
     @classmethod
-    def of(cls, row: Row[Any]) -> Self:
+    def of(cls, row: "Row[Any]") -> Self:
         about = About(**json.loads(row.about))
         return cls(row.id, row.owner, row.secret, row.state, row.progress, row.created_s, row.expires_s, about)
 
@@ -90,7 +90,7 @@ class Order:
     def dump(self) -> bytes:
         return _dump(vars(self)).encode()
 
-    def as_options(self, memory: StoredMemory | None) -> Options:
+    def as_options(self, memory: Memory | None) -> Options:
         by_pair = {(source, target): terms for source, target, terms in self.dictionaries}
         # A job's segments are there to be corrected, and take the form for that from having corrections.
         is_corrected = self.corrections or self.options["details"]

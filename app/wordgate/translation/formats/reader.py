@@ -21,7 +21,6 @@ class Reader(ABC):
     """
 
     content_type_parameters = ""
-    takes_options: tuple[str, ...] = ()  # the fields of FileOptions that it reads; any other gets a warning
 
     def __init__(
         self, target: str, budget: Budget, options: FileOptions | None = None, asked_source: str | None = None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
+from importlib.util import resolve_name
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
@@ -21,11 +22,16 @@ class Format:
     reader_path: str  # "module:Class"
     label: str | None = None  # on the page, for a format that strings may be in as well as files
     output_suffixes: Mapping[str, str] = field(default_factory=dict)  # where a translation's is not its source's
+    takes_options: tuple[str, ...] = ()  # the fields of FileOptions that its reader uses; any other gets a warning
+
+    @property
+    def reader_module(self) -> str:
+        return resolve_name(self.reader_path.partition(":")[0], __package__)
 
     @cached_property
     def reader(self) -> "type[Reader]":
-        module, _, name = self.reader_path.partition(":")
-        reader: type[Reader] = getattr(import_module(module, __package__), name)
+        """It is imported here. A request comes through `sources.py`, which keeps that off the event loop."""
+        reader: type[Reader] = getattr(import_module(self.reader_module), self.reader_path.partition(":")[2])
         return reader
 
 
@@ -33,6 +39,7 @@ _OFFICE = "application/vnd.openxmlformats-officedocument"
 _DOCX = f"{_OFFICE}.wordprocessingml.document"
 _OPEN_DOCUMENT = "application/vnd.oasis.opendocument"
 _OLD_OFFICE = (".doc", ".xls", ".ppt")
+_COLUMNS = ("columns",)
 
 FORMATS = [
     Format("text", ".txt", "text/plain", ".plain:PlainReader", label="Text"),
@@ -46,14 +53,14 @@ FORMATS = [
     Format("json", ".json .arb", "application/json", ".json_locale:JsonReader"),
     Format("docx", ".docx", _DOCX, ".docx.document:DocxReader"),
     Format("pptx", ".pptx", f"{_OFFICE}.presentationml.presentation", ".pptx.presentation:PptxReader"),
-    Format("xlsx", ".xlsx", f"{_OFFICE}.spreadsheetml.sheet", ".xlsx.workbook:XlsxReader"),
+    Format("xlsx", ".xlsx", f"{_OFFICE}.spreadsheetml.sheet", ".xlsx.workbook:XlsxReader", takes_options=_COLUMNS),
     Format("odt", ".odt", f"{_OPEN_DOCUMENT}.text", ".odf.document:OdtReader"),
     Format("odp", ".odp", f"{_OPEN_DOCUMENT}.presentation", ".odf.document:OdpReader"),
-    Format("ods", ".ods", f"{_OPEN_DOCUMENT}.spreadsheet", ".odf.document:OdsReader"),
-    Format("epub", ".epub", "application/epub+zip", ".epub.book:EpubReader"),
+    Format("ods", ".ods", f"{_OPEN_DOCUMENT}.spreadsheet", ".odf.document:OdsReader", takes_options=_COLUMNS),
+    Format("epub", ".epub", "application/epub+zip", ".epub.book:EpubReader", takes_options=("bilingual",)),
     Format("pdf", ".pdf", _DOCX, ".pdf.document:PdfReader", output_suffixes={".pdf": ".docx"}),
-    Format("csv", ".csv", "text/csv", ".delimited.table:CsvReader"),
-    Format("tsv", ".tsv", "text/tab-separated-values", ".delimited.table:TsvReader"),
+    Format("csv", ".csv", "text/csv", ".delimited.table:CsvReader", takes_options=_COLUMNS),
+    Format("tsv", ".tsv", "text/tab-separated-values", ".delimited.table:TsvReader", takes_options=_COLUMNS),
     Format("xliff", ".xlf .xliff .sdlxliff", "application/xliff+xml", ".app_strings.xliff:XliffReader"),
     Format("android", ".xml", "application/xml", ".app_strings.android:AndroidReader"),
     Format("resx", ".resx .resw", "application/xml", ".app_strings.resx:ResxReader"),
@@ -99,5 +106,4 @@ def translated_name(name: str, language: str) -> str:
 
 
 def import_readers() -> list["type[Reader]"]:
-    """A server does this as it starts, since an import would hold up every request."""
     return [each.reader for each in FORMATS]

@@ -21,8 +21,8 @@ from wordgate.api.protocols.job_waiting import wait_for_end
 from wordgate.api.protocols.native.jobs import download_result
 from wordgate.core.errors import RETRY_AFTER_S, BadInputError, NotFoundError, WordgateError
 from wordgate.runtime import Runtime
-from wordgate.store.jobs.queue import Jobs
 from wordgate.store.jobs.records import Job
+from wordgate.store.service import Store
 from wordgate.translation.formats.registry import format_of, translated_suffix
 from wordgate.translation.sources import Upload
 
@@ -42,12 +42,12 @@ class DocumentKey(DeepLFields):
 
 
 def routes(runtime: Runtime) -> Blueprint:
-    blueprint, jobs, settings = stored_blueprint("deepl_documents"), runtime.store.jobs, runtime.settings
+    blueprint, store, settings = stored_blueprint("deepl_documents"), runtime.store, runtime.settings
 
     def unlocked(document_id: str) -> Job:
         owner, asked = current_owner(settings), validate(DocumentKey, query_and_body(settings), strict=False)
         with suppress(NotFoundError):
-            if (job := jobs.get_by_secret(document_id, asked.document_key)).owner == owner:
+            if (job := store.jobs.get_by_secret(document_id, asked.document_key)).owner == owner:
                 return job
         message = "There is no document with this id and key. It may have been downloaded, or have expired."
         raise NotFoundError(message, "job_not_found")
@@ -61,25 +61,25 @@ def routes(runtime: Runtime) -> Blueprint:
         runtime.translation.check_job(upload, options)
         _check_output_format(upload.name, asked.output_format)
         _check_formality(runtime, options.formality)
-        job = jobs.submit(owner, upload, options)
+        job = store.jobs.submit(owner, upload, options)
         return jsonify(document_id=job.id, document_key=job.secret)
 
     @blueprint.route("/v2/document/<document_id>", methods=["GET", "POST"])
     def status(document_id: str) -> Response:
         job = unlocked(document_id)
-        job = wait_for_end(jobs, job, FIRST_STATUS_WAIT_S - abs(time.time() - job.created_s))
-        return jsonify(document_id=job.id, **_status(jobs, job))
+        job = wait_for_end(store, job, FIRST_STATUS_WAIT_S - abs(time.time() - job.created_s))
+        return jsonify(document_id=job.id, **_status(store, job))
 
     @blueprint.route("/v2/document/<document_id>/result", methods=["GET", "POST"])
     def result(document_id: str) -> Response | tuple[Response, int, dict[str, str]]:
         job = unlocked(document_id)
-        if error := _status(jobs, job).get("error_message"):
+        if error := _status(store, job).get("error_message"):
             raise BadInputError(f"The document was not translated. {error}", "job_failed")
         if job.state != "done":  # not raised, since any other 503 counts as the server's failure
             message = f"The document is not ready; {job.progress:.0%} is translated. Ask again when it is done."
             return jsonify(message=message), 503, {"Retry-After": str(RETRY_AFTER_S)}
         response = download_result(runtime, job)
-        response.response = _sent_once(jobs, job, response.data)
+        response.response = _sent_once(store, job, response.data)
         return response
 
     return blueprint
@@ -103,11 +103,11 @@ def _check_formality(runtime: Runtime, formality: str) -> None:
         raise BadInputError(message, "invalid_field", "formality")
 
 
-def _status(jobs: Jobs, job: Job) -> dict[str, Any]:
+def _status(store: Store, job: Job) -> dict[str, Any]:
     if job.state == "failed":
         return _error(job.about.error or "")
     if job.state == "done":
-        warnings = json.loads(jobs.part(job, "warnings"))
+        warnings = json.loads(store.jobs.part(job, "warnings"))
         # The clients show no warnings, so this file would pass for a translation.
         if same := next((each for each in warnings if each["code"] == "same_language"), None):
             return _error(f"Source and target language are equal. {same['message']}")
@@ -124,13 +124,13 @@ def _error(message: str) -> dict[str, Any]:
     return {"status": "error", "error_message": message, "message": message}
 
 
-def _sent_once(jobs: Jobs, job: Job, content: bytes) -> Iterator[bytes]:
+def _sent_once(store: Store, job: Job, content: bytes) -> Iterator[bytes]:
     """The job is deleted before the last byte: a download that broke off can be repeated, and a whole one cannot."""
     yield content[:-1]
-    gevent.spawn(_delete, jobs, job).join(DELETE_WAIT_S)
+    gevent.spawn(_delete, store, job).join(DELETE_WAIT_S)
     yield content[-1:]
 
 
-def _delete(jobs: Jobs, job: Job) -> None:
+def _delete(store: Store, job: Job) -> None:
     with suppress(WordgateError):  # then it is gone already, or is left to expire
-        jobs.delete(job.owner, job.id)
+        store.jobs.delete(job.owner, job.id)

@@ -24,7 +24,7 @@ from wordgate.api.protocols.store_fields import timestamp
 from wordgate.core.errors import BadInputError, NotFoundError
 from wordgate.core.settings import Settings
 from wordgate.runtime import Runtime
-from wordgate.store.glossaries import GlossarySummary
+from wordgate.store.records import GlossarySummary
 from wordgate.translation.documents import Notice
 from wordgate.translation.glossary.dictionaries import Pair
 
@@ -34,76 +34,76 @@ _DEEPL_CODES = {"no": "nb", "zh-TW": "zh-Hant"}
 
 
 def v2_routes(runtime: Runtime) -> Blueprint:
-    blueprint, glossaries, settings = stored_blueprint("deepl_v2"), runtime.store.glossaries, runtime.settings
+    blueprint, store, settings = stored_blueprint("deepl_v2"), runtime.store, runtime.settings
 
     @blueprint.post("/v2/glossaries")
     def create() -> tuple[Response, int]:
         owner, asked = current_owner(settings), _read(V2Glossary, settings)
         terms, warnings = read_dictionaries([asked])
-        return _answer(_as_v2(glossaries.create(owner, asked.name, terms)), warnings), 201
+        return _answer(_as_v2(store.glossaries.create(owner, asked.name, terms)), warnings), 201
 
     @blueprint.get("/v2/glossaries")
     def all_glossaries() -> Response:
-        summaries = _oldest_first(glossaries.summaries(current_owner(settings)))
+        summaries = _oldest_first(store.glossaries.summaries(current_owner(settings)))
         return jsonify(glossaries=[_as_v2(each) for each in summaries if len(each.term_counts) == 1])
 
     @blueprint.get("/v2/glossaries/<glossary_id>")
     def one_glossary(glossary_id: str) -> Response:
-        return jsonify(_as_v2(glossaries.summary(current_owner(settings), glossary_id)))
+        return jsonify(_as_v2(store.glossaries.summary(current_owner(settings), glossary_id)))
 
     @blueprint.get("/v2/glossaries/<glossary_id>/entries")
     def entries(glossary_id: str) -> Response:
         if request.accept_mimetypes and not request.accept_mimetypes.best_match([TSV, f"{TSV}; charset=utf-8"]):
             raise UnsupportedMediaType(f"The entries come only as {TSV}. Put that in the Accept header.")
-        by_pair = glossaries.open(current_owner(settings), glossary_id).by_pair
+        by_pair = store.glossaries.open(current_owner(settings), glossary_id).by_pair
         return Response(write_entries(by_pair[_only_pair(by_pair)]), mimetype=TSV)
 
     @blueprint.delete("/v2/glossaries/<glossary_id>")
     def delete(glossary_id: str) -> Response:
         owner = current_owner(settings)
         _refuse_fields(settings)
-        if counts := glossaries.summary(owner, glossary_id).term_counts:
+        if counts := store.glossaries.summary(owner, glossary_id).term_counts:
             _only_pair(counts)  # or it would delete what this client cannot see
-        glossaries.delete(owner, glossary_id)
+        store.glossaries.delete(owner, glossary_id)
         return Response(status=204)
 
     return blueprint
 
 
 def v3_routes(runtime: Runtime) -> Blueprint:
-    blueprint, glossaries, settings = stored_blueprint("deepl_v3"), runtime.store.glossaries, runtime.settings
+    blueprint, store, settings = stored_blueprint("deepl_v3"), runtime.store, runtime.settings
 
     @blueprint.post("/v3/glossaries")
     def create() -> tuple[Response, int]:
         owner, asked = current_owner(settings), _read(V3Glossary, settings)
         terms, warnings = read_dictionaries(asked.dictionaries)
-        return _answer(_as_v3(glossaries.create(owner, asked.name, terms)), warnings), 201
+        return _answer(_as_v3(store.glossaries.create(owner, asked.name, terms)), warnings), 201
 
     @blueprint.get("/v3/glossaries")
     def all_glossaries() -> Response:
-        return jsonify(glossaries=list(map(_as_v3, _oldest_first(glossaries.summaries(current_owner(settings))))))
+        return jsonify(glossaries=list(map(_as_v3, _oldest_first(store.glossaries.summaries(current_owner(settings))))))
 
     @blueprint.get("/v3/glossaries/<glossary_id>")
     def one_glossary(glossary_id: str) -> Response:
-        return jsonify(_as_v3(glossaries.summary(current_owner(settings), glossary_id)))
+        return jsonify(_as_v3(store.glossaries.summary(current_owner(settings), glossary_id)))
 
     @blueprint.patch("/v3/glossaries/<glossary_id>")
     def change(glossary_id: str) -> Response:
         owner, asked = current_owner(settings), _read(GlossaryChange, settings)
         terms, warnings = read_dictionaries(asked.dictionaries or ())
-        summary = glossaries.put(owner, glossary_id, terms, merges=True, creates=False, title=asked.name)
+        summary = store.glossaries.put(owner, glossary_id, terms, merges=True, creates=False, title=asked.name)
         return _answer(_as_v3(summary), warnings)
 
     @blueprint.delete("/v3/glossaries/<glossary_id>")
     def delete(glossary_id: str) -> Response:
         _refuse_fields(settings)
-        glossaries.delete(current_owner(settings), glossary_id)
+        store.glossaries.delete(current_owner(settings), glossary_id)
         return Response(status=204)
 
     @blueprint.get("/v3/glossaries/<glossary_id>/entries")
     def entries(glossary_id: str) -> Response:
         owner, pair = current_owner(settings), _read(PairFields, settings).pair()
-        if (terms := glossaries.open(owner, glossary_id, pair[1]).by_pair.get(pair)) is None:
+        if (terms := store.glossaries.open(owner, glossary_id, pair[1]).by_pair.get(pair)) is None:
             raise NotFoundError(f"The glossary has no terms from {pair[0]} to {pair[1]}.", "glossary_not_found")
         return jsonify(dictionaries=[_languages(pair) | {"entries": write_entries(terms), "entries_format": "tsv"}])
 
@@ -111,12 +111,12 @@ def v3_routes(runtime: Runtime) -> Blueprint:
     def replace_dictionary(glossary_id: str) -> Response:
         owner, asked = current_owner(settings), _read(DictionaryFields, settings)
         terms, warnings = read_dictionaries([asked])
-        summary = glossaries.put(owner, glossary_id, terms, merges=False, creates=False)
+        summary = store.glossaries.put(owner, glossary_id, terms, merges=False, creates=False)
         return _answer(_dictionary(summary, asked.pair()), warnings)
 
     @blueprint.delete("/v3/glossaries/<glossary_id>/dictionaries")
     def delete_dictionary(glossary_id: str) -> Response:
-        glossaries.delete(current_owner(settings), glossary_id, _read(PairFields, settings).pair())
+        store.glossaries.delete(current_owner(settings), glossary_id, _read(PairFields, settings).pair())
         return Response(status=204)
 
     return blueprint

@@ -11,7 +11,7 @@ from wordgate.api.protocols.deepl.entries import CONTROLS, EntriesFormat, read_e
 from wordgate.api.protocols.deepl.fields import DeepLFields
 from wordgate.api.protocols.store_fields import language_pair
 from wordgate.core.errors import BadInputError
-from wordgate.store.glossaries import MAX_PAIRS
+from wordgate.store.records import MAX_PAIRS
 from wordgate.translation.documents import Notice
 from wordgate.translation.glossary.dictionaries import Pair
 

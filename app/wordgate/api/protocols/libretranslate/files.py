@@ -27,7 +27,7 @@ _SERVER_FAULTS = ("internal_error", "worker_died", "model_failed", "engine_faile
 
 
 def routes(runtime: Runtime) -> Blueprint:
-    blueprint, jobs, settings = private_blueprint("libretranslate_files"), runtime.store.jobs, runtime.settings
+    blueprint, store, settings = private_blueprint("libretranslate_files"), runtime.store, runtime.settings
 
     @blueprint.post("/translate_file")
     def translate_file() -> Response:
@@ -35,8 +35,8 @@ def routes(runtime: Runtime) -> Blueprint:
         file, asked = form.file(), validate(LibreOptions, form.fields, strict=False)
         upload, options = Upload(file.filename or "", file.data), asked.options_for(runtime)
         runtime.translation.check_job(upload, options)
-        job = _finished(runtime, jobs.submit(owner, upload, options, KEEP_S))
-        about, warnings = job.about, json.loads(jobs.part(job, "warnings"))
+        job = _finished(runtime, store.jobs.submit(owner, upload, options, KEEP_S))
+        about, warnings = job.about, json.loads(store.jobs.part(job, "warnings"))
         g.entry.fields.update(chars_in=about.characters, src=about.src_lang, tgt=about.tgt_lang, model=about.model)
         answer = {"translatedFileUrl": _link_to(job)} | ({"warnings": warnings} if warnings else {})
         return name_models(jsonify(answer), about.model)
@@ -45,7 +45,7 @@ def routes(runtime: Runtime) -> Blueprint:
     def download_file(name: str) -> Response:
         job_id, _, secret = name.partition(".")[0].partition("-")
         with suppress(NotFoundError):
-            return download_result(runtime, jobs.get_by_secret(job_id, secret))
+            return download_result(runtime, store.jobs.get_by_secret(job_id, secret))
         raise NotFoundError("There is no such file. It may have expired; translate it again.", "job_not_found")
 
     return blueprint
@@ -55,7 +55,7 @@ def _finished(runtime: Runtime, job: Job) -> Job:
     """Raises a WordgateError. The job is then deleted, since nobody has its link."""
     try:
         with waiting(runtime):
-            job = wait_for_end(runtime.store.jobs, job, math.inf)
+            job = wait_for_end(runtime.store, job, math.inf)
         if job.state == "failed":
             raise _failure(job.about)
     except WordgateError:

@@ -20,7 +20,7 @@ from wordgate.core.errors import BadInputError, NotFoundError, WordgateError
 from wordgate.core.pacing import giving_way
 from wordgate.core.settings import Settings
 from wordgate.runtime import Runtime
-from wordgate.store.memories import Filter
+from wordgate.store.records import Filter
 from wordgate.translation.glossary.dictionaries import Pair
 from wordgate.translation.glossary.files import write_csv
 from wordgate.translation.glossary.tbx import write_tbx

@@ -13,7 +13,7 @@ from wordgate.api.protocols.store_fields import language_pair, language_tag, rea
 from wordgate.api.protocols.translation_fields import source_or_none
 from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.runtime import Runtime
-from wordgate.store.glossaries import GlossarySummary
+from wordgate.store.records import GlossarySummary
 from wordgate.translation.documents import Notice
 from wordgate.translation.glossary.dictionaries import Pair
 from wordgate.translation.glossary.files import is_tbx, read_dictionaries, read_glossary
@@ -43,7 +43,7 @@ class TermsRequest(PairFields):
 
 
 def routes(runtime: Runtime) -> Blueprint:
-    blueprint, glossaries, settings = private_blueprint("glossaries"), runtime.store.glossaries, runtime.settings
+    blueprint, store, settings = private_blueprint("glossaries"), runtime.store, runtime.settings
 
     @blueprint.post("/glossary/parse")
     def parse() -> Response:
@@ -55,31 +55,31 @@ def routes(runtime: Runtime) -> Blueprint:
 
     @blueprint.get("/glossaries")
     def all_glossaries() -> Response:
-        return jsonify(glossaries=list(map(_describe, glossaries.summaries(current_owner(settings)))))
+        return jsonify(glossaries=list(map(_describe, store.glossaries.summaries(current_owner(settings)))))
 
     @blueprint.get("/glossaries/<name>")
     def one_glossary(name: str) -> Response:
         owner = current_owner(settings)
-        described, terms = _describe(glossaries.summary(owner, name)), glossaries.open(owner, name).by_pair
+        described, terms = _describe(store.glossaries.summary(owner, name)), store.glossaries.open(owner, name).by_pair
         for each in described["dictionaries"]:
             each["terms"] = terms.get((each["src_lang"], each["tgt_lang"]), {})
         return jsonify(described)
 
     @blueprint.route("/glossaries/<name>", methods=["POST", "PUT"])
-    def store(name: str) -> Response:
+    def put(name: str) -> Response:
         owner = current_owner(settings)
         if request.mimetype == "multipart/form-data":
             terms, warnings = _read_dictionaries(runtime)
         else:
             asked = read_body(TermsRequest, settings)
             terms, warnings = {asked.pair(): asked.terms}, []
-        summary = glossaries.put(owner, name, terms, merges=request.method == "POST")
+        summary = store.glossaries.put(owner, name, terms, merges=request.method == "POST")
         return jsonify(_describe(summary) | {"warnings": list(map(vars, warnings))})
 
     @blueprint.delete("/glossaries/<name>")
     def delete(name: str) -> Response:
         refuse_body(settings, "To delete one pair, put src_lang and tgt_lang in the query.")
-        glossaries.delete(current_owner(settings), name, read_query(PairFields).pair() if request.args else None)
+        store.glossaries.delete(current_owner(settings), name, read_query(PairFields).pair() if request.args else None)
         return Response(status=204)
 
     return blueprint

@@ -28,7 +28,7 @@ class CorrectionsRequest(BaseModel):
 
 
 def routes(runtime: Runtime) -> Blueprint:
-    blueprint, jobs, settings = private_blueprint("jobs"), runtime.store.jobs, runtime.settings
+    blueprint, store, settings = private_blueprint("jobs"), runtime.store, runtime.settings
 
     @blueprint.post("/jobs")
     def submit() -> Response:
@@ -38,7 +38,7 @@ def routes(runtime: Runtime) -> Blueprint:
         decode(b"", asked.encoding)  # refuses an unknown name
         options = asked.options_for(runtime, g.caller)
         runtime.translation.check_job(upload, options)
-        return _accepted(jobs.submit(owner, upload, options))
+        return _accepted(store.jobs.submit(owner, upload, options))
 
     @blueprint.get("/jobs")
     def all_jobs() -> Response:
@@ -46,27 +46,27 @@ def routes(runtime: Runtime) -> Blueprint:
             raise ForbiddenError(
                 "This server has no API keys, so a job's id is its only lock, and jobs are not listed."
             )
-        return jsonify(jobs=list(map(_describe, jobs.all(current_owner(settings)))))
+        return jsonify(jobs=list(map(_describe, store.jobs.all(current_owner(settings)))))
 
     @blueprint.get("/jobs/<job>")
     def one_job(job: str) -> Response:
-        found = jobs.get(current_owner(settings), job)
-        warnings = json.loads(jobs.part(found, "warnings")) if found.state == "done" else []
+        found = store.jobs.get(current_owner(settings), job)
+        warnings = json.loads(store.jobs.part(found, "warnings")) if found.state == "done" else []
         return jsonify(_describe(found) | {"warnings": warnings})
 
     @blueprint.get("/jobs/<job>/result")
     def result(job: str) -> Response:
-        return download_result(runtime, jobs.get(current_owner(settings), job))
+        return download_result(runtime, store.jobs.get(current_owner(settings), job))
 
     @blueprint.get("/jobs/<job>/segments")
     def segments(job: str) -> Response:
-        listed = jobs.part(jobs.get(current_owner(settings), job), "segments")
+        listed = store.jobs.part(store.jobs.get(current_owner(settings), job), "segments")
         return Response(b'{"segments":' + listed + b"}", content_type="application/json; charset=utf-8")
 
     @blueprint.post("/jobs/<job>/corrections")
     def correct(job: str) -> Response:
         owner, asked = current_owner(settings), read_body(CorrectionsRequest, settings)
-        texts, found = texts_of(asked.entries, "entries"), jobs.get(owner, job)
+        texts, found = texts_of(asked.entries, "entries"), store.jobs.get(owner, job)
         about = found.about
         if found.state == "failed" or not about.src_lang:
             raise ConflictError(f"The job is {found.state}, and has no translation to correct.", "job_not_done")
@@ -74,12 +74,12 @@ def routes(runtime: Runtime) -> Blueprint:
             if without_region(about.src_lang) in (UNDETERMINED, without_region(about.tgt_lang)):
                 message = 'The file is in no language other than its target, so no memory fits. Send "memory": "".'
                 raise BadInputError(message, "invalid_field", "memory")
-            runtime.store.memories.add(owner, memory, [Entry(about.src_lang, about.tgt_lang, *each) for each in texts])
-        return _accepted(jobs.correct(owner, job, texts))
+            store.memories.add(owner, memory, [Entry(about.src_lang, about.tgt_lang, *each) for each in texts])
+        return _accepted(store.jobs.correct(owner, job, texts))
 
     @blueprint.delete("/jobs/<job>")
     def delete(job: str) -> Response:
-        jobs.delete(current_owner(settings), job)
+        store.jobs.delete(current_owner(settings), job)
         return Response(status=204)
 
     return blueprint

@@ -10,7 +10,7 @@ from wordgate.api.http.owners import current_owner, private_blueprint
 from wordgate.api.protocols.store_fields import ENTRIES, Entries, language_pair, language_tag, read_query, texts_of
 from wordgate.core.errors import BadInputError
 from wordgate.runtime import Runtime
-from wordgate.store.memories import Filter
+from wordgate.store.records import Filter
 from wordgate.translation.memory.entries import Entry
 
 MAX_PAGE = 1000
@@ -49,15 +49,15 @@ class PageQuery(FilterQuery):
 
 
 def routes(runtime: Runtime) -> Blueprint:
-    blueprint, memories, settings = private_blueprint("memories"), runtime.store.memories, runtime.settings
+    blueprint, store, settings = private_blueprint("memories"), runtime.store, runtime.settings
 
     @blueprint.get("/memories")
     def all_memories() -> Response:
-        return jsonify(memories=list(map(vars, memories.summaries(current_owner(settings)))))
+        return jsonify(memories=list(map(vars, store.memories.summaries(current_owner(settings)))))
 
     @blueprint.get("/memories/<name>")
     def one_memory(name: str) -> Response:
-        return jsonify(vars(memories.summary(current_owner(settings), name)))
+        return jsonify(vars(store.memories.summary(current_owner(settings), name)))
 
     def refuse_fields(advice: str) -> None:
         refuse_body(settings, advice)
@@ -67,19 +67,19 @@ def routes(runtime: Runtime) -> Blueprint:
     @blueprint.put("/memories/<name>")
     def make(name: str) -> Response:
         refuse_fields("It makes an empty memory, for any languages. POST /memories/NAME/entries adds to it.")
-        memories.add(current_owner(settings), name, ())
+        store.memories.add(current_owner(settings), name, ())
         return one_memory(name)
 
     @blueprint.delete("/memories/<name>")
     def delete(name: str) -> Response:
         refuse_fields("It deletes the whole memory. DELETE /memories/NAME/entries/ID deletes an entry.")
-        memories.delete(current_owner(settings), name)
+        store.memories.delete(current_owner(settings), name)
         return Response(status=204)
 
     @blueprint.get("/memories/<name>/entries")
     def page(name: str) -> Response:
         asked = read_query(PageQuery)
-        found = memories.page(current_owner(settings), name, asked.filter(), asked.after, asked.limit + 1)
+        found = store.memories.page(current_owner(settings), name, asked.filter(), asked.after, asked.limit + 1)
         shown = found[: asked.limit]
         return jsonify(
             entries=[_describe(*each) for each in shown], next=shown[-1][0] if found[asked.limit :] else None
@@ -90,7 +90,7 @@ def routes(runtime: Runtime) -> Blueprint:
         owner, asked = current_owner(settings), read_body(EntriesRequest, settings)
         pair = language_pair(asked.src_lang, asked.tgt_lang)
         return jsonify(
-            vars(memories.add(owner, name, [Entry(*pair, *each) for each in texts_of(asked.entries, "entries")]))
+            vars(store.memories.add(owner, name, [Entry(*pair, *each) for each in texts_of(asked.entries, "entries")]))
         )
 
     @blueprint.patch("/memories/<name>/entries/<int:entry>")
@@ -98,11 +98,11 @@ def routes(runtime: Runtime) -> Blueprint:
         owner, asked = current_owner(settings), read_body(EditRequest, settings)
         if asked.source is None and asked.target is None:
             raise BadInputError("Send the entry's new source, its new target, or both.", "missing_field", "target")
-        return jsonify(_describe(entry, memories.edit(owner, name, entry, asked.source, asked.target)))
+        return jsonify(_describe(entry, store.memories.edit(owner, name, entry, asked.source, asked.target)))
 
     @blueprint.delete("/memories/<name>/entries/<int:entry>")
     def delete_entry(name: str, entry: int) -> Response:
-        memories.delete_entry(current_owner(settings), name, entry)
+        store.memories.delete_entry(current_owner(settings), name, entry)
         return Response(status=204)
 
     return blueprint

@@ -22,7 +22,6 @@ _MOVE_SIZE = 6
 
 
 class CsvReader(TextReader):
-    takes_options = ("columns",)
     separator = ","
 
     def read(self, data: bytes, encoding: str | None, settings: Settings) -> File:

@@ -42,8 +42,6 @@ Content = Iterable[bytes | bytearray]
 
 
 class EpubReader(Reader):
-    takes_options = ("bilingual",)
-
     @staticmethod
     def unpacked_size(data: bytes, settings: Settings) -> int:
         archive = Archive(data, settings.max_unpacked_bytes)

@@ -56,7 +56,7 @@ class OdtReader(Reader):
     @property
     def _is_partial(self) -> bool:
         """Whether only some columns are translated, so that the file keeps its language."""
-        return bool(self.options.columns) and "columns" in self.takes_options
+        return bool(self.options.columns) and self.kind == "spreadsheet"
 
     def _styles_reader(self, reading: Reading) -> BodyReader:
         return BodyReader(reading, STYLES)
@@ -77,7 +77,6 @@ class OdpReader(OdtReader):
 
 class OdsReader(OdtReader):
     kind = "spreadsheet"
-    takes_options = ("columns",)
 
     def _content_reader(self, reading: Reading, shared: Styles | None) -> BodyReader:
         return SheetsReader(reading, CONTENT, shared, self.options.columns)

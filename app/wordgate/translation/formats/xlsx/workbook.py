@@ -29,8 +29,6 @@ OBJECT_KEPT = Notice("object_not_translated", "The workbook has an embedded obje
 
 
 class XlsxReader(PackageReader):
-    takes_options = ("columns",)
-
     def parse(self, package: Package, data: bytes) -> File:
         book = Book(package, self.language, self.budget)
         workbook = _Workbook(book, self.options.columns)
