@@ -4,31 +4,31 @@ ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
 WORKDIR /src
-RUN python -m venv /opt/wordgate
-ENV PATH=/opt/wordgate/bin:$PATH PIP_NO_CACHE_DIR=1
+# Installing compiles the kernels for every instruction set, so the final image needs no compiler.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends gcc libc6-dev \
+    && rm -rf /var/lib/apt/lists/* \
+    && python -m venv /opt/wordgate
+ENV PATH=/opt/wordgate/bin:$PATH PIP_NO_CACHE_DIR=1 WORDGATE_BUILD_KERNELS=all
 COPY requirements.txt ./
 
 FROM build AS build-cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install --no-deps --index-url "$TORCH_INDEX" "$(grep '^torch==' requirements.txt)+cpu"
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml hatch_build.py README.md LICENSE ./
 COPY app app
 ARG EXTRAS=[postgres]
 RUN pip install -c requirements.txt ".$EXTRAS"
 
 FROM build AS build-cuda
-COPY pyproject.toml README.md LICENSE ./
+COPY pyproject.toml hatch_build.py README.md LICENSE ./
 COPY app app
 ARG EXTRAS=[postgres]
 RUN pip install -c requirements.txt ".$EXTRAS"
 
 FROM ${BASE} AS runtime
-# The kernels are compiled at the first start, for the processor that the container lands on.
-# hadolint ignore=DL3008
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends gcc libc6-dev \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --uid 10001 --create-home --home-dir /data wordgate \
+RUN useradd --uid 10001 --create-home --home-dir /data wordgate \
     && install -d -o wordgate -m 700 /store
 ENV PATH=/opt/wordgate/bin:$PATH \
     HF_HOME=/data/hub \

@@ -6,7 +6,7 @@ SERVING := .venv/has-$(if $(WORDGATE_MODEL_REPOSITORY)$(WORDGATE_MODEL_STORE),re
 # Or each of the tests' many servers would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run stack test test-judges test-routes test-sanitizers lint bench chaos
+.PHONY: run stack test test-installs test-judges test-routes test-sanitizers lint bench chaos
 
 run: $(SERVING)
 	@exec $(BIN)/gunicorn $(ARGS)
@@ -15,7 +15,10 @@ stack: $(SERVING)
 	@exec $(BIN)/python deploy/stack.py $(ARGS)
 
 test: .venv/has-test
-	$(BIN)/pytest -m "not judged" $(ARGS)
+	$(BIN)/pytest -m "not judged and not installed" $(ARGS)
+
+test-installs: .venv/has-test
+	$(BIN)/pytest -m installed --dist load tests/e2e/test_packaging.py $(ARGS)
 
 test-judges: .venv/has-test
 	$(BIN)/pytest -m judged $(ARGS)
@@ -42,6 +45,6 @@ bench: .venv/has-bench
 chaos: .venv/has-chaos
 	$(BIN)/python -m loadtest.chaos $(if $(MODEL),--model "$(MODEL)") $(ARGS)
 
-.venv/has-%: requirements.txt pyproject.toml
+.venv/has-%: requirements.txt pyproject.toml hatch_build.py
 	sh deploy/setup.sh $(filter-out base,$*)
 	@touch $@

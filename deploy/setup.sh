@@ -36,4 +36,5 @@ if [ "$(uname -s)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then
         echo "The CPU build of torch is out of reach; installing the larger default build." >&2
 fi
 
+# This also compiles the kernels, if there is a compiler.
 install -r requirements.txt -e ".${1:+[$1]}"

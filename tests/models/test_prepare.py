@@ -96,7 +96,10 @@ print(*{"torch", "transformers", "huggingface_hub"}.intersection(sys.modules))
 
 
 @pytest.mark.parametrize(("request_for", "model"), [(translator, "tiny_m2m100"), (generator, "tiny_llama2")])
-def test_only_what_is_whole_in_the_cache_is_prepared_without_a_subprocess(settings, request, request_for, model):
+def test_only_what_is_whole_in_the_cache_is_prepared_without_a_subprocess(
+    settings, request, request_for, model, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("wordgate.engine.backends.native.build.SHIPPED", tmp_path / "none")
     wanted = request_for(settings, request.getfixturevalue(model))
     assert (prepare_from_cache(wanted), settings.cache_folder.exists()) == (None, False)
     prepared = prepare(wanted)

@@ -14,6 +14,7 @@ from wordgate.core.gpus import HOW_TO_SPLIT, Gpu, fallback_notice, generator_gpu
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings, unknown_settings
 from wordgate.engine.backends.native.build import supported_instruction_sets
+from wordgate.engine.backends.native.compiler import SHIPPED
 from wordgate.engine.causal.cache_size import CPU_CACHED_TOKENS, CUDA_CONTEXT_BYTES, cache_notes, count_blocks
 from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.paging import BLOCK_TOKENS
@@ -42,7 +43,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield Finding("Software", f"Python {platform.python_version()}, torch {version('torch')}")
     yield Finding("GPU", "; ".join(f"{gpu.name}, {_gb(gpu.free_bytes)} free" for gpu in visible_gpus()) or "none")
     yield from (Finding("Settings", warning) for warning in unknown_settings())
-    yield from _cache_and_kernels(settings)
+    yield _kernels(settings)
+    yield _cache(settings.cache_folder)
     if not settings.models:
         yield Finding("Models", "Both are none, which leaves nothing to serve.", is_problem=True)
         return
@@ -68,16 +70,27 @@ def _why_too_small(settings: Settings, gpu: Gpu) -> str | None:
     return None
 
 
-def _cache_and_kernels(settings: Settings) -> Iterator[Finding]:
+def _kernels(settings: Settings) -> Finding:
     try:
         library, notes = native_library(settings.cache_folder, "int8", settings.kernels)
-    except (WordgateError, OSError) as error:
-        yield Finding("Kernels", f"{error} Check WORDGATE_CACHE_DIR and WORDGATE_KERNELS.", is_problem=True)
-    else:
-        yield Finding("Kernels", f"native {Path(library).stem}" if library else " ".join(notes) or settings.kernels)
-    existing = next(folder for folder in (settings.cache_folder, *settings.cache_folder.parents) if folder.exists())
-    disk = os.statvfs(existing)
-    yield Finding("Cache", f"{settings.cache_folder}; {_gb(disk.f_bavail * disk.f_frsize)} free")
+    except WordgateError as error:
+        return Finding("Kernels", str(error), is_problem=True)
+    except OSError as error:
+        return Finding("Kernels", f"They cannot be compiled: {error}. Check WORDGATE_CACHE_DIR.", is_problem=True)
+    if library:
+        origin = "came with the install" if library.parent == SHIPPED else "was compiled into the cache"
+        notes = [f"native {library.stem}, which {origin}.", *notes]
+    return Finding("Kernels", " ".join(notes) or settings.kernels)
+
+
+def _cache(cache_folder: Path) -> Finding:
+    existing = next(folder for folder in (cache_folder, *cache_folder.parents) if folder.exists())
+    if existing.is_dir() and os.access(existing, os.W_OK):
+        disk = os.statvfs(existing)
+        return Finding("Cache", f"{cache_folder}; {_gb(disk.f_bavail * disk.f_frsize)} free")
+    if cache_folder.is_dir():
+        return Finding("Cache", f"{cache_folder}; read-only, so only what is prepared can be served")
+    return Finding("Cache", f"{cache_folder} cannot be made. Check WORDGATE_CACHE_DIR.", is_problem=True)
 
 
 def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int) -> Iterator[Finding]:

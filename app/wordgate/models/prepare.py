@@ -385,8 +385,9 @@ def native_library(cache_folder: Path, precision: str, kernels: str) -> tuple[Pa
     """The compiled kernels, or why there are none."""
     if not _takes_library(precision, kernels):
         return None, []
+    notes: list[str] = []
     try:
-        return ensure_library(cache_folder), []
+        return ensure_library(cache_folder, notes), notes
     except KernelBuildError as error:
         note = f"The native kernels are not available: {error}."
         if kernels == "native":

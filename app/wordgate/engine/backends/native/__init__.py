@@ -1,1 +1,1 @@
-"""Optional C kernels, compiled on first start."""
+"""Optional C kernels, compiled at install or else at the first start."""

@@ -1,77 +1,104 @@
-"""Compile the C kernels for this processor, once. Wordgate also runs without them."""
+"""Find the C kernels for this processor: those that the install compiled, or else compiled once into the cache."""
 
-import hashlib
+import ctypes
 import os
 import platform
-import shlex
-import shutil
-import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from wordgate.core.cache_folder import ensure_entry, is_whole
-from wordgate.engine.backends.native.instruction_sets import (
-    COMMON_FLAGS,
-    FEATURES_ABOVE_CAP,
-    INSTRUCTION_SETS,
-    SOURCES,
-    InstructionSet,
+from wordgate.engine.backends.native.compiler import (
+    SHIPPED,
+    KernelBuildError,
+    compile_library,
+    find_compiler,
+    shipped_library,
+    source_stamp,
 )
+from wordgate.engine.backends.native.instruction_sets import INSTRUCTION_SETS, InstructionSet
+from wordgate.engine.backends.native.processor import supported_instruction_sets
+
+__all__ = [
+    "INSTRUCTION_SETS",
+    "KernelBuildError",
+    "compile_library",
+    "ensure_library",
+    "has_library",
+    "supported_instruction_sets",
+    "usable_libraries",
+]
+
+COST = "The other routes are two to four times slower"
 
 
-class KernelBuildError(Exception):
-    """The kernels cannot be had here; the message says why."""
+def usable_libraries(cache_dir: Path, notes: list[str] | None = None) -> Iterator[Path]:
+    """Each library that this processor can run, fastest first. One may be compiled, but only when it is asked for.
 
-
-def supported_instruction_sets(cpuinfo: Path = Path("/proc/cpuinfo")) -> list[InstructionSet]:
-    try:
-        features = set(cpuinfo.read_text().split())
-    except OSError:
-        return []
-    features -= FEATURES_ABOVE_CAP.get(os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper(), set())
-    return [isa for isa in INSTRUCTION_SETS if features.issuperset(isa.features.split())]
-
-
-def compile_library(isa_name: str, flags: Sequence[str], output: Path) -> None:
-    # GCC first: its OpenMP runtime is the one torch has loaded, so both use the same threads.
-    compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("cc")
-    if not compiler:
-        raise KernelBuildError("no C compiler was found; install gcc")
-    command = [*shlex.split(compiler), *COMMON_FLAGS.split(), *flags, f"-DISA_{isa_name.upper()}"]
-    command += [*map(str, sorted(SOURCES.glob("*.c"))), "-o", str(output), "-lm"]
-    try:
-        subprocess.run(command, check=True, capture_output=True, text=True, timeout=300)
-    except subprocess.CalledProcessError as error:
-        raise KernelBuildError(f"{compiler} failed: {error.stderr.strip()[-300:]}") from error
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise KernelBuildError(f"{compiler} could not be run: {error}") from error
-
-
-def ensure_library(cache_dir: Path) -> Path:
-    """Return the library for the best instruction set that the processor and compiler both have."""
-    failure = KernelBuildError(f"there are none for this {platform.system()} {platform.machine()} processor")
-    for isa in supported_instruction_sets():
+    `notes` is told of faster instruction sets that could not be had. If none can, this raises KernelBuildError,
+    or OSError where the cache is at fault.
+    """
+    supported = supported_instruction_sets()
+    if not supported:
+        raise KernelBuildError(f"there are none for this {platform.system()} {platform.machine()} processor. {COST}")
+    failures: dict[str, KernelBuildError | OSError] = {}
+    found_any = False
+    for isa in supported:
         try:
-            return _ensure_built(cache_dir, isa)
-        except KernelBuildError as error:
-            failure = error
-    raise failure
+            library = _shipped(isa) or _ensure_built(cache_dir, isa)
+        except (KernelBuildError, OSError) as error:
+            failures[isa.name] = error
+            continue
+        if notes is not None:
+            notes += [f"The faster {name} kernels are not available: {why}." for name, why in failures.items()]
+        failures.clear()
+        found_any = True
+        yield library
+    if not found_any:
+        failure = failures[supported[-1].name]  # the plainest set's, which no compiler is too old for
+        if isinstance(failure, OSError):
+            raise failure
+        raise KernelBuildError(f"this install has none ready, and {failure}. {COST}. {_remedy()}") from failure
+
+
+def ensure_library(cache_dir: Path, notes: list[str] | None = None) -> Path:
+    """The first of `usable_libraries`."""
+    return next(usable_libraries(cache_dir, notes))
 
 
 def has_library(cache_dir: Path) -> bool:
     """Whether `ensure_library` would start no compiler."""
-    return all(is_whole(*_entry(cache_dir, isa)) for isa in supported_instruction_sets()[:1])
+    return all(_shipped(isa) or is_whole(*_entry(cache_dir, isa)) for isa in supported_instruction_sets()[:1])
+
+
+def _remedy() -> str:
+    compiler = "Apple's compiler (`xcode-select --install`)" if sys.platform == "darwin" else "gcc"
+    return f"Install Wordgate from a wheel for this platform, or install {compiler}, and start again"
+
+
+def _shipped(isa: InstructionSet) -> Path | None:
+    library = None if _sanitizer_flags() else shipped_library(isa, SHIPPED)
+    if library:
+        try:
+            ctypes.CDLL(str(library))
+        except OSError:  # as when it was linked against a newer libc
+            return None
+    return library
+
+
+def _sanitizer_flags() -> list[str]:
+    """A CC with these asks for a library that no install has, and that a plain start could not load."""
+    return [word for word in os.environ.get("CC", "").split() if word.startswith("-fsanitize")]
 
 
 def _ensure_built(cache_dir: Path, isa: InstructionSet) -> Path:
     (entry, stamp), name = _entry(cache_dir, isa), f"{isa.name}.so"
-    ensure_entry(entry, stamp, lambda folder: compile_library(isa.name, isa.flags.split(), folder / name))
+    if not is_whole(entry, stamp):
+        find_compiler()  # first, since without one it does not matter whether the cache can be written
+        ensure_entry(entry, stamp, lambda folder: compile_library(isa.name, isa.flags.split(), folder / name))
     return entry / name
 
 
 def _entry(cache_dir: Path, isa: InstructionSet) -> tuple[Path, str]:
     """Its folder and its stamp."""
-    digest = hashlib.sha256(f"{COMMON_FLAGS} {isa.flags} {platform.libc_ver()}".encode())
-    for source in sorted(SOURCES.glob("*.[ch]")):
-        digest.update(source.read_bytes())
-    return cache_dir / "kernels" / isa.name, digest.hexdigest()
+    return cache_dir / "kernels" / isa.name, " ".join([source_stamp(isa), *platform.libc_ver(), *_sanitizer_flags()])
