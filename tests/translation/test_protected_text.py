@@ -1,6 +1,7 @@
 """Placeholders, terms, streams and scripts in plain text."""
 
 import json
+import random
 from copy import copy
 
 import pytest
@@ -11,7 +12,7 @@ from wordgate.engine.seq2seq.beam_search import Output
 from wordgate.translation.glossary.terms import Glossary
 from wordgate.translation.sentences import SentenceTranslator
 from wordgate.translation.text.placeholders import ANY, Placeholders, keeps_structure
-from wordgate.translation.text.protected_spans import protect
+from wordgate.translation.text.protected_spans import find_protected, protect
 from wordgate.translation.text.segmenting import Segmenter, Sentence
 from wordgate.translation.text.wrapping import join_lines
 
@@ -255,3 +256,14 @@ def test_a_stream_sends_sentences_in_order(t5, layout, format):
 )
 def test_traditional_chinese(echo, text, pair, expected):
     assert echo.translate(text, *pair) == expected
+
+
+def test_the_quick_look_at_plain_prose_passes_over_nothing_that_the_search_would_find():
+    parts = [*"`@<>[]{}%$\\|#&_/.:;()-~+\"' ", *"a b s n Ab 1 www com mailto".split(), "a1" * 16]
+    chance, found = random.Random(0), 0
+    for _ in range(10_000):
+        text = "".join(chance.choices(parts, [1] * 25 + [4] * (len(parts) - 25), k=chance.randint(1, 5)))
+        if any(find_protected(text)):
+            found += 1
+            assert protect(text, Placeholders(text)) != text
+    assert found > 1000

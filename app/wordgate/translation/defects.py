@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
+from operator import eq
 
 from wordgate.engine.seq2seq.beam_search import Output
 from wordgate.models.tokenizers import GAP
@@ -24,7 +25,7 @@ def find_defect(source: Sequence[int], output: Output, text: str) -> Defect | No
     repeats = _most_repeats(output.tokens)
     if not output.ended or (repeats > 3 and repeats > 2 * _most_repeats(source) + 1):
         return Defect.LOOP
-    if not any(character.isalnum() for character in text):
+    if not any(map(str.isalnum, text)):
         return Defect.EMPTY
     if len(source) >= SHORTEST_JUDGED_TOKENS and len(output.tokens) < SHORTEST_RATIO * len(source):
         return Defect.TOO_SHORT
@@ -40,8 +41,8 @@ def _most_repeats(tokens: Sequence[int]) -> int:
     """How many times in a row any short run of tokens occurs."""
     most = 1
     for period in range(1, LONGEST_LOOP + 1):
-        run = 0
-        for earlier, later in zip(tokens, tokens[period:], strict=False):
-            run = run + 1 if earlier == later else 0
+        run, repeated = 0, list(map(eq, tokens, tokens[period:]))
+        for is_repeat in repeated if repeated.count(True) >= period else ():
+            run = run + 1 if is_repeat else 0
             most = max(most, run // period + 1)
     return most

@@ -95,6 +95,8 @@ class Planner:
     @cached_property
     def _script_warnings(self) -> list[Notice]:
         """Only Chinese is converted. A model writes any other language in the script that it learned."""
+        if self._options.target in language_codes.NAMES:
+            return []
         with suppress(ValueError):
             asked = langcodes.Language.get(self._options.target.strip())
             usual = langcodes.Language.get(language_codes.without_region(self._target_as_asked)).maximize().script

@@ -64,7 +64,7 @@ class RepairingTranslator:
             draft = replace(draft, text=text)
         elif has_capitals:
             draft = replace(draft, text=normal if draft.text == plain else to_capitals(draft.text, target, normal))
-        return replace(draft, models=[self.name])
+        return Draft(draft.text, draft.doubts, draft.confidence, [self.name])
 
     @property
     def only_copies(self) -> bool:
@@ -72,6 +72,8 @@ class RepairingTranslator:
 
 
 def _with_terms(text: str, surroundings: Surroundings) -> str:
+    if not surroundings.terms:
+        return text
     return text.translate({ord(placeholder): term.source for placeholder, term in surroundings.terms.items()})
 
 

@@ -12,28 +12,27 @@ from wordgate.translation.checks.confidence import confidence_of
 from wordgate.translation.defects import Defect, find_defect, repeats_itself
 from wordgate.translation.drafts import USUAL_SEARCH, Draft, Search
 from wordgate.translation.request import Surroundings
+from wordgate.translation.source_reader import (
+    MAX_MARKERS,
+    OUTPUT_TOKENS_PER_SOURCE_TOKEN,
+    SPARE_OUTPUT_TOKENS,
+    SourceReader,
+)
 from wordgate.translation.text.edges import match_edges
-from wordgate.translation.text.masking import Masked, Span, find_spans
+from wordgate.translation.text.masking import Masked, Span
 from wordgate.translation.text.missing_letters import fill_gaps
-from wordgate.translation.text.normalizing import normalize_letters, restore_typography, without_break_hints
+from wordgate.translation.text.normalizing import normalize_letters, restore_typography
 from wordgate.translation.text.placeholders import ANY, TAG, WORD, keeps_structure, partner
 from wordgate.translation.text.punctuation import localize_punctuation
 from wordgate.translation.text.segmenting import Piece, Segmenter, Sentence, has_letters
 
-# Models are trained on sentences, and skip parts of anything much longer.
-MAX_SENTENCE_TOKENS = 128
-MAX_SENTENCE_CHARACTERS = 1500
-# More than these confuse a model. One that loses a marker may well keep another kind.
-MAX_MARKERS = 9
+# A model that loses a marker may well keep another kind.
 MARKER_LETTERS = ("XQZ", "ZQY")
 NO_REPEAT_TOKENS = 3
-OUTPUT_TOKENS_PER_SOURCE_TOKEN = 3
-SPARE_OUTPUT_TOKENS = 12
 WIDE_BEAMS = 5
 # A beam that is this much less likely than the best is no real alternative.
 RUNNER_UP_NATS = 4.0
 
-_WORD = regex.compile(r"\S+")
 _NOISE = regex.compile(r"[^\p{L}\p{M}\p{N}\s]{2,}|\p{S}")
 
 
@@ -41,13 +40,18 @@ class SentenceTranslator:
     """Serves one sentence. Its methods block the calling greenlet, and add the codes of its doubts to `warnings`."""
 
     def __init__(
-        self, tokenizer: Tokenizer, max_positions: int, run: Callable[[Task], Output], pair: tuple[str, str], beams: int
+        self,
+        tokenizer: Tokenizer,
+        max_positions: int,
+        run: Callable[[Task], Output],
+        pair: tuple[str, str],
+        beams: int,
+        reader: SourceReader | None = None,
     ) -> None:
         self._tokenizer, self._run, self._beams = tokenizer, run, beams
         self._prompt, self._forced = tokenizer.prefixes(*pair)
-        room = (max_positions - SPARE_OUTPUT_TOKENS) // OUTPUT_TOKENS_PER_SOURCE_TOKEN
-        self._max_tokens, self._max_positions = min(MAX_SENTENCE_TOKENS, room), max_positions
-        self.segmenter = Segmenter(*pair, fits=self._fits)
+        self._reader, self._max_positions = reader or SourceReader(tokenizer, max_positions), max_positions
+        self.segmenter = Segmenter(*pair, fits=self._reader.fits)
         self.warnings: set[str] = set()
         self.finished_beams = 0
         self._search = USUAL_SEARCH
@@ -65,7 +69,7 @@ class SentenceTranslator:
         """An encoder-decoder reads only the sentence."""
         pace()
         text = normalize_letters(text)
-        spans, has_unknown_letters = self._find_spans(text)
+        spans, has_unknown_letters = self._reader.spans(text)
         if has_unknown_letters:
             self.warnings.add("unknown_characters")
         if at_ends := decoration(text, spans):
@@ -94,45 +98,24 @@ class SentenceTranslator:
         self._used.append(output)
         return localize_punctuation(match_edges(text, restored, self.segmenter.source), self.segmenter.target)
 
-    def _find_spans(self, text: str) -> tuple[list[Span], bool]:
-        """Also tells whether any is there for the sake of a letter."""
-        carries, unknown_in = self._tokenizer.carries, self._tokenizer.unknown_characters
-        unknown = self._unknown_places(text)
-        spans = find_spans(text, carries, unknown)
-        # Beside a marker, a letter may lose the piece that spelled it.
-        masked = Masked(text, spans).text if 0 < len(spans) <= MAX_MARKERS else ""
-        if stranded := unknown_in(without_break_hints(masked)):
-            unknown |= {place for place, character in enumerate(text) if character in stranded}
-            spans = find_spans(text, carries, unknown)
-        altered = [c for start, end in spans for c in text[start:end] if c.isalpha() and not carries(c)]
-        return spans, bool(altered) or any(text[place].isalpha() for place in unknown)
-
-    def _unknown_places(self, text: str) -> set[int]:
-        """No piece reaches across a space, so a word is all the context that a letter has."""
-        places: set[int] = set()
-        for word in _WORD.finditer(text) if self._tokenizer.unknown_token in self._encode(ANY.sub(" ", text)) else ():
-            pace()
-            unknown = self._tokenizer.unknown_characters(without_break_hints(word[0]))
-            places.update(place for place, character in enumerate(word[0], word.start()) if character in unknown)
-        return places
-
     def _attempt(self, text: str, is_retry: bool) -> tuple[Output, str, Defect | None]:
-        tokens = self._encode(text)
+        tokens = self._reader.encode(text)
         limit = min(OUTPUT_TOKENS_PER_SOURCE_TOKEN * len(tokens) + SPARE_OUTPUT_TOKENS, self._max_positions)
         beams = max(self._beams, WIDE_BEAMS) if self._search.is_wide else self._beams
         task = Task((*self._prompt, *tokens, self._tokenizer.end_token), self._forced, beams, limit)
         # A shortlist may be what lacked the right word, or a marker.
-        retry = replace(task, use_shortlist=False)
-        output, translation, defect = self._run_and_check(retry if is_retry or self._search.is_wide else task, tokens)
+        if is_retry or self._search.is_wide:
+            task = replace(task, use_shortlist=False)
+        output, translation, defect = self._run_and_check(task, tokens)
         if defect is Defect.LOOP:
             output, translation, defect = self._run_and_check(
-                replace(retry, no_repeat_ngram_size=NO_REPEAT_TOKENS), tokens
+                replace(task, use_shortlist=False, no_repeat_ngram_size=NO_REPEAT_TOKENS), tokens
             )
             if not defect and repeats_itself(tokens, NO_REPEAT_TOKENS):
                 defect = Defect.REPEATS_FORBIDDEN
         elif defect is Defect.EMPTY:
             output, translation, defect = self._run_and_check(
-                replace(retry, min_new_tokens=len(self._forced) + 1), tokens
+                replace(task, use_shortlist=False, min_new_tokens=len(self._forced) + 1), tokens
             )
         return output, restore_typography(translation.replace(GAP, "").strip(), text), defect
 
@@ -152,19 +135,6 @@ class SentenceTranslator:
 
     def _join(self, pieces: Iterable[Piece]) -> str:
         return "".join(self.translate(piece.text) if isinstance(piece, Sentence) else piece for piece in pieces)
-
-    def _encode(self, text: str) -> list[int]:
-        return self._tokenizer.encode(without_break_hints(text))
-
-    def _fits(self, text: str) -> bool:
-        if len(text) > MAX_SENTENCE_CHARACTERS:
-            return False
-        text = normalize_letters(text)
-        spans, _ = self._find_spans(text)
-        if len(spans) > self._max_tokens or (count := len(self._encode(Masked(text, spans).text))) > self._max_tokens:
-            return False
-        # With no good place to cut, it is tried whole, and cut only if it then ends early.
-        return count <= (self._tokenizer.reach_tokens or count) or not self.segmenter.has_clauses(text)
 
 
 def _plausible(best: Output) -> list[Output]:

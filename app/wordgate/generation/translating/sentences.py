@@ -12,7 +12,8 @@ from wordgate.generation.translating.prompts import RESERVED, Question
 from wordgate.translation.checks.length import size
 from wordgate.translation.drafts import USUAL_SEARCH, Draft, Search
 from wordgate.translation.request import Options, Surroundings, Term
-from wordgate.translation.sentences import MARKER_LETTERS, MAX_MARKERS, between, decoration, is_sound, tags_or_all
+from wordgate.translation.sentences import MARKER_LETTERS, between, decoration, is_sound, tags_or_all
+from wordgate.translation.source_reader import MAX_MARKERS
 from wordgate.translation.text.edges import match_edges
 from wordgate.translation.text.masking import Masked, Span, find_spans
 from wordgate.translation.text.normalizing import normalize_letters, without_break_hints

@@ -1,6 +1,6 @@
 """Put a draft through every check."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wordgate.translation.checks.confidence import LOW_CONFIDENCE
 from wordgate.translation.checks.language import is_in_wrong_language
@@ -24,21 +24,22 @@ class Checker:
         text, doubts = draft.text, dict(draft.doubts)
         if draft.gave_up:
             return draft
+        is_copied = is_copy(source, text)  # which a number's notation does not change
         if is_in_wrong_language(source, text, self.pair, self.detector):
             doubts["wrong_language"] = []
-            if is_copy(source, text):
-                return replace(draft, doubts=doubts)
+            if is_copied:
+                return Draft(text, doubts, draft.confidence, draft.models)
         else:
             text = localize_numbers(source, text, *self.tags)
         if numbers := changed_numbers(source, text, *self.tags):
             doubts["number_changed"] = numbers
         if names := changed_names(source, text):
             doubts["name_changed"] = names
-        if not is_copy(source, text):
+        if not is_copied:
             if seems_incomplete(source, text, self.pair):
                 doubts["possibly_incomplete"] = []
             if seems_invented(source, text, self.pair):
                 doubts["text_added"] = []
         if draft.confidence is not None and draft.confidence < LOW_CONFIDENCE:
             doubts["low_confidence"] = []
-        return replace(draft, text=text, doubts=doubts)
+        return Draft(text, doubts, draft.confidence, draft.models)

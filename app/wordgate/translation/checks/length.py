@@ -24,6 +24,7 @@ LEAST_JUDGED_SIZE = 25
 LONG_SIZE = 200
 
 _HAN, _SYLLABLE = regex.compile(r"\p{Han}"), regex.compile(r"[\p{Hangul}\p{Ethiopic}\p{Hiragana}\p{Katakana}]")
+_BEYOND_ALPHABETS = regex.compile(r"[\u1100-\u1fff\u2d80-\U0010ffff]")  # where all of those are
 _CLOSERS = r"[\s\p{Quotation_Mark}\p{Pe}\p{Co}\p{Cf}]*+$"
 _ENDS_SENTENCE = regex.compile(rf"[.!?。！？]{_CLOSERS}")
 _ENDS_IN_WORD = regex.compile(r"[\p{L}\p{M}\p{N},]$")
@@ -32,6 +33,8 @@ _WITHOUT_FULL_STOPS = frozenset({"bo", "dz", "km", "lo", "my", "th"})
 
 def size(text: str) -> float:
     """About the characters that it would take in English."""
+    if text.isascii() or not _BEYOND_ALPHABETS.search(text):
+        return len(text)
     return len(text) + 2 * len(_HAN.findall(text)) + 0.8 * len(_SYLLABLE.findall(text))
 
 
@@ -56,5 +59,5 @@ def _ratio(source: str, translation: str, pair: tuple[str, str]) -> float:
 
 def _stops_short(source: str, translation: str, target: str) -> bool:
     return target not in _WITHOUT_FULL_STOPS and bool(
-        _ENDS_SENTENCE.search(source) and _ENDS_IN_WORD.search(translation)
+        _ENDS_IN_WORD.search(translation[-2:]) and _ENDS_SENTENCE.search(source)
     )

@@ -11,18 +11,24 @@ LEAST_DOUBLED_LETTERS = 7
 # Enough for another spelling or an ending, and too little for hydralazine to pass as hydroxyzine.
 LIKENESS = 0.72
 
+_LONG_WORD = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]{{{LEAST_DOUBLED_LETTERS - 1},}}+")
+_TITLES = "Mr|Mrs|Ms|Dr|Prof|Mme|Sra?|Herrn?"
+# Of the international names of drugs.
+_STEMS = (
+    "azin|yzin|azepam|azol|cillin|m[iy]cin|c[iy]clin|oxacin|olol|pril|sartan|statin|dipin"
+    "|formin|farin|oxetin|profen|isolon|umab|imab|tinib|codon|semid|tidin|thyroxin"
+)
 _NAME = regex.compile(
     r"(?<![\p{L}\p{N}])(?:"
-    r"(?<=\b(?:Mr|Mrs|Ms|Dr|Prof|Mme|Sra?|Herrn?)\.? )\p{Lu}\p{Ll}{2,}+"
+    rf"(?=\p{{Lu}})(?<=\b(?:{_TITLES})\.? )\p{{Lu}}\p{{Ll}}{{2,}}+"
     r"|\p{L}\p{Ll}*+\p{Lu}\p{Ll}{2,}+\p{L}*+"  # McCann, iPhone
     r"|(?P<code>[A-Z]{2,}+-?\d{3,}+[A-Z\d]*+(?<!\b[A-Z]Y-?\d+|\b(?:USD|EUR|GBP|CHF|RMB)-?\d+))"
-    # Stems of the international names of drugs.
-    r"|(?P<drug>\p{L}{3,}?(?:azin|yzin|azepam|azol|cillin|m[iy]cin|c[iy]clin|oxacin|olol|pril|sartan|statin|dipin"
-    r"|formin|farin|oxetin|profen|isolon|umab|imab|tinib|codon|semid|tidin|thyroxin)e?(?<![Mm]agazine?))"
+    rf"|(?P<drug>\p{{L}}{{7,}}+(?<=\p{{L}}{{3}}(?:{_STEMS})e?)(?<![Mm]agazine?))"
     r")(?![\p{L}\p{N}])"
 )
 _ACRONYM = regex.compile(r"(?<![\p{L}\p{N}])[A-Z]{3,8}+(?![\p{L}\p{N}])")
 _NAME_OR_ACRONYM = regex.compile(f"{_NAME.pattern}|{_ACRONYM.pattern}")
+_ACRONYM_WITHOUT_VOWELS = regex.compile("[B-DF-HJ-NP-TV-XZ]{4}")
 _VOWEL = regex.compile("[AEIOUY]")
 _LATIN, _OTHER_LETTER = regex.compile(r"\p{Latin}"), regex.compile(r"(?V1)[\p{L}--\p{Latin}]")
 
@@ -53,6 +59,8 @@ def _lost(source: str, translation: str) -> list[str]:
 
 def _garbled(source: str, translation: str) -> list[str]:
     """Short acronyms often have a translation, and long ones the same letters in another order: GDPR is RGPD."""
+    if not _ACRONYM_WITHOUT_VOWELS.search(source):
+        return []
     sent, written = ({"".join(sorted(each)): each for each in _ACRONYM.findall(text)} for text in (source, translation))
     lost = [each for letters, each in sent.items() if letters not in written and len(each) > 3]
     is_judged = written.keys() - sent.keys() or not _OTHER_LETTER.search(translation)
@@ -61,9 +69,12 @@ def _garbled(source: str, translation: str) -> list[str]:
 
 def _doubled(source: str, translation: str) -> list[str]:
     """A model that cannot spell a rare word often writes another of the sentence's in its place."""
-    sent, written = (Counter(WORD.findall(text.casefold())) for text in (source, translation))
-    doubled = [word for word in sent if len(word) >= LEAST_DOUBLED_LETTERS and written[word] > sent[word]]
-    missing = [word for word in sent if len(word) >= LEAST_DOUBLED_LETTERS and word not in written] if doubled else []
+    long_words = _LONG_WORD.findall(translation.casefold())
+    if len(set(long_words)) == len(long_words):
+        return []
+    sent, written = Counter(_LONG_WORD.findall(source.casefold())), Counter(long_words)
+    doubled = [word for word in sent if written[word] > sent[word]]
+    missing = [word for word in sent if word not in written]
     # A translator repeats a name in place of a pronoun, so the word that it replaced must look like it.
     replacing = {word for word in doubled if any(_is_confusable(word, other) for other in missing)}
     return [word for word in dict.fromkeys(WORD.findall(source)) if word.casefold() in replacing]

@@ -6,6 +6,7 @@ import regex
 
 WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+")
 _NOT_LETTER = regex.compile(r"\P{L}+")
+_START_CHARACTERS = 10  # most translations differ from their source within these
 
 
 def letters_of(text: str) -> str:
@@ -13,4 +14,7 @@ def letters_of(text: str) -> str:
 
 
 def is_copy(source: str, translation: str) -> bool:
-    return letters_of(source) == letters_of(translation)
+    first, second = letters_of(source[:_START_CHARACTERS]), letters_of(translation[:_START_CHARACTERS])
+    if not (first.startswith(second) or second.startswith(first)):
+        return False
+    return source == translation or letters_of(source) == letters_of(translation)

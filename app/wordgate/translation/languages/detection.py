@@ -4,9 +4,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from wordgate.core.pacing import pace
 from wordgate.translation.languages.identifier import load_identifier
@@ -49,6 +54,7 @@ _LATIN_LANGUAGES = frozenset(NAMES | OTHER_NAMES).difference(*_SCRIPTS.values())
 _SCRIPT_LETTER = {script: regex.compile(rf"\p{{{script}}}") for script in _SCRIPTS}
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _LATIN_WORD = regex.compile(r"\p{Latin}+")
+_BEYOND_LATIN = regex.compile(r"[^\x00-\u02ff\u1e00-\u1eff\u2000-\u20cf]")  # and its punctuation
 _ADDRESS = regex.compile(r"(?<!\S)\S*(?:://|\w@\w)\S*")
 _FIRST_LETTER = regex.compile(r"\p{L}")
 # Labels of the n-gram model that count as one of our languages.
@@ -68,9 +74,16 @@ class Detection:
     also: str | None = field(default=None, compare=False)  # the language of a good part of a long text
 
 
+class _Choices(NamedTuple):
+    codes: list[str]
+    columns: NDArray[np.intp]  # of each code's labels in the n-gram model, padded with -1
+    priors: NDArray[np.float64]
+
+
 class Detector:
     def __init__(self, cache_folder: Path | None = None) -> None:
         self._identifier = load_identifier(cache_folder)
+        self._choices = lru_cache(256)(self._list_choices)
 
     def detect_throughout(self, text: str, expected: Collection[str] = (), served: Collection[str] = ()) -> Detection:
         """The language of most of a text, which `detect` judges by its start."""
@@ -104,7 +117,7 @@ class Detector:
         if not first_letter:
             return Detection(UNDETERMINED, sure=True, confidence=0)
         sample = normalize_letters(text[first_letter.start() :][:SAMPLE_CHARACTERS])
-        sample = _ADDRESS.sub(" ", sample).strip() or sample
+        sample = (_ADDRESS.sub(" ", sample) if "@" in sample or "://" in sample else sample).strip() or sample
         by_script, evidence = _narrow_by_script(sample)
         candidates = by_script.intersection(expected) if expected else by_script
         fits_script = bool(candidates)
@@ -112,26 +125,28 @@ class Detector:
         if len(candidates) == 1:
             return Detection(next(iter(candidates)), sure=fits_script, confidence=1 if fits_script else UNSURE)
 
-        likelihoods: dict[str, float] = defaultdict(float)
-        for label, probability in self._identifier.rank(evidence):
-            code = _DIALECTS.get(label, label)
-            likelihoods[code] = max(likelihoods[code], probability)
-        scores = {
-            code: (likelihoods[code] + 1e-30) * _PRIOR.get(code, 1.0) * (_SERVED_PRIOR if code in served else 1.0)
-            for code in sorted(candidates)
-        }
-        best = max(scores, key=scores.__getitem__)
+        codes, columns, priors = self._choices(candidates, frozenset(served))
+        probabilities = self._identifier.probabilities(evidence)
+        likelihoods = np.append(probabilities, 0.0)[columns].max(axis=0)
+        scores = ((likelihoods + 1e-30) * priors).tolist()
+        best = scores.index(max(scores))
         # A few Han characters read as well in Japanese as in Chinese, whatever the n-grams say.
-        enough = len(evidence) > 5 and likelihoods[best] >= max(likelihoods.values()) / 10
-        confidence = min(scores[best] / sum(scores.values()), 1 if fits_script and enough else UNSURE)
-        return Detection(best, confidence >= SURE, confidence)
+        enough = len(evidence) > 5 and likelihoods.item(best) >= probabilities.item(probabilities.argmax()) / 10
+        confidence = min(scores[best] / sum(scores), 1 if fits_script and enough else UNSURE)
+        return Detection(codes[best], confidence >= SURE, confidence)
+
+    def _list_choices(self, candidates: frozenset[str], served: frozenset[str]) -> _Choices:
+        codes, labels = sorted(candidates), [_DIALECTS.get(label, label) for label in self._identifier.nb_classes]
+        columns = [[column for column, label in enumerate(labels) if label == code] or [-1] for code in codes]
+        priors = [_PRIOR.get(code, 1.0) * (_SERVED_PRIOR if code in served else 1.0) for code in codes]
+        return _Choices(codes, np.array(list(zip_longest(*columns, fillvalue=-1))), np.array(priors))
 
 
 def _narrow_by_script(sample: str) -> tuple[frozenset[str], str]:
     """The languages written in the sample's main script, and the part of the sample to judge them by."""
-    latin_words = _LATIN_WORD.findall(sample)
-    if sample.isascii():
+    if sample.isascii() or (_LATIN_WORD.search(sample) and not _BEYOND_LATIN.search(sample)):
         return _LATIN_LANGUAGES, sample
+    latin_words = _LATIN_WORD.findall(sample)
     letters = {script: len(letter.findall(sample)) for script, letter in _SCRIPT_LETTER.items()}
     kana = len(_KANA.findall(sample))
     letters["Han"] += kana

@@ -92,10 +92,12 @@ def listed_codes(model_codes: Collection[str]) -> list[Listed]:
 
 def find(spelling: str, model_codes: Collection[str] = ()) -> str | None:
     """Return our code for `zh-CN`, `kor_Hang`, `Korean` and the like, whether or not the model has the language."""
-    known = {*NAMES, *model_codes}
     text = spelling.strip().lower()[:LONGEST_SPELLING]
+    if text in NAMES or text in model_codes:
+        return text
+    known = {*NAMES, *model_codes}
     name = text.partition("(")[0].strip().removeprefix("simplified ").removeprefix("traditional ")
-    code = text if text in known else _BY_NAME.get(name) or _find_among(text, name, known.difference(NAMES))
+    code = _BY_NAME.get(name) or _find_among(text, name, known.difference(NAMES))
     if not code and (tag := _parse(text)):
         code = tag.prefer_macrolanguage().language or ""
         code = code if code in known else _MODEL_CODES.get(code)
@@ -139,6 +141,8 @@ def tag_of(spelling: str, model_codes: Collection[str] = _KEPT_APART) -> str:
 
     Given the models' codes, it names the language that they will write, which for `nn` may be `no`.
     """
+    if spelling in NAMES:
+        return spelling
     code, tag = find(spelling, _KEPT_APART.intersection(model_codes)), _parse(spelling.strip()[:LONGEST_SPELLING])
     code = code or _code_named(spelling) or (tag and tag.language) or resolve(spelling, "tgt_lang")
     region = (traditional_region(spelling) if code == "zh" else None) or (tag and tag.territory)

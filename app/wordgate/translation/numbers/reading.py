@@ -14,8 +14,8 @@ DIGIT = re.compile(r"\d")
 LONGEST_DIGITS = 24
 PERIOD_REACH = 22  # characters between a time and its "in the evening"
 CURRENCIES = "$£€¥₹₩₽₺₫฿₪"
-MARKS = str.maketrans("\u00a0\u202f\u2009．：／’‑İ", "   .:/'-i")
-_TO_FOLD = re.compile(r"[^\D0-9]")
+MARKS = dict(zip("\u00a0\u202f\u2009．：／’‑İ", "   .:/'-i", strict=True))
+_TO_FOLD = re.compile(rf"[\d{''.join(MARKS)}](?<![0-9])")
 _MERIDIEM = r"(?: ?(?P<meridiem>[ap])(?:\. ?m\b\.?|m\b))"
 _TOKEN = re.compile(
     r"(?P<date>(?:\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4}|\d\d?/\d\d?/\d\d)(?![.,/-]?\d))"
@@ -82,7 +82,7 @@ class Number:
 def fold(text: str) -> str:
     """Lower case, ASCII digits and plain spaces, with every character left at its index."""
     if not text.isascii():
-        text = _TO_FOLD.sub(lambda digit: str(unicodedata.decimal(digit[0])), text.translate(MARKS))
+        text = _TO_FOLD.sub(lambda found: MARKS.get(found[0]) or str(unicodedata.decimal(found[0])), text)
     return text.lower()
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import regex
 
-from wordgate.translation.text.placeholders import CLOSING, OPENING, TAG, enclose, tags_in
+from wordgate.translation.text.placeholders import CLOSING, OPENING, TAG, enclose, has_placeholders, tags_in
 
 # These tags do part what is around them: a break between words, an exponent, and a footnote's mark after "2020."
 _PARTING = rf"(?<=[\p{{L}}\d]){TAG.pattern}++(?=\d)|(?<=\p{{L}}){TAG.pattern}++(?=\p{{L}})"
@@ -14,7 +14,7 @@ _TAGS = regex.compile(rf"(?:{_PARTING}|{_FOOTNOTE})(*SKIP)(*FAIL)|{TAG.pattern}+
 
 class Untagged:
     def __init__(self, tagged: str) -> None:
-        self._tagged, self.text = tagged, _TAGS.sub("", tagged)
+        self._tagged, self.text = tagged, _TAGS.sub("", tagged) if has_placeholders(tagged) else tagged
 
     @cached_property
     def _places(self) -> list[int]:

@@ -26,13 +26,13 @@ _STATE = regex.compile(r"(?<=, )[A-Z]{2}(?: \d{5}|$)")
 _FUNCTION_WORDS = frozenset(
     "A AN THE AND OR NO NOT DO DON'T IS ARE BE TO OF FOR IN ON OUT OFF UP BY WITH I YOU WE IT MY YOUR THIS".split()
 )
-LEAST_LONE_LETTERS, MOST_TITLE_WORDS = 4, 3
+LEAST_LONE_LETTERS, MOST_TITLE_WORDS, LONGEST_UNIT = 4, 3, 3
 # Words in capitals for each that is not. More are needed if the first is not, as in "Use SELECT DISTINCT FROM".
 LEAST_RATIO, LEAST_RATIO_AFTER_LOWER = 3, 5
 
 
 def is_in_capitals(text: str) -> bool:
-    if _CASELESS.search(text):
+    if _is_plainly_lower_case(text) or _CASELESS.search(text):
         return False
     prose = _UNIT_OR_LABEL.sub(lambda found: found[0] if found[0].isupper() else "", _INITIALS.sub("", text))
     words = [found[0] for found in _WORD.finditer(prose) if not _is_acronym(found) or _LOWER.search(found[0])]
@@ -42,6 +42,12 @@ def is_in_capitals(text: str) -> bool:
     return len(capitals) >= (len(words) - len(capitals)) * (
         LEAST_RATIO if words[0].isupper() else LEAST_RATIO_AFTER_LOWER
     )
+
+
+def _is_plainly_lower_case(text: str) -> bool:
+    """It would be so even if each of its capitals were a word. That is far quicker to tell."""
+    lower = [word for word in filter(str.islower, text.split()) if len(word) > LONGEST_UNIT and word.isalpha()]
+    return sum(map(str.isupper, text)) < LEAST_RATIO * len(lower)
 
 
 def to_sentence_case(text: str, language: str) -> str:

@@ -2,7 +2,7 @@
 
 import regex
 
-from wordgate.translation.text.placeholders import CLOSING, OPENING
+from wordgate.translation.text.placeholders import CLOSING, OPENING, has_placeholders
 
 _STRAY_START = regex.compile(rf"(?P<tags>{OPENING.pattern}*+)[-–—,.;:•]++ ?(?=\p{{L}})")
 _STRAY_AFTER_TAG = regex.compile(rf"(?<=\s{OPENING.pattern}{{0,9}}(?P<tag>{OPENING.pattern}))-(?=\p{{L}})")
@@ -18,7 +18,8 @@ _WITHOUT_FULL_STOPS = frozenset({"lo", "th"})
 def match_edges(source: str, translation: str, source_language: str) -> str:
     if _PLAIN_START.match(source) and (stray := _STRAY_START.match(translation)):
         translation = stray["tags"] + translation[stray.end() :]
-    translation = _STRAY_AFTER_TAG.sub(lambda found: "-" if f"{found['tag']}-" in source else "", translation)
+    if has_placeholders(translation):
+        translation = _STRAY_AFTER_TAG.sub(lambda found: "-" if f"{found['tag']}-" in source else "", translation)
     end, stray = _PLAIN_END.match(source), _STRAY_END.match(translation)
     if not (end and stray) or source_language in _WITHOUT_FULL_STOPS:
         return translation

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import regex
 
@@ -33,7 +34,8 @@ def find_spans(text: str, carries: Callable[[str], bool], unknown: Collection[in
 
     `carries` judges a character wherever it stands; `unknown` has the places where the vocabulary cannot spell one.
     """
-    lost = {c for c in set(text) if _ALWAYS_CARRIED.match(c) or not (plain_typography(c) is not None or carries(c))}
+    lost = set() if text.isascii() else set(_ALWAYS_CARRIED.findall(text))
+    lost |= {c for c in filterfalse(carries, set(text) - lost) if plain_typography(c) is None}
     spans: list[Span] = []
     for grapheme in _GRAPHEME.finditer(text) if lost or unknown else ():
         pace()

@@ -10,7 +10,8 @@ from wordgate.core.pacing import pace
 # Full-width letters, half-width kana, ligatures and Arabic presentation forms, except whole phrases.
 _COMPATIBILITY_RUN = regex.compile(r"[\u0132\u0133\ufb00-\ufdf9\ufe70-\ufefc\uff10-\uffdc]+")
 # Sorting a run of marks takes quadratic time, so text is normalized in chunks that end with a whole letter.
-_CHUNK = regex.compile(r"(?s).{1,500}+[\p{M}\u1160-\u11ff\uff9e\uff9f]{0,30}+")
+_CHUNK_CHARACTERS = 500
+_CHUNK = regex.compile(rf"(?s).{{1,{_CHUNK_CHARACTERS}}}+[\p{{M}}\u1160-\u11ff\uff9e\uff9f]{{0,30}}+")
 # Tokenizers read these as a space, even inside a word, and that is what models were trained on.
 _SPACE = r"[\s\u200b-\u200f\ufeff]"
 # They only say where a line may break, and would cut a word into rare tokens.
@@ -28,7 +29,9 @@ _LATIN_OR_GREEK = regex.compile(r"[\p{Latin}\p{Greek}]")
 
 def normalize_letters(text: str) -> str:
     """Compose decomposed letters and replace letter variants. Symbols such as ² and ™ stay as typed."""
-    return text if text.isascii() else _CHUNK.sub(_normalize_chunk, text)
+    if text.isascii() or (len(text) <= _CHUNK_CHARACTERS and unicodedata.is_normalized("NFKC", text)):
+        return text
+    return _CHUNK.sub(_normalize_chunk, text)
 
 
 def _normalize_chunk(chunk: "regex.Match[str]") -> str:
@@ -77,7 +80,8 @@ def _or_same(typed: str) -> str:
 def restore_typography(translation: str, source: str) -> str:
     """Put back special spaces and marks, such as the one in `10 000`, where their surroundings came through."""
     restored, position, ligatures = [], 0, dict(_SPLIT_VOWELS)
-    for found in _MAYBE_TYPOGRAPHY.finditer(source):
+    is_plain = source.isascii() and source.isprintable() and "  " not in source
+    for found in () if is_plain else _MAYBE_TYPOGRAPHY.finditer(source):
         pace()
         if (plain := _or_same(found[0])) == found[0]:
             continue

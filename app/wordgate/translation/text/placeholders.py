@@ -26,13 +26,17 @@ _TAG_RUN, _LETTER_RUN = regex.compile(f"{TAG.pattern}+"), regex.compile(r"\p{LC}
 _RUN = regex.compile(f"{ANY.pattern}{{1,1000}}")
 
 
+def has_placeholders(text: str) -> bool:
+    return not text.isascii() and bool(ANY.search(text))
+
+
 class Placeholders:
     """Characters that `text` already has are never handed out, so one set can be used on top of another."""
 
     def __init__(self, text: str = "") -> None:
         self.originals: dict[str, object] = {}  # each is revealed as its str()
         self._taken: set[str] = set()
-        for run in _RUN.finditer(text):
+        for run in () if text.isascii() else _RUN.finditer(text):
             pace()
             self._taken.update(run[0])
         self._free: dict[range, Iterator[int]] = {kind: iter(kind) for kind in (_WORDS, _ORDERED, _OPENINGS)}
@@ -120,6 +124,8 @@ def _select(pattern: "regex.Pattern[str]", text: str) -> str:
 
 def keeps_structure(source: str, translation: str) -> bool:
     """Whether every placeholder came back once, in a place where it still works."""
+    if not has_placeholders(source):
+        return not has_placeholders(translation)
     if sorted(ANY.findall(source)) != sorted(ANY.findall(translation)):
         return False
     if ORDERED.findall(source) != ORDERED.findall(translation) or not _filled(source) <= _filled(translation):

@@ -1,12 +1,13 @@
 """Find a template's arguments, addresses and code in prose, and hide each behind a placeholder."""
 
+import re
 from collections.abc import Iterator
 
 import regex
 
 from wordgate.core.pacing import pace
 from wordgate.translation.text.placeholders import Placeholders
-from wordgate.translation.text.scanning import PacedPattern
+from wordgate.translation.text.scanning import STRETCH_CHARACTERS, PacedPattern
 
 _CONVERSION = r"(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlLqzjt])?[diouxXeEfFgGaAcspr@]"
 _POSITION = r"(?:\d{1,3}\$|\([\w.]{1,80}\)|<\w{1,80}>)"
@@ -27,6 +28,7 @@ _SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 # In a script without spaces, what follows a handle is the rest of the sentence.
 _HANDLE_PART = rf"(?:(?![{_UNSPACED}{_SOUTHEAST_ASIAN}])\w){{1,100}}+"
 _HANDLE = rf"{_HANDLE_PART}(?:-{_HANDLE_PART}){{0,8}}+"
+SHORTEST_SERIAL = 32
 _PATTERNS = {
     "fence": r"```(?<=^[ \t]{0,8}```)(?s:.*?)\n[ \t]*```+",
     # People type a backtick for Armenian's comma, and for an apostrophe.
@@ -68,11 +70,13 @@ _PATTERNS = {
     # A hash, key or serial number, which a model would garble, and slowly.
     # Without a digit, its capitals tell it from a long word.
     "serial": rf"{_START}_{{0,4}}+(?=[A-Za-z]*+[0-9]|[A-Z]*+(?:[a-z]++[A-Z]++){{3}})"
-    r"[A-Za-z0-9]{32,}+(?:_{1,4}+(?![A-Za-z0-9]))?",
+    rf"[A-Za-z0-9]{{{SHORTEST_SERIAL},}}+(?:_{{1,4}}+(?![A-Za-z0-9]))?",
     "path": r"(?<![^\s(\"'])(?:--[a-z][a-z-]++|(?:~|\.\.?|/[A-Za-z0-9_.-]++|[A-Z]:)"
     r"(?:[/\\][A-Za-z0-9_.-]+){1,2000}(?<!\.))",
 }
 _PROTECTED = PacedPattern("|".join(f"(?P<{kind}_>{pattern})" for kind, pattern in _PATTERNS.items()), regex.M)
+# Each of those patterns needs one of these, or a word as long as a serial. Most prose has none, and skips the search.
+_SIGN_OF_CODE = re.compile(r"[`@<\[{}%$\\|#&_/]|\.[^\s\"'”’)]|:\S|\(\)|--")
 _CLOSED = regex.compile(r"</[\w:.-]++|\[/[a-z]++\]")
 _OVERRIDE_COMMAND = regex.compile(r"\\(\d?[a-z]*)([^\\}]*)")
 _FIRST_ARGUMENT = regex.compile(r"%L?\d(?!\d)")
@@ -88,6 +92,8 @@ LONGEST_PLACEHOLDER = 300
 
 def protect(text: str, placeholders: Placeholders, entities: bool = True) -> str:
     """`entities` is off for markup that decodes its own."""
+    if _is_plain_prose(text):
+        return text
     parts, position, closed = [], 0, _closed_names(text)
     for start, end, found in find_protected(text):
         original = text[start:end]
@@ -120,6 +126,12 @@ def find_protected(text: str) -> Iterator[tuple[int, int, "regex.Match[str]"]]:
             end = start + 1
         else:
             yield start, end, found
+
+
+def _is_plain_prose(text: str) -> bool:
+    if len(text) > STRETCH_CHARACTERS or _SIGN_OF_CODE.search(text):
+        return False
+    return max(map(len, text.split()), default=0) < SHORTEST_SERIAL
 
 
 def _closed_names(text: str) -> set[str]:

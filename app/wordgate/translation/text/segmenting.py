@@ -8,7 +8,7 @@ import sentencex
 
 from wordgate.core.pacing import pace
 from wordgate.translation.languages.language_codes import UNSPACED
-from wordgate.translation.text.placeholders import CLOSING, TAG, WORD
+from wordgate.translation.text.placeholders import CLOSING, TAG, WORD, has_placeholders
 from wordgate.translation.text.scanning import PacedPattern
 
 
@@ -90,7 +90,8 @@ class Segmenter:
     def split(self, text: str) -> Iterator[Piece]:
         """Joined, the pieces are the text again, but for the target language's spacing between sentences."""
         position = 0
-        for layout in _LAYOUT.finditer(text):
+        is_one_line = text.isprintable() and "  " not in text
+        for layout in () if is_one_line else _LAYOUT.finditer(text):
             yield from self._split_line(text[position : layout.start()])
             yield layout[0]
             position = layout.end()
@@ -135,12 +136,14 @@ class Segmenter:
             return False
         return is_in_series
 
-    def has_clauses(self, text: str) -> bool:
+    @classmethod
+    def has_clauses(cls, text: str) -> bool:
         """Whether `halve` would cut it at a pause, where its sense survives."""
         cut = _best_cut(text)
-        return any(pattern.match(text, cut) for pattern in _PAUSE_CUTS) and not self.severed_negation(text)
+        return any(pattern.match(text, cut) for pattern in _PAUSE_CUTS) and not cls.severed_negation(text)
 
-    def severed_negation(self, text: str) -> str | None:
+    @staticmethod
+    def severed_negation(text: str) -> str | None:
         """The word that `halve` would part from some of what it negates, as in "must not drive | or drink"."""
         cut = _best_cut(text)
         if any(pattern.match(text, cut) for pattern in _CLAUSE_CUTS):
@@ -175,8 +178,10 @@ class Segmenter:
 
     def _boundaries(self, line: str) -> list[int]:
         # sentencex keeps a quotation whole, and a model would then drop some of its sentences.
-        unquoted = _QUOTE_OR_BRACKET.sub(" ", WORD.sub(_ANY_WORD, TAG.sub(" ", line)))
-        cuts = {found.start() for found in _AFTER_EMOJI_OR_ELLIPSIS.finditer(line)}
+        unquoted = _QUOTE_OR_BRACKET.sub(
+            " ", WORD.sub(_ANY_WORD, TAG.sub(" ", line)) if has_placeholders(line) else line
+        )
+        cuts = set() if line.isascii() else {found.start() for found in _AFTER_EMOJI_OR_ELLIPSIS.finditer(line)}
         position = 0
         for sentence in sentencex.segment(self.source, unquoted)[:-1]:
             stop = position + len(sentence.rstrip())

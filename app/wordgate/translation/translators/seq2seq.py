@@ -22,6 +22,7 @@ from wordgate.translation.engine_client import EngineClient
 from wordgate.translation.request import Options
 from wordgate.translation.sentence_cache import CachedOutputs, SentenceCache
 from wordgate.translation.sentences import SentenceTranslator
+from wordgate.translation.source_reader import SourceReader
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,8 @@ class Seq2SeqTranslator:
         self, pair: tuple[str, str], options: Options, client: EngineClient
     ) -> Callable[[], SentenceTranslator]:
         run, beams = partial(client.run, self.cache, self.throughput), options.num_beams or self.spec.default_beams
-        return partial(SentenceTranslator, self.tokenizer, self.spec.max_positions, run, pair, beams)
+        reader = SourceReader(self.tokenizer, self.spec.max_positions)
+        return partial(SentenceTranslator, self.tokenizer, self.spec.max_positions, run, pair, beams, reader)
 
 
 def load_seq2seq_translator(
