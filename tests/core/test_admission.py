@@ -51,6 +51,29 @@ def test_a_flood_leaves_others_their_share_and_many_callers_are_still_bounded():
         assert [admitted(admission, held, caller, 100) for caller in "abcde"] == [10, 5, 4, 1, 0]
 
 
+def test_a_refusal_is_repeated_only_in_the_same_case_and_while_the_queue_stands_still(monkeypatch):
+    clock = SimpleNamespace(now=0)
+    monkeypatch.setattr("wordgate.core.admission.time", SimpleNamespace(monotonic=lambda: clock.now))
+    admission = Admission(ModelMetrics("translate"), 1000)
+
+    def repeated(*case):
+        try:
+            return admission.repeat_refusal(*case)
+        except UnavailableError as error:
+            return error.code, error.retry_after_s
+
+    with ExitStack() as held:
+        admitted(admission, held, "a", 100)
+        assert (repeated("a"), repeated("b"), repeated("a", Throughput(1))) == (("overloaded", 2), None, None)
+        clock.now += 1
+        assert (repeated("a"), admitted(admission, held, "a", 100), repeated("a")) == (None, 0, ("overloaded", 2))
+    assert repeated("a") is None
+    with ExitStack() as held:
+        assert [admitted(admission, held, caller, 100) for caller in "abcde"][-1] == 0
+        assert repeated("another who holds nothing") == ("overloaded", 2)
+    assert repeated("another who holds nothing") is None
+
+
 class Queue(ExitStack):
     """Waits of up to 30 s at 100 tokens a second, with no limit on tokens to speak of."""
 

@@ -14,6 +14,9 @@ from wordgate.core.throughput import Throughput
 
 # Even an empty request costs something.
 LEAST_TOKENS = 16
+# Working out a refusal reads the whole queue. While no request comes or goes, it holds for this long.
+REFUSAL_HOLDS_S = 0.1
+_PENDING = attrgetter("pending_tokens")
 
 
 @dataclass(eq=False)
@@ -37,6 +40,13 @@ class WaitLimit:
     deadline_s: float = math.inf  # by when all that it holds now is done or dropped
 
 
+@dataclass(frozen=True)
+class _Refusal:
+    message: str
+    retry_after_s: int
+    holds_until_s: float
+
+
 class Admission:
     """Work is counted in tokens. A caller is an API key or, without keys, an address."""
 
@@ -45,6 +55,7 @@ class Admission:
         self._tickets: dict[Ticket, None] = {}  # oldest first
         self._held: Counter[str] = Counter()
         self._total = 0
+        self._refusals: dict[tuple[str | None, Throughput | None], _Refusal] = {}
         metrics.queue_limit.set(limit_tokens)
 
     def is_busy(self) -> bool:
@@ -53,9 +64,20 @@ class Admission:
     def check(self, caller: str, throughput: Throughput | None = None) -> None:
         """Any room admits a request of any size, or short ones would keep documents out of a busy server."""
         newcomer = self._ticket(caller, False, throughput)
-        self._check_wait(newcomer)
-        if self._is_full_for(caller):
-            raise _refusal(f"The queue for /{self._metrics.label} is full.", self._room_s(newcomer))
+        try:
+            self._check_wait(newcomer)
+            if self._is_full_for(caller):
+                raise _refusal(f"The queue for /{self._metrics.label} is full.", self._room_s(newcomer))
+        except UnavailableError as error:
+            refusal = _Refusal(str(error), error.retry_after_s, time.monotonic() + REFUSAL_HOLDS_S)
+            self._refusals[self._case(caller, throughput)] = refusal
+            raise
+
+    def repeat_refusal(self, caller: str, throughput: Throughput | None = None) -> None:
+        """Raises what `check` has just raised in the same case, if it has, at next to no cost."""
+        refusal = self._refusals.get(self._case(caller, throughput))
+        if refusal and time.monotonic() < refusal.holds_until_s:
+            raise UnavailableError(refusal.message, "overloaded", retry_after_s=refusal.retry_after_s)
 
     @contextmanager
     def hold(
@@ -87,6 +109,10 @@ class Admission:
         if not ticket.is_exempt:
             self._check_wait(replace(ticket, pending_tokens=tokens))
 
+    def _case(self, caller: str, throughput: Throughput | None) -> tuple[str | None, Throughput | None]:
+        """Callers who hold nothing all fare alike."""
+        return caller if caller in self._held else None, throughput
+
     def _ticket(self, caller: str, is_exempt: bool, throughput: Throughput | None) -> Ticket:
         return Ticket(caller, is_exempt, throughput or (self._wait_limit.throughput if self._wait_limit else None))
 
@@ -101,6 +127,8 @@ class Admission:
         limit = self._wait_limit
         if limit and newcomer.throughput:
             capacity = limit.seconds * newcomer.throughput.tokens_per_s
+            if sum(map(_PENDING, self._tickets)) < capacity:  # even if all of it were ahead
+                return
             rivals = self._work_ahead(newcomer, limit, capacity)
             if sum(ahead for ahead, _ in rivals) >= capacity:
                 reason = f"The wait for /{self._metrics.label} would be over {limit.seconds} s (WORDGATE_MAX_WAIT_S)."
@@ -136,7 +164,7 @@ class Admission:
         theirs up as they end, which one that is being read or written soon does."""
         if not (self._wait_limit and newcomer.throughput):
             return 0
-        rate, tickets = newcomer.throughput.tokens_per_s, sorted(self._tickets, key=attrgetter("pending_tokens"))
+        rate, tickets = newcomer.throughput.tokens_per_s, sorted(self._tickets, key=_PENDING)
         held, work, progress, first_s = self._total, 0.0, 0.0, math.inf
         for ended, ticket in enumerate(tickets):
             work += max(0, ticket.pending_tokens - progress) * (len(tickets) - ended)
@@ -149,6 +177,9 @@ class Admission:
 
     def _set_held(self, ticket: Ticket, tokens: int) -> None:
         change, ticket.held_tokens = tokens - ticket.held_tokens, tokens
+        if not change:
+            return
+        self._refusals.clear()
         self._total += change
         self._held[ticket.caller] += change
         if not self._held[ticket.caller]:

@@ -87,7 +87,10 @@ class TranslationService:
         source.check(self.settings)
         router = Router(self.pool, self.detector, self._expected, options)
         beams = options.num_beams or DEFAULT_BEAMS
-        with closing(router), self.admission.hold(caller, 0, admitted, router.slowest_throughput()) as ticket:
+        throughput = router.slowest_throughput()
+        if not admitted:
+            self.admission.repeat_refusal(caller, throughput)
+        with closing(router), self.admission.hold(caller, 0, admitted, throughput) as ticket:
             watch = self._screen(source.watched_content())
             with watch():
                 size = source.size(self.settings)
@@ -111,6 +114,11 @@ class TranslationService:
             held = min(int(tokens), MOST_HELD_TOKENS * beams // DEFAULT_BEAMS)
             self.admission.weigh(ticket, max(held, size // KEPT_BYTES_PER_TOKEN))
             yield run
+
+    def repeat_refusal(self, caller: str) -> None:
+        """Refuses a request whose fields have not been looked at, if any would be refused, whatever they say."""
+        if len(self.pool.translators) == 1:
+            self.admission.repeat_refusal(caller, self.model.throughput)
 
     def check_job(self, upload: Upload, options: Options) -> None:
         """Refuses what would fail whatever the file says, without reading it."""
