@@ -25,6 +25,7 @@ from wordgate.core.settings import ROLES, Settings
 from wordgate.core.startup import collector_paused
 from wordgate.server.connection import serving
 from wordgate.server.examples import example_request
+from wordgate.server.overheads import trim_overheads
 
 if TYPE_CHECKING:
     from wordgate.runtime import Runtime
@@ -75,6 +76,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         ours.setLevel(gunicorns.level)
         # The loop waits this long for the GIL whenever the compute thread is in Python, and the reverse.
         sys.setswitchinterval(0.001)
+        trim_overheads(self.cfg)
         self._runtime = Runtime(Settings.from_environment(), Host(self.cfg.workers, self._gpu, self._folder))
         self.wsgi = create_app(self._runtime)
 
