@@ -9,6 +9,7 @@ from flask_cors import CORS
 from wordgate.api.http import access, errors, request_log
 from wordgate.api.http.protocol import Protocols
 from wordgate.api.protocols import deepl, hosted, libretranslate, native, openai, openapi
+from wordgate.api.protocols.native import short_cut
 from wordgate.runtime import Runtime
 
 # Those with narrower paths come first.
@@ -51,4 +52,5 @@ def create_app(runtime: Runtime) -> Flask:
         CORS(app, origins=patterns, expose_headers=EXPOSED_HEADERS, max_age=600, always_send=False)
     access.Gate(runtime, PROTOCOLS).register(app)
     PROTOCOLS.register(app, runtime)
+    short_cut.install(app, runtime)
     return app

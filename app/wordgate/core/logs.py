@@ -30,7 +30,10 @@ class JsonFormatter(logging.Formatter):
 def log_request(log: logging.Logger, level: int, heading: dict[str, Any], fields: dict[str, Any]) -> None:
     if log.isEnabledFor(level):
         words = [*map(_quoted, heading.values()), *(f"{name}={_quoted(value)}" for name, value in fields.items())]
-        log.log(level, "%s", " ".join(words), extra={"heading": "request", "fields": heading | fields})
+        # Not by `log.log`, whose search for its caller's line takes longer than the writing.
+        record = log.makeRecord(log.name, level, "", 0, " ".join(words), (), None)
+        record.heading, record.fields = "request", heading | fields
+        log.handle(record)
 
 
 def printable(text: str) -> str:

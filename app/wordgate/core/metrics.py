@@ -1,6 +1,7 @@
 """Every Prometheus metric. Under Gunicorn, each worker writes its own to a file in the instance's runtime folder."""
 
 import os
+from functools import cache
 
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -37,8 +38,7 @@ JOB_EVENTS = Counter("wordgate_job_events_total", "Jobs that were done, failed, 
 WORKER_STARTS = Counter("wordgate_worker_starts_total", "Workers started, by a reload or after a fault too.")
 
 # An alert on a counter's increase misses its first count, unless the counter was already there at 0.
-for _code in REFUSAL_CODES:
-    REFUSALS.labels(_code)
+REFUSALS_BY_CODE = {code: REFUSALS.labels(code) for code in REFUSAL_CODES}
 for _code in ("internal_error", "out_of_memory", "deadline_exceeded", "restarting", "engine_failed"):
     FAILURES.labels(_code)
 
@@ -62,7 +62,7 @@ class TranslatorMetrics:
         self._name = name
 
     def count_sentence(self) -> None:
-        TRANSLATED.labels(self._name).inc()
+        _sentences_of(self._name).inc()
 
     def count_load(self, memory_bytes: int) -> None:
         TRANSLATOR_EVENTS.labels(self._name, "loaded").inc()
@@ -74,6 +74,11 @@ class TranslatorMetrics:
     def count_unload(self) -> None:
         TRANSLATOR_EVENTS.labels(self._name, "unloaded").inc()
         TRANSLATOR_BYTES.labels(self._name).set(0)
+
+
+@cache
+def _sentences_of(translator: str) -> Counter:
+    return TRANSLATED.labels(translator)
 
 
 def count_repair(code: str, method: str) -> None:

@@ -1,6 +1,7 @@
 """Who is calling, and whether they may: API keys, rate limits and trusted proxies. It covers every route."""
 
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
 
@@ -13,11 +14,14 @@ from wordgate.core.callers import Callers
 from wordgate.core.errors import TooLargeError, UnauthorizedError, WordgateError
 from wordgate.runtime import Runtime
 
+REMEMBERED_ADDRESSES = 256  # since parsing one takes longer than all else that the gate does
+
 
 class Gate:
     def __init__(self, runtime: Runtime, protocols: Protocols) -> None:
         self._settings, self._protocols = runtime.settings, protocols
         self._callers = Callers(runtime.settings, runtime.host.folder)
+        self._trusts = lru_cache(REMEMBERED_ADDRESSES)(runtime.settings.trusts)
 
     def register(self, app: Flask) -> None:
         app.extensions["gate"] = self
@@ -97,9 +101,14 @@ class Gate:
         """Walk back through X-Forwarded-For for as long as the one who wrote the entry is a trusted proxy."""
         address: str = environ.get("REMOTE_ADDR") or "unix"
         hops = environ.get("HTTP_X_FORWARDED_FOR", "").split(",")
-        while hops and self._settings.trusts(address):
+        while hops and self._trusts(address):
             try:
-                address = str(ip_address(hops.pop().strip()))
+                address = _usual_spelling(hops.pop().strip())
             except ValueError:
                 break
         return address
+
+
+@lru_cache(REMEMBERED_ADDRESSES)
+def _usual_spelling(address: str) -> str:
+    return str(ip_address(address))

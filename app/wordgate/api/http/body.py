@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import IO, Any
 from urllib.parse import parse_qsl
 
-from flask import g, request
+from flask import request
 
 from wordgate.api.http.multipart import FormPart, read_parts
 from wordgate.api.http.protocol import app_protocols
@@ -19,6 +19,7 @@ from wordgate.core.settings import Settings
 MAX_FORM_FIELDS = 100  # beside the strings of a list
 MAX_PATH_CHARACTERS = 4096
 CHUNK_BYTES = 1 << 16
+FIELDS_READ = "wordgate.fields"  # in a request's environ: the body's fields, or why they could not be read
 _ADVICE = "Send it as UTF-8."
 
 
@@ -51,14 +52,15 @@ def check_url(settings: Settings) -> None:
 
 def read_fields(settings: Settings) -> dict[str, Any]:
     """May be called again, since an API key may be among them. Other tools' clients also use the query."""
-    if "body" not in g:
+    environ = request.environ
+    if FIELDS_READ not in environ:
         try:
-            g.body = _read_fields(read_bytes(settings), settings)
+            environ[FIELDS_READ] = _read_fields(read_bytes(settings), settings)
         except WordgateError as error:
-            g.body = error
-    if isinstance(g.body, WordgateError):
-        raise g.body
-    fields: dict[str, Any] = g.body
+            environ[FIELDS_READ] = error
+    fields: dict[str, Any] | WordgateError = environ[FIELDS_READ]
+    if isinstance(fields, WordgateError):
+        raise fields
     return fields
 
 
@@ -85,7 +87,7 @@ def parse_fields(body: bytes, settings: Settings, list_fields: Collection[str] =
     text = decode(body, request.mimetype_params.get("charset"), "The body", _ADVICE)
     if "=" in text and text[0].isalpha():
         return _parse_form(text, settings, list_fields)
-    return _parse_json(text, settings.max_nesting)
+    return parse_json(text, settings.max_nesting)
 
 
 def form_of(parts: Iterable[FormPart], list_fields: Collection[str] = ()) -> Form:
@@ -151,10 +153,11 @@ def _read(stream: IO[bytes], most: int) -> bytes:
     return b"".join(chunks)
 
 
-def _parse_json(text: str, max_nesting: int) -> dict[str, Any]:
+def parse_json(text: str, max_nesting: int) -> dict[str, Any]:
     try:
-        fields = json.loads(text, object_pairs_hook=_without_repeats)
-        json.dumps(fields, ensure_ascii=False).encode()
+        fields = _JSON.decode(text)
+        if not text.isascii() or "\\ud" in text or "\\uD" in text:
+            json.dumps(fields, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         message = "The text holds half of a surrogate pair, such as \\ud83d alone. Send whole characters."
         raise BadInputError(message, "bad_encoding") from None
@@ -165,6 +168,8 @@ def _parse_json(text: str, max_nesting: int) -> dict[str, Any]:
         raise BadInputError(f"The body is not valid JSON: {reason}.", "bad_json") from None
     if not isinstance(fields, dict):
         raise BadInputError('The body must be a JSON object, such as {"name": "value"}.', "bad_json")
+    if text.count("{") + text.count("[") <= max_nesting:
+        return fields
     level: list[Any] = [fields]
     for _ in range(max_nesting):
         inner = (value for each in level for value in (each.values() if isinstance(each, dict) else each))
@@ -210,3 +215,6 @@ def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
             raise BadInputError(f"The field {name[:40]!r} is given twice. Send it once.", "invalid_field")
         fields[name] = value
     return fields
+
+
+_JSON = json.JSONDecoder(object_pairs_hook=_without_repeats)

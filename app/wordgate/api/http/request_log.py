@@ -16,6 +16,7 @@ from wordgate.core.logs import log_request
 
 log = logging.getLogger(__name__)
 
+ENTRY_BEGUN = "wordgate.entry"  # in the environ of a request that was looked at before Flask had it
 _REQUEST_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)  # as in deploy/nginx.conf
 # A job's id or a download's token is all that it takes to read a file. Its start is enough to follow it in the log.
 _TOKEN_TAIL = re.compile(r"(?<=[0-9a-f]{8})[0-9a-f]{24,}", re.IGNORECASE)
@@ -38,7 +39,7 @@ class LogEntry:
             outcome = _outcome(status, self.fields.get("code"))
             _outcomes(model, outcome).inc()
             if outcome == "served" and model != "other":
-                metrics.SERVED_SECONDS.labels(model).observe(seconds)
+                _served_seconds(model).observe(seconds)
         # Probes come every few seconds and would bury the rest.
         is_probe = path in self._protocols.probe_paths or (method == "GET" and self.fields.get("code") == "loading")
         fields = {**self.fields, "ms": round(seconds * 1000), "request_id": self.id}
@@ -55,7 +56,7 @@ class LogEntry:
 def register(app: Flask, protocols: Protocols) -> None:
     @app.before_request
     def start() -> None:
-        g.entry = LogEntry(request.environ, protocols)
+        g.entry = request.environ.get(ENTRY_BEGUN) or LogEntry(request.environ, protocols)
 
     @app.after_request
     def finish(response: Response) -> Response:
@@ -90,6 +91,11 @@ def _outcome(status: int, code: str | None) -> str:
 @cache
 def _outcomes(model: str, outcome: str) -> Any:
     return metrics.OUTCOMES.labels(model, outcome)
+
+
+@cache
+def _served_seconds(model: str) -> Any:
+    return metrics.SERVED_SECONDS.labels(model)
 
 
 @cache

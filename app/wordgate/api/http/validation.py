@@ -5,6 +5,7 @@ A field's description is the end of "... must be" in its error.
 
 import difflib
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -58,6 +59,7 @@ def _unknown(within: str, name: str, known: dict[str, FieldInfo]) -> BadInputErr
     return BadInputError(f"Unknown field {within + name[:40]!r}. {hint}", "unknown_field", within + name[:40])
 
 
+@cache
 def _fields_of(model: type[BaseModel]) -> dict[str, FieldInfo]:
     return {field.alias or name: field for name, field in model.model_fields.items()}
 

@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import gevent
@@ -21,16 +21,19 @@ class CallerLeftError(WordgateError):
     code = "caller_left"
 
 
-@contextmanager
-def within_deadline(settings: Settings) -> Iterator[None]:
-    seconds = _seconds_allowed(settings.deadline_s)
+def within_deadline(settings: Settings) -> AbstractContextManager[object]:
+    return deadline(settings, request.environ, g.entry.started_s)
+
+
+def deadline(settings: Settings, environ: dict[str, Any], started_s: float) -> gevent.Timeout:
+    """To be entered at once."""
+    seconds = _seconds_allowed(environ, settings.deadline_s)
     source = "WORDGATE_DEADLINE_S" if seconds == settings.deadline_s else "X-Request-Timeout"
     error = DeadlineError(f"The request was not done within {seconds:g} s. Send less at once, or raise {source}.")
-    left_s = g.entry.started_s + seconds - time.perf_counter()
+    left_s = started_s + seconds - time.perf_counter()
     if left_s <= 0:
         raise error
-    with gevent.Timeout(left_s, error):
-        yield
+    return gevent.Timeout(left_s, error)
 
 
 @contextmanager
@@ -52,9 +55,9 @@ def watching(runtime: Runtime, environ: dict[str, Any]) -> Iterator[None]:
         runtime.waiters.discard(handler)
 
 
-def _seconds_allowed(most: int) -> float:
+def _seconds_allowed(environ: dict[str, Any], most: int) -> float:
     try:
-        seconds = float(request.environ.get("HTTP_X_REQUEST_TIMEOUT", most))
+        seconds = float(environ.get("HTTP_X_REQUEST_TIMEOUT", most))
     except ValueError:
         seconds = 0
     if not seconds > 0:

@@ -97,15 +97,23 @@ def as_list(texts: Texts) -> list[str]:
 
 
 def log_translations(runtime: Runtime, texts: Sequence[str], results: Sequence[Translation]) -> None:
-    translated, fields = [result.text for result in results], g.entry.fields
-    fields.update(items=len(texts), chars_in=sum(map(len, texts)), chars_out=sum(map(len, translated)))
-    fields.update(
-        src=",".join(sorted({each.source for each in results})), tgt="".join({each.target for each in results})
-    )
+    g.entry.fields.update(log_fields_of(runtime, texts, results))
+
+
+def log_fields_of(runtime: Runtime, texts: Sequence[str], results: Sequence[Translation]) -> dict[str, Any]:
+    translated = [result.text for result in results]
+    fields: dict[str, Any] = {
+        "items": len(texts),
+        "chars_in": sum(map(len, texts)),
+        "chars_out": sum(map(len, translated)),
+        "src": ",".join(sorted({each.source for each in results})),
+        "tgt": "".join({each.target for each in results}),
+    }
     if models := models_of(results):
         fields.update(model=models)
     if runtime.settings.log_text:
         fields.update(src_text=list(texts), translated=translated)
+    return fields
 
 
 def name_models(response: Response, models: str) -> Response:

@@ -38,7 +38,8 @@ class TranslateRequest(TranslationFields):
     def start(self, runtime: Runtime, caller: str) -> Iterator[TranslationRun]:
         is_list = isinstance(self.src_text, list)
         options = self.options_for(runtime, caller)
-        options = replace(options, format=self.format or "text", skip_failed=bool(self.skip_failed) and is_list)
+        if self.format or self.skip_failed:
+            options = replace(options, format=self.format or "text", skip_failed=bool(self.skip_failed) and is_list)
         nulls = [index for index, text in enumerate(self.src_text) if text is None] if is_list else []
         if nulls and not options.skip_failed:
             message = f"src_text[{nulls[0]}] is null; it must be a string. Set skip_failed to get the other items."
