@@ -3,7 +3,6 @@
 import asyncio
 import itertools
 import json
-import random
 import re
 import time
 from collections import Counter
@@ -15,6 +14,8 @@ from loadtest.servers import ROOT
 
 SENTENCES = (ROOT / "loadtest/sentences.txt").read_text().splitlines()
 HANG_S = 600
+KEPT_S = 60  # less than Nginx keeps a connection, so that none is used as it closes
+_LENGTH, _RETRY_AFTER = re.compile(r"content-length: (\d+)"), re.compile(r"retry-after: (\d+)")
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,12 @@ class Reply:
     @property
     def retry_after_s(self) -> int:
         """0 unless it is a clean refusal."""
-        found = re.search(r"retry-after: (\d+)", self.headers)
+        found = _RETRY_AFTER.search(self.headers)
         return int(found[1]) if found and self.status == 503 and self.json.get("code") == "overloaded" else 0
 
 
 def http_request(path: str, body: object = None, headers: str = "") -> bytes:
-    """HTTP/1.0, so that an answer is never chunked and ends with its connection."""
+    """HTTP/1.0, so that an answer is never chunked, and ends with its connection unless that is to be kept."""
     data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
     line = f"{'GET' if body is None else 'POST'} {path} HTTP/1.0"
     return f"{line}\r\nHost: chaos\r\nContent-Length: {len(data)}\r\n{headers}\r\n".encode("latin-1") + data
@@ -65,6 +66,75 @@ async def exchange(port: int, request: bytes, patience_s: float = HANG_S, addres
         return Reply(0)
 
 
+class _KeptConnection(asyncio.Protocol):
+    """For answers that state their length."""
+
+    def __init__(self) -> None:
+        self.transport: asyncio.Transport
+        self.used_s = 0.0
+        self._received = b""
+        self._reply: asyncio.Future[Reply] | None = None
+
+    def ask(self, request: bytes) -> asyncio.Future[Reply]:
+        self._received, self._reply, self.used_s = b"", asyncio.Future(), time.monotonic()
+        self.transport.write(request)
+        return self._reply
+
+    def data_received(self, data: bytes) -> None:
+        self._received += data
+        head, is_whole, body = self._received.partition(b"\r\n\r\n")
+        headers = head.decode("latin-1").lower()
+        if is_whole and (length := _LENGTH.search(headers)) and len(body) >= int(length[1]):
+            if "connection: keep-alive" not in headers:
+                self.transport.close()
+            self._answer(Reply(int(headers.split(None, 2)[1]), headers, body))
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._answer(Reply(0))
+
+    def _answer(self, reply: Reply) -> None:
+        if self._reply and not self._reply.done():
+            self._reply.set_result(reply)
+
+
+class Connections:
+    """Kept open, since a flood's sender shares the cores, and to connect costs it more than a refusal does."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._idle: list[_KeptConnection] = []
+        self._all: list[_KeptConnection] = []
+
+    async def exchange(self, request: bytes) -> Reply:
+        try:
+            connection = self._take_idle() or await self._open()
+        except OSError:
+            return Reply(0)
+        reply = await connection.ask(request)
+        self._idle.append(connection)
+        return reply
+
+    def close(self) -> None:
+        """A request that is still waiting gets no answer."""
+        for connection in self._all:
+            connection.transport.abort()
+
+    def _take_idle(self) -> _KeptConnection | None:
+        while self._idle:
+            connection = self._idle.pop()
+            if not connection.transport.is_closing() and time.monotonic() < connection.used_s + KEPT_S:
+                return connection
+            connection.transport.close()
+        return None
+
+    async def _open(self) -> _KeptConnection:
+        loop = asyncio.get_running_loop()
+        transport, connection = await loop.create_connection(_KeptConnection, "127.0.0.1", self._port)
+        connection.transport = transport
+        self._all.append(connection)
+        return connection
+
+
 class Traffic:
     """No two sentences are alike, so none is cached and a swapped answer shows."""
 
@@ -81,10 +151,10 @@ class Traffic:
 
     def sentence(self, words: int = 99) -> str:
         number = next(self._numbers)
-        return f"{' '.join(random.Random(number).choice(SENTENCES)[:-1].split()[:words])} on day {number}."
+        return f"{' '.join(SENTENCES[number % len(SENTENCES)][:-1].split()[:words])} on day {number}."
 
-    def request(self, text: str) -> bytes:
-        return http_request("/translate", {"src_text": text, "src_lang": "en", "tgt_lang": "de"})
+    def request(self, text: str, headers: str = "") -> bytes:
+        return http_request("/translate", {"src_text": text, "src_lang": "en", "tgt_lang": "de"}, headers)
 
     def is_right(self, sentence: str, answer: str) -> bool:
         """A real model changes the words, so only each sentence's number is looked for, in order."""
@@ -97,7 +167,13 @@ class Traffic:
 
     async def send(self, text: str, address: str = "127.0.0.1") -> Reply:
         started_s = time.monotonic()
-        reply = await exchange(self.port, self.request(text), address=address)
+        return self._judge(text, await exchange(self.port, self.request(text), address=address), started_s)
+
+    async def translate_over(self, connections: Connections) -> None:
+        text, started_s = self.sentence(), time.monotonic()
+        self._judge(text, await connections.exchange(self.request(text, "Connection: keep-alive\r\n")), started_s)
+
+    def _judge(self, text: str, reply: Reply, started_s: float) -> Reply:
         if reply.status == 200:
             self.outcomes["right" if self.is_right(text, reply.json.get("translated", "")) else "wrong"] += 1
             self.answered_at_s.append(time.monotonic())

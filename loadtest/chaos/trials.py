@@ -8,15 +8,19 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from loadtest.chaos.cluster import Cluster, wait_until
 from loadtest.chaos.faults import Fault
-from loadtest.chaos.traffic import Traffic, exchange, http_request, keep_busy
+from loadtest.chaos.traffic import HANG_S, Connections, Traffic, exchange, http_request, keep_busy
 
 USERS = 64
 MOST_TRIES = 100
+
+Act = Callable[[], Coroutine[None, None, None]]
 
 
 @dataclass(frozen=True)
@@ -50,20 +54,35 @@ class Verdict:
 
 
 async def overload(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
-    end_s = time.monotonic() + size.peak_s
-    await keep_busy(USERS, traffic.translate, lambda: time.monotonic() < end_s)
-    # The better of the steady rate and the whole run's, since answers come in bursts.
-    peak = max(traffic.rate(end_s - size.peak_s * 0.8, end_s), traffic.rate(end_s - size.peak_s, time.monotonic()))
-    traffic.reset()
-    started_s, calls = time.monotonic(), list[asyncio.Task[None]]()
-    while (elapsed_s := time.monotonic() - started_s) < size.overload_s:
-        calls += [asyncio.create_task(traffic.translate()) for _ in range(int(5 * peak * elapsed_s) - len(calls))]
-        await asyncio.sleep(0.02)
-    await asyncio.gather(*calls)
+    with closing(Connections(traffic.port)) as connections:
+        translate = partial(traffic.translate_over, connections)
+        async with asyncio.timeout(size.peak_s + size.overload_s + HANG_S):
+            peak = await _peak_rate(traffic, translate, size.peak_s)
+            traffic.reset()
+            started_s = time.monotonic()
+            await _flood(translate, 5 * peak, size.overload_s)
     kept = traffic.rate(started_s + size.overload_s * 0.1, started_s + size.overload_s) / peak
     refusal_ms = 1000 * statistics.median(traffic.refusal_s or [0])
     found = f"{traffic.summary()}; {kept:.0%} of the peak of {peak:.1f}/s; a refusal takes {refusal_ms:.0f} ms"
     return Verdict(found, traffic.only("right", "refused") and bool(traffic.refusal_s), kept >= 0.9)
+
+
+async def _peak_rate(traffic: Traffic, translate: Act, seconds: float) -> float:
+    end_s = time.monotonic() + seconds
+    await keep_busy(USERS, translate, lambda: time.monotonic() < end_s)
+    # The better of the steady rate and the whole run's, since answers come in bursts.
+    return max(traffic.rate(end_s - seconds * 0.8, end_s), traffic.rate(end_s - seconds, time.monotonic()))
+
+
+async def _flood(translate: Act, per_second: float, seconds: float) -> None:
+    """Whatever the answers. Returns once all have come."""
+    started_s, sent = time.monotonic(), 0
+    async with asyncio.TaskGroup() as calls:
+        while (elapsed_s := time.monotonic() - started_s) < seconds:
+            while sent < int(per_second * elapsed_s):
+                calls.create_task(translate())
+                sent += 1
+            await asyncio.sleep(0.02)
 
 
 async def burst(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
