@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 import gevent
-from tokenizers import Tokenizer
 
 from wordgate.core.errors import ModelError
 from wordgate.core.gpus import Gpu, try_claim_for_worker, visible_gpus
@@ -21,7 +20,7 @@ from wordgate.engine.causal.loading import (
     load_pipeline,
     release_gpu_memory,
 )
-from wordgate.engine.compute_thread import ComputeThread, run_in_thread
+from wordgate.engine.compute_thread import ComputeThread
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
@@ -66,7 +65,6 @@ def load_generator(
     spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]
     where = Placement(about, prepared.weights_folder, prepared.precision, device, prepared.library, spare_bytes)
     encoder = PromptEncoder(about)
-    tokenizer = run_in_thread(gevent.get_hub().threadpool, partial(Tokenizer.from_file, str(about / "tokenizer.json")))
     if prepared.engine == "batched":
         loaded = _load_batched_or_fall_back(spec, where, settings, compute, metrics)
     else:
@@ -82,7 +80,7 @@ def load_generator(
     if notices := " ".join(filter(None, (fallback_notice, loaded.fallback_notice))):
         details["fallback"] = notices
     return LocalBackend(
-        name, details, settings, spec, loaded.context, encoder, tokenizer, compute, loaded.engine, metrics
+        name, details, settings, spec, loaded.context, encoder, encoder.backend, compute, loaded.engine, metrics
     )
 
 

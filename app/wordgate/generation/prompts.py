@@ -11,6 +11,7 @@ from typing import Any
 
 from gevent.threadpool import ThreadPool
 from jinja2 import TemplateError
+from tokenizers import Tokenizer
 
 from wordgate.core.errors import BadInputError
 from wordgate.engine.compute_thread import run_in_thread
@@ -38,7 +39,7 @@ class EncodedChat:
 
 
 class PromptEncoder:
-    """Its methods block the calling greenlet. The tokenizer has state, so one thread of its own runs it."""
+    """Its methods block the calling greenlet. transformers' tokenizer has state, so one thread of its own runs it."""
 
     def __init__(self, folder: Path) -> None:
         self._thread = ThreadPool(1)
@@ -47,6 +48,10 @@ class PromptEncoder:
 
     def _load(self, folder: Path) -> None:
         self._tokenizer = _load_tokenizer(folder)
+        # The first text turns off any truncation and padding. Nothing changes the backend after that, so other
+        # threads may decode with it, and the vocabulary is held once.
+        self._tokenizer.encode("")
+        self.backend: Tokenizer = self._tokenizer.backend_tokenizer
         templates = self._tokenizer.chat_template or ""
         named: dict[str, str] = templates if isinstance(templates, dict) else {"default": templates}
         self.chat_template: str = named.get("default", "") or named.get("tool_use", "")
