@@ -68,6 +68,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         with collector_paused():
             from wordgate.api.factory import create_app
             from wordgate.runtime import Host, Runtime
+            from wordgate.server.idle_memory import IdleMemory
 
             gc.freeze()  # modules last as long as the process, so no collection need walk them
 
@@ -78,6 +79,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         sys.setswitchinterval(0.001)
         trim_overheads(self.cfg)
         self._runtime = Runtime(Settings.from_environment(), Host(self.cfg.workers, self._gpu, self._folder))
+        gevent.spawn(IdleMemory().keep_returning)
         self.wsgi = create_app(self._runtime)
 
     def run(self) -> None:
