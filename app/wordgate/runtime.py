@@ -15,16 +15,14 @@ from gevent.event import Event
 from wordgate.core.errors import ModelError, NotServedError, SettingsError, UnavailableError, first_line
 from wordgate.core.gpus import Gpu, fallback_notice, why_no_gpu
 from wordgate.core.hardware import memory_share_bytes, thread_count
+from wordgate.core.late_imports import import_in_thread
 from wordgate.core.metrics import MEMORY, WORKER_STARTS, ModelMetrics
 from wordgate.core.readiness import first_obstacle, is_ready
 from wordgate.core.settings import GENERATOR_ENTRY, Settings
 from wordgate.engine.causal.loading import release_gpu_memory
 from wordgate.engine.compute_thread import ComputeThread, start_torch
 from wordgate.generation.backend import GenerationBackend
-from wordgate.generation.backends.remote import RemoteBackend
-from wordgate.generation.model import load_generator
 from wordgate.generation.service import GenerationService
-from wordgate.generation.translating.translator import PromptedTranslator
 from wordgate.served_model import ServedModel, Service
 from wordgate.store.service import Store
 from wordgate.translation.languages.detection import Detector
@@ -166,6 +164,9 @@ class Runtime:
         outputs = CachedOutputs(settings.cache_mb * 1_000_000 // self.host.workers)
 
         def load_generator_as_translator() -> Translator:
+            import_in_thread("wordgate.generation.translating.translator")
+            from wordgate.generation.translating.translator import PromptedTranslator
+
             return PromptedTranslator(self._wait_for_generator(), detector.get(), outputs, metrics)
 
         loader = TranslatorLoader(settings, self._computes[0], outputs, metrics, load_generator_as_translator)
@@ -182,16 +183,22 @@ class Runtime:
         return served.service
 
     def _load_generator(self, metrics: ModelMetrics) -> GenerationService:
-        model: GenerationBackend
-        if self.settings.generates_remotely:
-            model = remote = RemoteBackend(self.settings, metrics)
-            remote.probe()
-            self._watchers.append(gevent.spawn(remote.keep_probing))
-        else:
-            model = self._load_local_generator(metrics)
-        return GenerationService(model, self.settings, metrics, lambda: self.translation)
+        load = self._connect_to_generator if self.settings.generates_remotely else self._load_local_generator
+        return GenerationService(load(metrics), self.settings, metrics, lambda: self.translation)
+
+    def _connect_to_generator(self, metrics: ModelMetrics) -> GenerationBackend:
+        import_in_thread("wordgate.generation.backends.remote")
+        from wordgate.generation.backends.remote import RemoteBackend
+
+        remote = RemoteBackend(self.settings, metrics)
+        remote.probe()
+        self._watchers.append(gevent.spawn(remote.keep_probing))
+        return remote
 
     def _load_local_generator(self, metrics: ModelMetrics) -> GenerationBackend:
+        import_in_thread("wordgate.generation.model")
+        from wordgate.generation.model import load_generator
+
         settings, gpu = self.settings, self.host.gpu
         memory_bytes = memory_share_bytes(settings, self.host.workers)
         if not gpu:

@@ -161,6 +161,18 @@ def test_a_worker_that_stops_hands_its_job_on_at_once(toy, new_store, asked):
         assert (ended(second.client, job)["state"], len(asked)) == ("done", 600)
 
 
+def test_a_worker_that_started_before_there_was_a_database_takes_its_jobs(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("wordgate.store.service.LOOK_FOR_FILE_EVERY_S", 0.01)
+    with App(translate_model=str(toy), data_dir=tmp_path) as waiting:
+        waiting.runtime.store.start()
+        gevent.sleep(0.02)
+        assert not list(tmp_path.iterdir())
+        with closing(database := Database(settings := waiting.runtime.settings)):
+            jobs = Jobs(database, settings, on_queued=lambda: None)  # as in a worker that died just then
+            job = jobs.submit("anonymous", Upload("a.txt", book(1).encode()), Options(source="en", target="de"))
+            until(lambda: jobs.get("anonymous", job.id).state == "done")
+
+
 def test_a_worker_that_is_aborted_leaves_its_job_to_count_as_a_death(toy, tmp_path, asked):
     """Gunicorn raises this in a worker that has stalled, perhaps on that very file."""
     with suppress(SystemExit), App(translate_model=str(toy), data_dir=tmp_path) as first:

@@ -11,11 +11,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-
-import httpx2
+from typing import TYPE_CHECKING
 
 from wordgate.core.cache_folder import DOWNLOADS, ensure_entry, is_whole
 from wordgate.core.errors import ModelError, first_line
+
+if TYPE_CHECKING:
+    import httpx2
 
 log = logging.getLogger(__name__)
 
@@ -81,8 +83,9 @@ class RemoteModel:
 
 
 @contextmanager
-def opened(url: str, first_byte: int = 0) -> Iterator[httpx2.Response]:
+def opened(url: str, first_byte: int = 0) -> "Iterator[httpx2.Response]":
     """An answer with content, or a 416 if nothing follows `first_byte`. Raises TransferError."""
+    import httpx2  # late, since a worker imports this module and leaves downloading to a subprocess
 
     def refuse_downgrade(request: httpx2.Request) -> None:
         if url.lower().startswith("https:") and request.url.scheme != "https":
