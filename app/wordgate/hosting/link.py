@@ -10,7 +10,8 @@ from wordgate.core.errors import UnavailableError
 from wordgate.core.readiness import STARTING
 from wordgate.hosting.failures import to_error
 from wordgate.hosting.layout import HOST_SOCKET, STATES_FILE
-from wordgate.hosting.runner.messages import Connection, Failure, HttpResponse, keep_freed_memory
+from wordgate.hosting.runner.connection import Connection
+from wordgate.hosting.runner.messages import Failure, HttpResponse, keep_freed_memory
 
 MAX_IDLE_CONNECTIONS = 128
 

@@ -43,12 +43,24 @@ class WorkerConnection:
     def _on_close(self) -> None:
         if self._task:
             self._task.cancel()
+            self._task = None  # its traceback would hold the request's memory until the next collection
 
     async def _answer(self, operation: str, arguments: tuple[Any, ...]) -> None:
         try:
             self.channel.send(await self._call(operation, self.channel.emit, *arguments))
         except Exception as error:
             self.channel.send(to_failure(error))
+
+
+async def accept_workers(listener: socket.socket, call: Callable[..., Awaitable[Any]]) -> None:
+    listener.setblocking(False)
+    while True:
+        try:
+            connected, _ = await asyncio.get_running_loop().sock_accept(listener)
+            WorkerConnection(call).channel.open(connected)
+        except OSError as error:  # such as for want of a descriptor
+            log.error("A worker's connection cannot be accepted (%s); trying again", error)
+            await asyncio.sleep(1)
 
 
 async def serve(settings: Settings, folder: Path, listener: socket.socket) -> None:
@@ -63,7 +75,7 @@ async def serve(settings: Settings, folder: Path, listener: socket.socket) -> No
 
     loop.add_reader(sys.stdin, on_orphaned)
     try:
-        await loop.create_unix_server(lambda: WorkerConnection(operations.call).channel, sock=listener, backlog=4096)
+        spawn(accept_workers(listener, operations.call), "Accepting the workers' connections")
         grpc_server = None
         if settings.serves_grpc:
             service = GrpcService(operations.kserve, Callers(settings, folder), settings, operations.call)

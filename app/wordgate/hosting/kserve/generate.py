@@ -38,7 +38,7 @@ async def generate_stream(model: Model, http_request: HttpRequest, max_bytes: in
 
 async def _read(model: Model, http_request: HttpRequest, max_bytes: int) -> Request:
     """As in Triton, a field that names no input is a parameter."""
-    fields = parse_object(await decompress(http_request, max_bytes))
+    fields = parse_object(bytes(await decompress(http_request, max_bytes)))
     request = Request({}, caller=http_request.caller)
     for name, port in model.signature.inputs.items():
         if name in fields:

@@ -43,7 +43,7 @@ def write_response(model: Model, message: Any, response: Response) -> Any:
     answer = pb.ModelInferResponse(model_name=model.name, model_version=model.version, id=message.id)
     for name, tensor in response.outputs.items():
         answer.outputs.add(name=name, datatype=tensor.datatype, shape=tensor.shape)
-        answer.raw_output_contents.append(tensor.data)
+        answer.raw_output_contents.append(bytes(tensor.data))
     for name, value in response.parameters.items():
         setattr(answer.parameters[name], _PARAMETERS[type(value)], value)
     return answer

@@ -24,6 +24,7 @@ from wordgate.hosting.kserve.json_tensors import (
 from wordgate.hosting.kserve.service import refuse_shared_memory
 from wordgate.hosting.runner.arrays import DTYPES
 from wordgate.hosting.runner.messages import HttpRequest, HttpResponse, Request, Response, Tensor, join_elements
+from wordgate.hosting.runner.shared_memory import Data, SharedBytes, in_place
 from wordgate.hosting.serving.channel import ignore
 from wordgate.hosting.serving.models import Model
 
@@ -55,20 +56,21 @@ async def infer(model: Model, http_request: HttpRequest, max_bytes: int) -> Http
         response = await model.infer(request, ignore)
     reply = _write(model, request, classify(model, response, options.classes), options)
     if http_request.accepts:
-        compress = partial(zlib.compress, reply.body, 1, _WINDOWS[http_request.accepts])
-        reply.body = compress() if len(reply.body) < WORTH_A_THREAD_BYTES else await asyncio.to_thread(compress)
-        reply.headers = reply.headers | {"Content-Encoding": http_request.accepts}
+        plain = b"".join(reply.parts())
+        compress = partial(zlib.compress, plain, 1, _WINDOWS[http_request.accepts])
+        compressed = compress() if len(plain) < WORTH_A_THREAD_BYTES else await asyncio.to_thread(compress)
+        return HttpResponse(compressed, reply.headers | {"Content-Encoding": http_request.accepts})
     return reply
 
 
-async def decompress(http_request: HttpRequest, max_bytes: int) -> bytes:
+async def decompress(http_request: HttpRequest, max_bytes: int) -> Data:
     if http_request.encoding in ("", "identity"):
         return http_request.body
     if http_request.encoding not in _WINDOWS:
         raise BadInputError("Content-Encoding must be gzip or deflate", "bad_encoding")
     inflater = zlib.decompressobj(_WINDOWS[http_request.encoding])
     try:
-        body = await asyncio.to_thread(inflater.decompress, http_request.body, max_bytes + 1)
+        body = await asyncio.to_thread(inflater.decompress, in_place(http_request.body), max_bytes + 1)
     except zlib.error as error:
         raise BadInputError(f"the body is not valid {http_request.encoding}: {error}", "bad_encoding") from None
     if len(body) > max_bytes:
@@ -78,13 +80,13 @@ async def decompress(http_request: HttpRequest, max_bytes: int) -> bytes:
     return body
 
 
-def _read(body: bytes, header_length: str) -> tuple[Request, _OutputOptions]:
+def _read(body: Data, header_length: str) -> tuple[Request, _OutputOptions]:
     if header_length and not (
         header_length.isdecimal() and len(header_length) < 19 and int(header_length) <= len(body)
     ):
         raise BadInputError(f"{HEADER_LENGTH} must be a number, and no more than the body's {len(body)} bytes")
     position = int(header_length or len(body))
-    fields = parse_object(body[:position])
+    fields = parse_object(bytes(body[:position]))
     request = Request({}, id=fields.get("id") or "", parameters=read_parameters(fields))
     if not isinstance(request.id, str) or "inputs" not in fields:
         raise BadInputError("the request must have 'inputs', and any 'id' must be a string")
@@ -128,14 +130,15 @@ def _tensors(fields: dict[str, Any], side: str) -> Iterator[tuple[str, dict[str,
         yield name, given, parameters
 
 
-def _read_raw(model: Model, body: bytes) -> tuple[Request, _OutputOptions]:
+def _read_raw(model: Model, body: Data) -> tuple[Request, _OutputOptions]:
     """A body that is nothing but the bytes of a model's one input."""
     ports = list(model.signature.inputs.values())
     if len(ports) != 1:
         raise BadInputError(f"a raw binary request needs a model with one input, and '{model.name}' has {len(ports)}")
     port, is_text = ports[0], ports[0].datatype == "BYTES"
     count = 1 if is_text else len(body) // np.dtype(DTYPES[port.datatype]).itemsize
-    tensor = Tensor(port.datatype, shape_for(model, port.name, count), join_elements([body]) if is_text else body)
+    data = join_elements([bytes(body)]) if is_text else body
+    tensor = Tensor(port.datatype, shape_for(model, port.name, count), data)
     return Request({port.name: tensor}), _OutputOptions(all_binary=True)
 
 
@@ -162,9 +165,10 @@ def _write(model: Model, request: Request, response: Response, options: _OutputO
     header = dump(heading(model, request, response) | {"outputs": outputs})
     if not tails:
         return HttpResponse(header, JSON)
-    return HttpResponse(
-        b"".join([header, *tails]), {"Content-Type": "application/octet-stream", HEADER_LENGTH: str(len(header))}
-    )
+    headers = {"Content-Type": "application/octet-stream", HEADER_LENGTH: str(len(header))}
+    if any(isinstance(tail, SharedBytes) for tail in tails):
+        return HttpResponse(header, headers, tensors=tuple(tails))
+    return HttpResponse(b"".join([header, *map(bytes, tails)]), headers)
 
 
 def heading(model: Model, request: Request, response: Response) -> dict[str, Any]:

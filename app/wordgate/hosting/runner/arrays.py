@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wordgate.hosting.runner.messages import Tensor, join_elements, split_elements
+from wordgate.hosting.runner.shared_memory import allocate, in_place
 
 DTYPES: dict[str, Any] = {
     "BOOL": np.bool_,
@@ -38,7 +39,9 @@ def to_array(tensor: Tensor) -> np.ndarray[Any, Any]:
     """Numbers are not copied, and so are read-only. Bytes are objects, since numpy's own strings lose a final NUL."""
     if tensor.datatype == "BYTES":
         return np.array(split_elements(tensor.data), object).reshape(tensor.shape)
-    return np.frombuffer(tensor.data, DTYPES[tensor.datatype]).reshape(tensor.shape)
+    array = np.frombuffer(in_place(tensor.data), DTYPES[tensor.datatype]).reshape(tensor.shape)
+    # In a body, a tensor starts wherever the one before it ends.
+    return array if array.flags.aligned else array.copy()
 
 
 def to_tensor(array: np.ndarray[Any, Any]) -> Tensor:
@@ -49,3 +52,12 @@ def to_tensor(array: np.ndarray[Any, Any]) -> Tensor:
     if dtype not in _DATATYPES:
         raise TypeError(f"an array of {array.dtype} cannot be sent as a tensor")
     return Tensor(_DATATYPES[dtype], array.shape, array.astype(dtype, copy=False).tobytes())
+
+
+def to_shared_tensor(array: np.ndarray[Any, Any]) -> Tensor:
+    """For a tensor that is about to be sent: many numbers are copied straight to shared memory."""
+    if array.dtype.kind not in "biuf" or array.dtype not in _DATATYPES or not (allocated := allocate(array.nbytes)):
+        return to_tensor(array)
+    shared, memory = allocated
+    np.frombuffer(memory, array.dtype).reshape(array.shape)[...] = array
+    return Tensor(_DATATYPES[array.dtype], array.shape, shared)

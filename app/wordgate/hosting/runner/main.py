@@ -10,7 +10,8 @@ import traceback
 from typing import Any
 
 from wordgate.hosting.runner.backend import Backend, Refusal, Stopwatch
-from wordgate.hosting.runner.messages import Connection, Failure, Placement, keep_freed_memory
+from wordgate.hosting.runner.connection import Connection
+from wordgate.hosting.runner.messages import Failure, Placement, keep_freed_memory
 from wordgate.hosting.runner.session import Session
 
 BACKENDS = {
@@ -73,6 +74,13 @@ def _failure(error: BaseException, quietly: bool = False) -> Failure:
     return Failure(f"{type(error).__name__}: {error}{advice}")
 
 
+def _carry_out(runner: Runner, verb: str, *arguments: Any) -> Any:
+    try:
+        return getattr(runner, verb)(*arguments)
+    except Exception as error:
+        return _failure(error)
+
+
 def main() -> None:
     # A stale cache could outlive an edit that is reloaded within the second, and the folder is the user's.
     sys.dont_write_bytecode = True
@@ -83,12 +91,7 @@ def main() -> None:
     runner = Runner(session)
     try:
         while True:
-            verb, *arguments = session.orders.get()
-            try:
-                result = getattr(runner, verb)(*arguments)
-            except Exception as error:
-                result = _failure(error)
-            session.send("done", result)
+            session.send("done", _carry_out(runner, *session.orders.get()))
     finally:
         traceback.print_exc()
         os._exit(1)  # a model's own threads must not keep a runner that takes no orders alive

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wordgate.hosting.runner.arrays import to_array, to_tensor
+from wordgate.hosting.runner.arrays import to_array, to_shared_tensor
 from wordgate.hosting.runner.backend import Backend, Refusal, Stopwatch
 from wordgate.hosting.runner.messages import Request, Response
 
@@ -28,7 +28,7 @@ class MergingBackend(Backend):
             _require_rows(outputs, len(next(iter(inputs.values()))))
         parts = {name: [array] if len(batch) == 1 else _split(name, array, batch) for name, array in outputs.items()}
         return {
-            number: Response({name: to_tensor(parts[name][i]) for name in request.outputs})
+            number: Response({name: to_shared_tensor(parts[name][i]) for name in request.outputs})
             for i, (number, request) in enumerate(requests.items())
         }
 

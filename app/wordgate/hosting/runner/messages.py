@@ -1,17 +1,15 @@
-"""What passes between the repository's processes, and how it is framed. Only plain values cross: no arrays."""
+"""What passes between the repository's processes. Only plain values cross: no arrays."""
 
 from __future__ import annotations
 
 import ctypes
-import pickle
-import socket
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-LENGTH = struct.Struct("<Q")
+from wordgate.hosting.runner.shared_memory import Data
+
 _ELEMENT_LENGTH = struct.Struct("<I")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -19,7 +17,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 class Tensor(NamedTuple):
     datatype: str  # as on the wire: FP32, BYTES
     shape: tuple[int, ...]
-    data: bytes
+    data: Data
 
 
 @dataclass
@@ -44,7 +42,7 @@ class Response:
 class HttpRequest:
     """A KServe request over HTTP, not yet decoded."""
 
-    body: bytes
+    body: Data
     encoding: str
     header_length: str
     accepts: str  # an encoding for the answer, if any
@@ -68,6 +66,11 @@ class HttpResponse:
     headers: dict[str, str] = field(default_factory=dict)
     status: int = 200
     final: bool = True
+    tensors: tuple[Data, ...] = ()  # the rest of the body, where some of it is in shared memory
+
+    def parts(self) -> list[bytes]:
+        """The whole body."""
+        return [self.body, *map(bytes, self.tensors)]
 
 
 @dataclass
@@ -118,9 +121,9 @@ def join_elements(elements: Iterable[bytes]) -> bytes:
     return b"".join(_ELEMENT_LENGTH.pack(len(element)) + element for element in elements)
 
 
-def split_elements(data: bytes) -> list[bytes]:
+def split_elements(joined: Data) -> list[bytes]:
     """Raises ValueError if a length overruns the data."""
-    elements, end = [], 0
+    data, elements, end = bytes(joined), [], 0
     while end < len(data):
         start = end + _ELEMENT_LENGTH.size
         end = start + int.from_bytes(data[end:start], "little")
@@ -128,33 +131,3 @@ def split_elements(data: bytes) -> list[bytes]:
             raise ValueError("a BYTES element is longer than the data that follows it")
         elements.append(data[start:end])
     return elements
-
-
-def frame(message: object) -> list[bytes]:
-    """A small message is one write. A large tensor is a part of its own, and is not copied."""
-    parts: list[bytes] = []
-    pickle.dump(message, SimpleNamespace(write=parts.append), 5)
-    return [LENGTH.pack(sum(map(len, parts))) + parts[0], *parts[1:]]
-
-
-class Connection:
-    """A blocking socket of messages. Both ends are processes of one instance, so pickle is safe here."""
-
-    def __init__(self, connected: socket.socket) -> None:
-        self._socket, self._reader = connected, connected.makefile("rb", 1 << 16)
-
-    def send(self, message: object) -> None:
-        for part in frame(message):
-            self._socket.sendall(part)
-
-    def receive(self) -> Any:
-        """Raises ConnectionError once the other end has gone."""
-        try:
-            self._reader.read(LENGTH.size)  # only the host needs it
-            return pickle.load(self._reader)
-        except (EOFError, pickle.UnpicklingError):
-            raise ConnectionError("the other process has gone") from None
-
-    def close(self) -> None:
-        self._reader.close()
-        self._socket.close()

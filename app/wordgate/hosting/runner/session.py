@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Iterator
 from typing import Any
 
-from wordgate.hosting.runner.messages import Connection
+from wordgate.hosting.runner.connection import Connection
 
 
 class Session:
@@ -49,22 +49,25 @@ class Session:
     def _listen(self) -> None:
         try:
             while True:
-                verb, *arguments = message = self._connection.receive()
-                if verb == "cancel":
-                    self.wanted.pop(arguments[0], None)
-                elif verb == "answer":
-                    number, reply = arguments
-                    (self._calls.pop(number) if reply.final else self._calls[number]).put(reply)
-                else:
-                    if verb == "run":
-                        self.wanted.update(dict.fromkeys(arguments[0], False))
-                    self.orders.put(message)
+                self._route(self._connection.receive())
         except ConnectionError:
             pass
         except Exception:
             traceback.print_exc()
         finally:
             os.killpg(0, signal.SIGKILL)  # the host has gone; take along whatever the model started
+
+    def _route(self, message: tuple[Any, ...]) -> None:
+        verb, *arguments = message
+        if verb == "cancel":
+            self.wanted.pop(arguments[0], None)
+        elif verb == "answer":
+            number, reply = arguments
+            (self._calls.pop(number) if reply.final else self._calls[number]).put(reply)
+        else:
+            if verb == "run":
+                self.wanted.update(dict.fromkeys(arguments[0], False))
+            self.orders.put(message)
 
 
 def _until_final(replies: queue.SimpleQueue[Any]) -> Iterator[Any]:

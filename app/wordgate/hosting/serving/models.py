@@ -7,12 +7,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from cachetools import LRUCache
 
 from wordgate.core.callers import cache_scope
 from wordgate.hosting.runner.messages import Request, Response
+from wordgate.hosting.runner.shared_memory import in_place
 from wordgate.hosting.serving.channel import Emit
 from wordgate.hosting.serving.signatures import Signature
 from wordgate.hosting.serving.statistics import Statistics
@@ -51,7 +53,9 @@ class ResponseCache(LRUCache[bytes, Response]):
 
     def keep(self, key: bytes, response: Response) -> None:
         if self.getsizeof(response) <= self.maxsize:
-            self[key] = response
+            # Copied, or the cache would keep all of a runner's shared memory from it.
+            outputs = {name: tensor._replace(data=bytes(tensor.data)) for name, tensor in response.outputs.items()}
+            self[key] = replace(response, outputs=outputs)
 
 
 class Model(ABC):
@@ -110,5 +114,5 @@ class Model(ABC):
         asked = shapes, request.outputs, sorted(request.parameters.items())
         digest = hashlib.sha256(repr((self._load, cache_scope(request.caller), asked)).encode())
         for _, tensor in inputs:
-            digest.update(tensor.data)
+            digest.update(in_place(tensor.data))
         return digest.digest()

@@ -184,22 +184,24 @@ class Pool:
 
     async def _feed(self, runner: RunnerProcess) -> None:
         """Ends only by raising."""
-        longest_s = self._pool_config.timeout_s
         while True:
-            batch, now_s = await self.batcher.next_batch(), time.monotonic()
-            self._running |= {queued.number: (queued, runner) for queued in batch}
-            try:
-                async with asyncio.timeout(longest_s):
-                    replies, phases_ns = await runner.order("run", {queued.number: queued.request for queued in batch})
-            except TimeoutError:
-                message = f"Model '{self._model}' took over {longest_s:g} s on one batch, so it is restarting."
-                raise DeadlineError(message) from None
-            runner.responses += len(replies)
-            self._statistics.executed(
-                sum(queued.rows for queued in batch), [now_s - queued.queued_s for queued in batch], phases_ns
-            )
-            for number, reply in replies.items():
-                self._deliver(number, reply)
+            await self._run_batch(runner, await self.batcher.next_batch())
+
+    async def _run_batch(self, runner: RunnerProcess, batch: list[QueuedRequest]) -> None:
+        longest_s, now_s = self._pool_config.timeout_s, time.monotonic()
+        self._running |= {queued.number: (queued, runner) for queued in batch}
+        try:
+            async with asyncio.timeout(longest_s):
+                replies, phases_ns = await runner.order("run", {queued.number: queued.request for queued in batch})
+        except TimeoutError:
+            message = f"Model '{self._model}' took over {longest_s:g} s on one batch, so it is restarting."
+            raise DeadlineError(message) from None
+        runner.responses += len(replies)
+        self._statistics.executed(
+            sum(queued.rows for queued in batch), [now_s - queued.queued_s for queued in batch], phases_ns
+        )
+        for number, reply in replies.items():
+            self._deliver(number, reply)
 
     def _fail_queue(self) -> None:
         """Unless another copy can serve it."""

@@ -62,9 +62,9 @@ class RunnerProcess:
         """Raises ModelError or OSError."""
         ours, theirs = socket.socketpair()
         python = self._services.settings.model_python or sys.executable
+        self._channel.open(ours)
         try:
             with theirs:
-                await asyncio.get_running_loop().create_unix_connection(lambda: self._channel, sock=ours)
                 self._process = await asyncio.create_subprocess_exec(
                     *launch_command(python, "wordgate.hosting.runner.main", theirs.fileno()),
                     stdin=subprocess.DEVNULL,
@@ -88,7 +88,11 @@ class RunnerProcess:
             raise self.death()
         self._result = asyncio.get_running_loop().create_future()
         self._channel.send((verb, *arguments))
-        result = await self._result
+        try:
+            result = await self._result
+        finally:
+            if self._result and not self._result.cancelled():
+                self._result = None  # or it would hold the batch's shared memory, if only through a traceback
         if isinstance(result, Failure):
             raise to_error(result)
         return result
@@ -98,7 +102,7 @@ class RunnerProcess:
 
     async def stop(self) -> None:
         try:
-            if self._result and not self._result.cancelled():  # or it is still at work on an earlier order
+            if not (self._result and self._result.cancelled()):  # or it is still at work on an earlier order
                 await asyncio.wait_for(self.order("stop"), FINALIZE_S)
         except TimeoutError:
             log.warning("%s did not finalize within %d s, and is killed", self.placement.instance, FINALIZE_S)

@@ -1,6 +1,7 @@
 """The translator and the generator as v2 models. They run in the workers, which the host calls on a private socket."""
 
 import asyncio
+import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -34,7 +35,7 @@ class Workers:
         gone = Failure("The worker that runs the built-in models has gone. Try again shortly.", "UnavailableError")
         channel = Channel(replies.put_nowait, lambda: replies.put_nowait(gone))
         try:
-            await asyncio.get_running_loop().create_unix_connection(lambda: channel, self._path)
+            channel.open(await self._connect())
         except OSError:
             raise to_error(gone) from None
         try:
@@ -45,6 +46,12 @@ class Workers:
         if isinstance(reply, Failure):
             raise to_error(reply)
         return reply
+
+    async def _connect(self) -> socket.socket:
+        with socket.socket(socket.AF_UNIX) as connecting:
+            connecting.setblocking(False)
+            await asyncio.get_running_loop().sock_connect(connecting, self._path)
+            return socket.socket(fileno=connecting.detach())
 
     async def refresh(self) -> None:
         """Keeps the old states if no worker answers in time, as during a GPU's handover."""

@@ -14,7 +14,8 @@ from wordgate.api.protocols.native.generate import GenerateRequest
 from wordgate.api.protocols.native.translate import TranslateRequest
 from wordgate.core.errors import BadInputError, TooLargeError
 from wordgate.hosting.failures import to_failure
-from wordgate.hosting.runner.messages import Connection, Request, Response, Tensor, join_elements, split_elements
+from wordgate.hosting.runner.connection import Connection
+from wordgate.hosting.runner.messages import Request, Response, Tensor, join_elements, split_elements
 from wordgate.runtime import Runtime
 from wordgate.translation.documents import Notice
 

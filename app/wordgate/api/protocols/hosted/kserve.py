@@ -9,16 +9,18 @@ from werkzeug.http import parse_accept_header
 from wordgate.api.http.body import parse_fields, read_bytes
 from wordgate.api.http.events import event
 from wordgate.api.protocols.hosted.relay import relay
+from wordgate.api.protocols.hosted.shared_body import read_tensor_body
 from wordgate.api.protocols.hosted.torchserve import archive_state, predict
 from wordgate.core.errors import BadInputError, UnavailableError, UnsupportedError
 from wordgate.hosting.runner.messages import HttpRequest
+from wordgate.hosting.runner.shared_memory import Data
 from wordgate.runtime import Runtime
 
 INFER_ROUTE = "/v2/models/<name>/<any(infer, generate, generate_stream):what>"
 _DESCRIPTIONS = {"": "model_metadata", "config": "model_config", "stats": "statistics"}
 
 
-def http_request_of(environ: dict[str, Any], body: bytes, caller: str) -> HttpRequest:
+def http_request_of(environ: dict[str, Any], body: Data, caller: str) -> HttpRequest:
     return HttpRequest(
         body=body,
         encoding=environ.get("HTTP_CONTENT_ENCODING", "").lower(),
@@ -73,8 +75,7 @@ def routes(runtime: Runtime) -> Blueprint:
     def infer(name: str, what: str, version: str = "") -> Response:
         if what == "infer" and not version and archive_state(runtime, name):
             return predict(runtime, name)
-        body = read_bytes(settings, "MAX_TENSOR_BYTES", may_be_compressed=True)
-        http_request = http_request_of(request.environ, body, g.caller)
+        http_request = http_request_of(request.environ, read_tensor_body(settings), g.caller)
         return relay(runtime, f"http_{what}", name, version, http_request, on_error=event)
 
     @blueprint.post("/v2/repository/index")

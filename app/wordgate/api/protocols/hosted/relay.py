@@ -44,7 +44,7 @@ def relay(runtime: Runtime, operation: str, *arguments: Any, on_error: Callable[
             yield on_error(failure).encode()
 
     headers = {name: value for name, value in first.headers.items() if name.lower() not in _FRAMING}
-    response = _Untyped(first.body if first.final else stream_with_context(stream()), first.status, headers)
+    response = _Untyped(first.parts() if first.final else stream_with_context(stream()), first.status, headers)
     response.headers["X-Content-Type-Options"] = "nosniff"
     response.call_on_close(replies.close)
     return response

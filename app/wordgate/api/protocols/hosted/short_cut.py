@@ -50,12 +50,14 @@ class _ShortCut:
             assert self._runtime.repository
             with watching(self._runtime, environ):
                 (reply,) = self._runtime.repository.ask("http_infer", found[1], found[2] or "", http_request)
+            parts = reply.parts()
         except Exception as error:
             with self._app.request_context(environ):
                 g.entry = entry
                 return self._app.process_response(error_response(error))(environ, start_response)
         entry.record(INFER_ROUTE, "POST", path, 200)
         start_response(
-            "200 OK", [*reply.headers.items(), ("Content-Length", str(len(reply.body))), ("X-Request-ID", entry.id)]
+            "200 OK",
+            [*reply.headers.items(), ("Content-Length", str(sum(map(len, parts)))), ("X-Request-ID", entry.id)],
         )
-        return [reply.body]
+        return parts

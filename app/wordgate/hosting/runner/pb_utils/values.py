@@ -95,7 +95,7 @@ class Tensor:
 
 
 def to_wire(tensor: Tensor) -> messages.Tensor:
-    return arrays.to_tensor(tensor._array)
+    return arrays.to_shared_tensor(tensor._array)
 
 
 def from_wire(tensors: dict[str, messages.Tensor]) -> list[Tensor]:
@@ -103,7 +103,7 @@ def from_wire(tensors: dict[str, messages.Tensor]) -> list[Tensor]:
 
 
 def serialize_byte_tensor(input_tensor: Any) -> bytes:
-    return arrays.to_tensor(input_tensor).data
+    return bytes(arrays.to_tensor(input_tensor).data)
 
 
 def deserialize_bytes_tensor(encoded_tensor: Any) -> Any:
