@@ -32,7 +32,7 @@ from wordgate.models import hub
 
 PEERS = (*bench_translation.PEERS, *bench_generation.PEERS, *bench_small_models.PEERS)
 STORE_PARTS = ("memory", "book")
-PARTS = (*ROLES, "agreement", "hosting", *bench_small_models.PARTS, *STORE_PARTS, "update", "formats")
+PARTS = (*ROLES, "agreement", "hosting", "detector", *bench_small_models.PARTS, *STORE_PARTS, "update", "formats")
 SENTENCES = 256
 
 
@@ -133,6 +133,8 @@ def main() -> None:
         bench_formats.run(arguments.model or str(in_new_process(ensure_firefox_echo)), sentences)
     if "hosting" in arguments.only:
         bench_hosting.run(arguments.peers, cores, arguments.runs, arguments.seconds)
+    elif "detector" in arguments.only:
+        bench_hosting.run(arguments.peers, cores, arguments.runs, arguments.seconds, ["detector"])
     users = max(arguments.users)
     if "opus" in arguments.only:
         bench_small_models.run_opus(sentences, users, arguments.peers, cores, arguments.runs)

@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Collection
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -38,29 +38,45 @@ def calls_to(server: Server, model: str, seconds: float) -> Calls:
     return Calls(server.url, f"/v2/models/{model}/infer", [header + array.tobytes()], headers, seconds)
 
 
-def direct_images_per_s(model: Path, rows: int, cores: int, seconds: float) -> float:
+def direct_images_per_s(model: Path, sessions: int, rows: int, cores: int, seconds: float) -> float:
+    """The sessions divide the cores between them, and run at once."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = cores
-    session = onnxruntime.InferenceSession(model, options)
-    infer = partial(session.run, None, {"input": np.random.default_rng(0).random((rows, *IMAGE), np.float32)})
-    infer()
-    started_s, images = time.perf_counter(), 0
-    while time.perf_counter() - started_s < seconds:
-        images += len(infer()[0])
-    return images / (time.perf_counter() - started_s)
+    options.intra_op_num_threads = cores // sessions
+    inputs = {"input": np.random.default_rng(0).random((rows, *IMAGE), np.float32)}
+    opened = [onnxruntime.InferenceSession(model, options) for _ in range(sessions)]
+    for session in opened * 2:  # the second run plans its memory
+        session.run(None, inputs)
+
+    def images_per_s(session: onnxruntime.InferenceSession) -> float:
+        started_s, images = time.perf_counter(), 0
+        while time.perf_counter() - started_s < seconds:
+            images += len(session.run(None, inputs)[0])
+        return images / (time.perf_counter() - started_s)
+
+    with ThreadPoolExecutor(sessions) as pool:
+        return sum(pool.map(images_per_s, opened))
 
 
-def run(peers: Collection[str], cores: int, rounds: int, seconds: float) -> None:
+def relaying_cpu_s(server: Server) -> float:
+    """What the workers and the repository's host have used. Runners are the host's children, and are left out."""
+    return float(sum(sum(process.cpu_times()[:2]) for process in server.workers()))
+
+
+def run(peers: Collection[str], cores: int, rounds: int, seconds: float, models: Collection[str] = MODELS) -> None:
     outcomes: dict[tuple[str, int, str], list[Outcome]] = defaultdict(list)
-    direct: dict[int, list[float]] = defaultdict(list)
+    direct: dict[tuple[int, int], list[float]] = defaultdict(list)
+    relaying_ms: list[float] = []
 
     def load(name: str, server: Server, models: Collection[str]) -> None:
         for model in models:
             swarm(calls_to(server, model, seconds / 4), max(USERS))
             for users in (1, *USERS) if model == "empty" else USERS:
-                outcomes[model, users, name].append(swarm(calls_to(server, model, seconds), users))
+                before_s = relaying_cpu_s(server)
+                outcomes[model, users, name].append(outcome := swarm(calls_to(server, model, seconds), users))
+                if model == "detector":
+                    relaying_ms.append((relaying_cpu_s(server) - before_s) * 1e3 / len(outcome.waits_s))
 
     with tempfile.TemporaryDirectory() as folder:
         ours, tritons = Path(folder, "ours"), Path(folder, "tritons")  # this Triton has no ONNX backend
@@ -69,17 +85,18 @@ def run(peers: Collection[str], cores: int, rounds: int, seconds: float) -> None
         build(ours, ["detector"])
         for _ in range(rounds):
             with start_wordgate("none", model_repository=ours, grpc_bind="none") as server:
-                load("Wordgate", server.wait_for(), MODELS)
-            for rows in (1, 3):
+                load("Wordgate", server.wait_for(), models)
+            for layout in sorted({(1, 1), (1, 3), (cores, 1)}):
                 model = ours / "detector/1/model.onnx"
-                direct[rows].append(in_new_process(direct_images_per_s, model, rows, cores, seconds))
-            if "triton" in peers:
+                direct[layout].append(in_new_process(direct_images_per_s, model, *layout, cores, seconds))
+            if "triton" in peers and "empty" in models:
                 with start_triton(ensure_triton(), tritons) as server:
                     load("Triton", server.wait_for("/v2/models/ten_ms"), ("ten_ms", "empty"))
     report(outcomes, direct)
+    print(f"\nThe worker and the host spend {spread(relaying_ms)} ms of processor time on a request to the detector.")
 
 
-def report(outcomes: dict[tuple[str, int, str], list[Outcome]], direct: dict[int, list[float]]) -> None:
+def report(outcomes: dict[tuple[str, int, str], list[Outcome]], direct: dict[tuple[int, int], list[float]]) -> None:
     print("\n| Model | Users | Server | Requests/s | Median, ms | p99, ms | Share of the peer |\n" + "|---" * 7 + "|")
     for (model, users, name), runs in sorted(outcomes.items(), key=lambda item: item[0][:2]):
         peers = list(direct.values()) if model == "detector" else []
@@ -89,5 +106,6 @@ def report(outcomes: dict[tuple[str, int, str], list[Outcome]], direct: dict[int
         waits = [statistics.median(getattr(each, what) for each in runs) * 1e3 for what in ("median_s", "p99_s")]
         cells = [MODELS[model], users, name, spread(rates), *(f"{ms:.1f}" for ms in waits)]
         print(f"| {' | '.join(map(str, cells))} | {f'{share:.0%}' if share else ''} |")
-    for rows, rates in direct.items():
-        print(f"| {MODELS['detector']} | | ONNX Runtime, {rows} a call | {spread(rates)} | | | |")
+    for (sessions, rows), rates in direct.items():
+        layout = f"{sessions} sessions" if sessions > 1 else "one session"
+        print(f"| {MODELS['detector']} | | ONNX Runtime, {layout}, {rows} a call | {spread(rates)} | | | |")

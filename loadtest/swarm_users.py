@@ -11,6 +11,7 @@ from locust.env import Environment
 from locust.exception import StopUser
 
 from loadtest.swarm import Calls, Outcome
+from wordgate.hosting.runner.messages import keep_freed_memory
 
 
 def run(calls: Calls, users: int) -> Outcome | str:
@@ -26,6 +27,10 @@ def run(calls: Calls, users: int) -> Outcome | str:
     class Caller(FastHttpUser):
         host = calls.url
         network_timeout = connection_timeout = 1800.0
+
+        def on_start(self) -> None:
+            """Locust shares the server's cores, and would read a large answer 4 kB at a time."""
+            self.client.client.clientpool.client_args["block_size"] = 1 << 18
 
         def on_stop(self) -> None:
             """The process lives on, and a server would wait for its idle connections as it stops."""
@@ -52,6 +57,7 @@ def run(calls: Calls, users: int) -> Outcome | str:
 
 
 if __name__ == "__main__":
+    keep_freed_memory()
     with suppress(EOFError, KeyboardInterrupt):
         while True:
             pickle.dump(run(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
