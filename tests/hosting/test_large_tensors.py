@@ -76,7 +76,7 @@ def running(folder):
 
 @pytest.fixture
 def server(running):
-    """Each test ends with no lease held by any process."""
+    """Each test must end with no lease held by any process."""
     yield running.wait_for(timeout_s=120)
     with suppress(AssertionError):
         eventually(lambda: not any(map(leases, family(running))), 5)
@@ -119,7 +119,7 @@ def test_many_callers_get_their_own_and_descriptors_do_not_pile_up(server, modul
     def call(user):
         address = server.grpc_address if module is over_grpc else f"127.0.0.1:{server.port}"
         with module.InferenceServerClient(address) as client:
-            for first in range(user * 100, user * 100 + 15):
+            for first in range(user * 100, user * 100 + 30):
                 given = numbers(first)[: COUNT - first]
                 found = client.infer("chain", [tensor(module, "INPUT_0", given)]).as_numpy("OUTPUT_0")
                 np.testing.assert_array_equal(found, given + 2)
@@ -127,7 +127,7 @@ def test_many_callers_get_their_own_and_descriptors_do_not_pile_up(server, modul
     before = sum(process.num_fds() for process in family(server))
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(call, range(3)))
-    assert sum(process.num_fds() for process in family(server)) - before < 45  # fewer than one a request
+    assert sum(process.num_fds() for process in family(server)) - before < 3 * 30  # fewer than one a request
 
 
 def test_bodies_of_every_kind_on_one_connection(server):

@@ -23,6 +23,7 @@ DATA = np.random.default_rng(0).bytes(2 * MIN_BYTES)
 @pytest.fixture
 def ends():
     left, right = socket.socketpair()
+    right.settimeout(20)  # a sender that fails must not hang the test
     with closing(Connection(left)) as sender, closing(Connection(right)) as receiver:
         yield sender, receiver
 
