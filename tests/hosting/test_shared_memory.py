@@ -105,7 +105,7 @@ def test_a_lease_lost_for_want_of_descriptors_fails_only_its_own_message(ends):
     for data in (DATA, DATA[::-1]):
         ends[0].send(share(data))
     usual = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (0, usual[1]))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (1, usual[1]))
     try:
         lost = ends[1].receive()
     finally:
