@@ -1,15 +1,19 @@
-"""How closely int8 follows fp32: Wordgate and llama.cpp answer the same prompts, and transformers scores both."""
+"""How closely each engine follows fp32: all answer the same prompts, and transformers scores the answers."""
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 import transformers
 
 from client import call
-from loadtest import llama_cpp
+from loadtest import openvino_peer
+from loadtest.generators import Generator, LlamaCpp, OpenVino, Wordgate
+from loadtest.measure import Agreement, Streams, progress
 from loadtest.perplexity import load_int8
 from wordgate.engine.paging import BLOCK_TOKENS, Chunk, blocks_for
 
@@ -20,7 +24,7 @@ INSTRUCTION = "Write a paragraph that goes on from this: "
 
 @dataclass
 class Answer:
-    """For each greedy step, the likeliest tokens, best first, and their logits or log-probabilities."""
+    """For each greedy step, the likeliest tokens, best first, and their logits or log-probabilities if known."""
 
     prompt: list[int]
     top_tokens: list[list[int]] = field(default_factory=list)
@@ -29,14 +33,6 @@ class Answer:
     @property
     def tokens(self) -> list[int]:
         return self.prompt + [top[0] for top in self.top_tokens]
-
-
-@dataclass(frozen=True)
-class Agreement:
-    tokens: int
-    same: float  # the share of tokens that are fp32's choice too
-    divergence: float  # the mean KL divergence from fp32, in nats
-    worst_regret: float  # how far below its best fp32 puts any chosen token, in nats
 
 
 def make_prompts(tokenizer: Any, lines: Sequence[str], count: int) -> list[list[int]]:
@@ -64,19 +60,38 @@ def answer_with_wordgate(model: str, prompts: list[list[int]], end_token: int, l
     return kernels, answers
 
 
-def answer_with_llama_cpp(folder: Path, prompts: list[list[int]], cores: int, flash: str) -> list[Answer]:
+def answer_with_llama_cpp(generator: LlamaCpp, layout: str, load: Streams) -> list[Answer]:
     options = {"n_predict": ANSWER_TOKENS, "temperature": 0, "n_probs": TOP_TOKENS, "cache_prompt": False}
-    answers = []
-    with llama_cpp.start_server(folder, cores, 1, max(map(len, prompts)) + 2 * ANSWER_TOKENS, flash) as server:
-        for prompt in prompts:
-            steps = call(f"{server.wait_for('/health').url}/completion", {"prompt": prompt, **options})
-            answers.append(Answer(prompt))
-            for step in steps["completion_probabilities"]:
-                # The chosen token goes first even in a tie.
-                top = sorted(step["top_logprobs"], key=lambda each: each["id"] != step["id"])
-                answers[-1].top_tokens.append([each["id"] for each in top])
-                answers[-1].top_scores.append([each["logprob"] for each in top])
-    return answers
+
+    def ask(prompt: list[int]) -> Answer:
+        answer = Answer(prompt)
+        for step in call(f"{server.url}/completion", {"prompt": prompt, **options})["completion_probabilities"]:
+            # The chosen token goes first even in a tie.
+            top = sorted(step["top_logprobs"], key=lambda each: each["id"] != step["id"])
+            answer.top_tokens.append([each["id"] for each in top])
+            answer.top_scores.append([each["logprob"] for each in top])
+        return answer
+
+    longest = max(map(len, load.prompts)) + ANSWER_TOKENS
+    with generator.start(layout, load.count, longest) as server, ThreadPoolExecutor(load.count) as pool:
+        server.wait_for("/health")
+        return list(pool.map(ask, load.prompts))
+
+
+def answer_with(generator: Generator, layout: Any, load: Streams, end_token: int) -> list[Answer] | None:
+    """None for the reference itself."""
+    match generator:
+        case Wordgate():
+            settings = {f"WORDGATE_{name.upper()}": value for name, value in generator.settings.items()}
+            with mock.patch.dict(os.environ, settings):
+                return answer_with_wordgate(generator.model, load.prompts, end_token, ANSWER_TOKENS)[1]
+        case LlamaCpp():
+            return answer_with_llama_cpp(generator, layout, load)
+        case OpenVino():
+            written = openvino_peer.answer(generator.checkpoint, generator.cores, layout, load, ANSWER_TOKENS)
+            pairs = zip(load.prompts, written, strict=True)
+            return [Answer(prompt, [[token] for token in tokens]) for prompt, tokens in pairs]
+    return None
 
 
 @torch.no_grad()
@@ -87,27 +102,25 @@ def score(reference: Any, answers: Sequence[Answer]) -> Agreement:
         logits = reference(torch.tensor([answer.tokens[:-1]]), logits_to_keep=len(answer.top_tokens)).logits[0]
         exact = logits.gather(1, torch.tensor(answer.top_tokens)).double()
         regrets.append(logits.amax(1) - exact[:, 0])
-        exact, found = exact.log_softmax(1), torch.tensor(answer.top_scores).double().log_softmax(1)
-        divergences.append((exact.exp() * (exact - found)).sum(1))
-    regret, divergence = torch.cat(regrets), torch.cat(divergences)
-    return Agreement(len(regret), float((regret == 0).double().mean()), float(divergence.mean()), float(regret.max()))
+        if answer.top_scores:
+            exact, found = exact.log_softmax(1), torch.tensor(answer.top_scores).double().log_softmax(1)
+            divergences.append((exact.exp() * (exact - found)).sum(1))
+    regret, divergence = torch.cat(regrets), float(torch.cat(divergences).mean()) if divergences else None
+    return Agreement(len(regret), float((regret == 0).double().mean()), divergence, float(regret.max()))
 
 
-def run(model: str, folder: Path, lines: Sequence[str], count: int, peers: Collection[str], cores: int) -> None:
-    torch.set_num_threads(cores)
+def measure(
+    layouts: Mapping[Generator, Any], lines: Sequence[str], count: int, streams: int
+) -> dict[Generator, Agreement]:
+    first = next(iter(layouts))
+    torch.set_num_threads(first.cores)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    prompts = make_prompts(tokenizer, lines, count)
-    kernels, ours = answer_with_wordgate(model, prompts, tokenizer.eos_token_id, ANSWER_TOKENS)
-    contenders = {f"Wordgate in int8 ({kernels})": ours}
-    for flash in llama_cpp.FLASH_ATTENTION if "llama.cpp" in peers else ():
-        contenders[f"llama.cpp Q8_0, flash attention {flash}"] = answer_with_llama_cpp(folder, prompts, cores, flash)
-    reference = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    print(f"\n{model}, {len(prompts)} prompts, up to {ANSWER_TOKENS} greedy tokens each, scored in fp32\n")
-    print("| | Tokens | Picks fp32's token | KL divergence, millinats | Worst choice, nats under fp32's best |")
-    print("|---" * 5 + "|")
-    for name, answers in contenders.items():
-        found = score(reference, answers)
-        cells = f"{found.tokens:,} | {found.same:.1%} | {found.divergence * 1e3:.2f} | {found.worst_regret:.2f}"
-        print(f"| {name} | {cells} |", flush=True)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(first.checkpoint)
+    reference = transformers.AutoModelForCausalLM.from_pretrained(first.checkpoint, dtype=torch.float32)
+    load, agreements = Streams(streams, make_prompts(tokenizer, lines, count), []), {}
+    for generator, layout in layouts.items():
+        if answers := answer_with(generator, layout, load, tokenizer.eos_token_id):
+            agreements[generator] = score(reference, answers)
+            progress(f"{generator.name} picks {agreements[generator].same:.1%} of fp32's tokens")
+    return agreements

@@ -1,27 +1,23 @@
-"""Generation: Wordgate beside llama.cpp's server and a transformers pipeline, on the same prompts."""
+"""Generation: each engine's speed on the same prompts, in its best layout, beside its agreement with fp32."""
 
 import random
 import statistics
-import time
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from client import call, connect, read_events
-from loadtest import llama_cpp
-from loadtest.measure import Workload, health_seconds, in_new_process, sampled, spread
-from loadtest.servers import Server, start_wordgate
-from loadtest.stand_ins.echo import describe
-from loadtest.swarm import p99
+from loadtest.counters import describe_shares
+from loadtest.generators import Generator, Wordgate
+from loadtest.limits import Limits
+from loadtest.measure import Agreement, Speed, Streams, in_new_process, print_table, progress, spread
+from loadtest.peer_cache import checkpoint_folder
 from wordgate.models import hub
 
-PEERS = ("llama.cpp", "pipeline")
+AGREEMENT_COLUMNS = ("Picks fp32's token", "KL divergence, millinats", "Worst choice, nats under fp32's best")
 
-# Takes a prompt, and returns the seconds to the first token.
-Generate = Callable[[list[int]], float]
+# For each load, the speed in each run.
+Speeds = list[list[Speed]]
 
 
 @dataclass(frozen=True)
@@ -32,147 +28,113 @@ class Load:
     rounds: int
     tokens: int
 
-    @property
-    def folder(self) -> Path:
-        return Path(self.model) if Path(self.model).is_dir() else hub.fetch(self.model, hub.GENERATOR)
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from transformers import AutoTokenizer  # seconds of imports, which the other parts skip
 
-    def prompts(self, first: int, count: int) -> list[list[int]]:
-        """Each starts with its own number, so that no cache of prefixes helps."""
-        from transformers import AutoTokenizer  # seconds of imports, which the other peers' processes skip
+        return AutoTokenizer.from_pretrained(checkpoint_folder(self.model, hub.GENERATOR))
 
-        tokenizer = AutoTokenizer.from_pretrained(self.folder)
-        texts = [
-            " ".join([f"{number}.", *random.Random(number).choices(self.lines, k=self.tokens)])
-            for number in range(first, first + count)
-        ]
-        return [tokenizer.encode(text, verbose=False)[: self.tokens] for text in texts]
+    def for_streams(self, count: int, prompts: int, tokens: int) -> Streams:
+        """Each prompt starts with its own number, so that no cache of prefixes helps."""
+        numbers = range(1000 * count, 1000 * count + prompts + 1)
+        texts = [" ".join([f"{number}.", *random.Random(number).choices(self.lines, k=tokens)]) for number in numbers]
+        warm_up, *others = (self._tokenizer.encode(text, verbose=False)[:tokens] for text in texts)
+        return Streams(count, others, warm_up)
 
+    def full(self) -> list[Streams]:
+        many = self.for_streams(self.streams, self.streams * self.rounds, self.tokens)
+        return [many, self.for_streams(1, self.rounds + 1, self.tokens)]
 
-@dataclass(frozen=True)
-class Speed:
-    tokens_per_s: float
-    first_token_s: float
-
-
-@dataclass(frozen=True)
-class Result:
-    name: str
-    one: Speed
-    many: Speed | None = None
-    peak_bytes: int | None = None
+    def trials(self) -> list[Streams]:
+        tokens = max(1, self.tokens // 2)
+        return [self.for_streams(self.streams, self.streams, tokens), self.for_streams(1, 1, tokens)]
 
 
-def measure(generate: Generate, prompts: list[list[int]], streams: int) -> Speed:
-    with ThreadPoolExecutor(streams) as pool:
-        started_s = time.perf_counter()
-        waits = list(pool.map(generate, prompts))
-        return Speed(sum(map(len, prompts)) / (time.perf_counter() - started_s), statistics.median(waits))
+def best_layouts(generator: Generator, trials: list[Streams]) -> list[Any]:
+    """For each load, the layout that was fastest on its trial."""
+    if len(generator.layouts) == 1:
+        return [generator.layouts[0]] * len(trials)
+    tried = [_measure(generator, layout, trials, "'s trial") for layout in generator.layouts]
+    rates = ([speed.tokens_per_s for speed in speeds] for speeds in zip(*tried, strict=True))
+    return [generator.layouts[each.index(max(each))] for each in rates]
 
 
-def measure_one_stream(generate: Generate, load: Load) -> Speed:
-    warm_up, *prompts = load.prompts(0, load.rounds + 2)
-    generate(warm_up)
-    return measure(generate, prompts, 1)
+def measure_speeds(layouts: Mapping[Generator, list[Any]], loads: list[Streams], runs: int) -> dict[Generator, Speeds]:
+    speeds: dict[Generator, Speeds] = {generator: [[] for _ in loads] for generator in layouts}
+    for _ in range(runs):
+        for generator, best in layouts.items():
+            for layout in dict.fromkeys(best):
+                places = [place for place, each in enumerate(best) if each == layout]
+                found = _measure(generator, layout, [loads[place] for place in places])
+                for place, speed in zip(places, found, strict=True):
+                    speeds[generator][place].append(speed)
+    return speeds
 
 
-def complete(server: Server, never_end: dict[str, Any], prompt: list[int]) -> float:
-    body = {"prompt": prompt, "max_tokens": len(prompt), "temperature": 0, **never_end}
-    body |= {"stream": True, "stream_options": {"include_usage": True}}
-    started_s = time.perf_counter()
-    with connect(f"{server.url}/v1/completions", body) as lines:
-        events = [(time.perf_counter(), data) for _, data in read_events(lines)]
-    if events[-1][1].get("usage", {}).get("completion_tokens") != len(prompt):
-        raise RuntimeError(f"The answer is not {len(prompt)} tokens long: {events[-1][1]}")
-    return events[0][0] - started_s
+def run(load: Load, generators: list[Generator], runs: int, prompts: int, limits: Limits | None) -> None:
+    """With no `runs` it measures only agreement, and with no `prompts` only speed."""
+    speeds, agreements, layouts = {}, {}, {generator: generator.layouts[0] for generator in generators}
+    if runs:
+        best = {generator: best_layouts(generator, load.trials()) for generator in generators}
+        speeds = measure_speeds(best, load.full(), runs)
+        layouts = {generator: each[0] for generator, each in best.items()}
+    if prompts:
+        agreements = in_new_process(_measure_agreement_here, layouts, load.lines, prompts, load.streams)
+    header, rows = [""], {generator: [generator.name] for generator in generators}
+    print(f"\n{load.model}, greedy", end="")
+    if speeds:
+        print(f", {load.tokens} tokens in and {load.tokens} out, distinct prompts", end="")
+        for streams in (f"{load.streams} streams", "one"):
+            header += [f"Tokens/s, {streams}", "Lead of Wordgate int8", "First token, s"]
+        header.append("Resident, GB")
+        for generator, row in rows.items():
+            row += _speed_cells(speeds[generator], speeds[generators[0]])
+    if agreements:
+        counts = [each.tokens for each in agreements.values()]
+        print(f". Agreement is over the answers to {prompts} prompts, {min(counts):,} tokens or more", end="")
+        header += AGREEMENT_COLUMNS
+        for generator, row in rows.items():
+            row += _agreement_cells(agreements.get(generator))
+    print("\n")
+    print_table(header, rows.values())
+    print("", *_notes(speeds, load.streams, limits), sep="\n", flush=True)
 
 
-def measure_server(name: str, server: Server, generate: Generate, load: Load) -> Result:
-    one = measure_one_stream(generate, load)
-    with sampled(server.worker_bytes, 1) as memory:
-        many = measure(generate, load.prompts(1000, load.streams * load.rounds), load.streams)
-    return Result(name, one, many, int(max(memory)))
+def _measure(generator: Generator, layout: Any, loads: list[Streams], what: str = "") -> list[Speed]:
+    speeds = generator.measure(layout, loads)
+    rates = (f"{speed.tokens_per_s:.1f} tokens/s for {load.count}" for speed, load in zip(speeds, loads, strict=True))
+    progress(f"{generator.name}{what}, {speeds[0].layout}: {', '.join(rates)}")
+    return speeds
 
 
-def measure_llama_cpp(load: Load, cores: int) -> list[Result]:
-    results = []
-    for flash in llama_cpp.FLASH_ATTENTION:
-        with llama_cpp.start_server(load.folder, cores, load.streams, load.streams * 4 * load.tokens, flash) as server:
-            generate = partial(complete, server.wait_for("/health"), {"ignore_eos": True})
-            results.append(measure_server(f"llama.cpp Q8_0, flash attention {flash}", server, generate, load))
-    return results
+def _measure_agreement_here(
+    layouts: Mapping[Generator, Any], lines: Sequence[str], prompts: int, streams: int
+) -> dict[Generator, Agreement]:
+    from loadtest import bench_agreement  # with torch and a model in fp32, which must be gone before anything is timed
+
+    return bench_agreement.measure(layouts, lines, prompts, streams)
 
 
-def measure_pipeline(load: Load, cores: int) -> list[Result]:
-    return in_new_process(_measure_pipeline_here, load, cores)
+def _speed_cells(speeds: Speeds, ours: Speeds) -> Iterator[str]:
+    for runs, own in zip(speeds, ours, strict=True):
+        yield spread([speed.tokens_per_s for speed in runs])
+        yield "" if runs is own else spread([a.tokens_per_s / b.tokens_per_s for a, b in zip(own, runs, strict=True)])
+        yield f"{statistics.median(speed.first_token_s for speed in runs):.2f}"
+    yield f"{max(speed.peak_bytes for runs in speeds for speed in runs) / 1e9:.2f}"
 
 
-def _measure_pipeline_here(load: Load, cores: int) -> list[Result]:
-    import torch
-    import transformers
-
-    torch.set_num_threads(cores)
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    pipeline: Any = transformers.pipeline("text-generation", str(load.folder), dtype=torch.float32, device="cpu")
-
-    def generate(prompt: list[int]) -> float:
-        times = [time.perf_counter()]
-
-        def note_time(_tokens: Any, logits: Any) -> Any:
-            times.append(time.perf_counter())
-            return logits
-
-        lengths = {"min_new_tokens": len(prompt), "max_new_tokens": len(prompt)}
-        pipeline(pipeline.tokenizer.decode(prompt), do_sample=False, logits_processor=[note_time], **lengths)
-        return times[1] - times[0]
-
-    return [Result("transformers pipeline, fp32", measure_one_stream(generate, load))]
+def _agreement_cells(found: Agreement | None) -> list[str]:
+    if not found:
+        return ["The reference", "", ""]
+    divergence = "" if found.divergence is None else f"{found.divergence * 1e3:.2f}"
+    return [f"{found.same:.1%}", divergence, f"{found.worst_regret:.2f}"]
 
 
-def report_both_models(load: Load, work: Workload) -> None:
-    with start_wordgate(work.model, load.model) as server, ThreadPoolExecutor(max(work.users)) as translators:
-        generate = partial(complete, server.wait_for(), {"min_new_tokens": load.tokens})
-        idle_bytes = server.worker_bytes()
-        with sampled(server.worker_bytes, 1) as memory, sampled(partial(health_seconds, server), 0.2) as health:
-            translations = translators.map(partial(call, f"{server.url}/translate"), map(work.request, work.sentences))
-            # Twice as many, which at the default sizes fills the KV cache.
-            measure(generate, load.prompts(2000, 2 * load.streams * load.rounds), load.streams)
-            list(translations)
-    print(
-        f"\nWith {describe(work.model)} too, {max(work.users)} translating users and {load.streams} streams: "
-        f"the worker has {idle_bytes / 1e9:.2f} GB idle and {max(memory) / 1e9:.2f} GB at its peak; health p99 is "
-        f"{p99(health) * 1e3:.0f} ms"
-    )
-
-
-def measure_wordgate(load: Load, cores: int) -> list[Result]:
-    with start_wordgate("none", load.model) as server:
-        generate = partial(complete, server.wait_for(), {"min_new_tokens": load.tokens})
-        return [measure_server("Wordgate", server, generate, load)]
-
-
-def table_row(results: Sequence[Result], ours: Sequence[Result]) -> str:
-    cells = [results[0].name]
-    for which in ("many", "one"):
-        # A pipeline serves one request at a time, however many wait.
-        speeds, own = ([getattr(result, which) or result.one for result in each] for each in (results, ours))
-        leads = [a.tokens_per_s / b.tokens_per_s for a, b in zip(own, speeds, strict=True)]
-        cells += [spread([speed.tokens_per_s for speed in speeds]), "" if results is ours else spread(leads)]
-        cells += [f"{statistics.median(s.first_token_s for s in speeds):.2f}" if getattr(results[0], which) else ""]
-    peak_bytes = max(result.peak_bytes or 0 for result in results)
-    return f"| {' | '.join(cells)} | {f'{peak_bytes / 1e9:.2f}' if peak_bytes else ''} |"
-
-
-def run(load: Load, work: Workload, peers: Collection[str], cores: int, runs: int) -> None:
-    contenders = {"wordgate": measure_wordgate, "llama.cpp": measure_llama_cpp, "pipeline": measure_pipeline}
-    chosen = [each for name, each in contenders.items() if name in ("wordgate", *peers)]
-    by_run = [[result for each in chosen for result in each(load, cores)] for _ in range(runs)]
-    ours, *others = zip(*by_run, strict=True)
-    print(f"\n{load.model}, {load.tokens} tokens in and {load.tokens} out, greedy, distinct prompts\n")
-    columns = "".join(
-        f" Tokens/s, {n} | Wordgate's lead | First token, s |" for n in (f"{load.streams} streams", "one")
-    )
-    print(
-        f"| |{columns} Memory, GB |", "|---" * 8 + "|", *(table_row(each, ours) for each in (ours, *others)), sep="\n"
-    )
-    report_both_models(load, work)
+def _notes(speeds: Mapping[Generator, Speeds], streams: int, limits: Limits | None) -> Iterator[str]:
+    for generator, (many, one) in speeds.items():
+        for_one = "" if one[0].layout == many[0].layout else f"; for one stream, {one[0].layout}"
+        yield f"- {generator.name}: {many[0].layout}{for_one}"
+    for generator, (many, one) in speeds.items():
+        if isinstance(generator, Wordgate):
+            for load, runs in ((f"{streams} streams", many), ("one stream", one)):
+                yield describe_shares(f"{generator.name}, {load}", [speed.rates for speed in runs], limits)

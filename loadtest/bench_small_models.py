@@ -1,60 +1,81 @@
-"""Models of OPUS-MT's and Firefox's sizes: each beside its own engine, and many in one worker."""
+"""Small translators: each beside its own engine, and many in one worker."""
 
 import json
-import tempfile
+import math
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from statistics import median
 
 from client import call
-from loadtest import ctranslate2_peer, fxtranslate_peer
-from loadtest.bench_translation import load_server, noted
+from loadtest import comparison, ctranslate2_peer, fxtranslate_peer
+from loadtest.bench_translation import measure_wordgate, noted
+from loadtest.limits import Limits
 from loadtest.measure import Result, Workload, in_new_process, sampled, spread
 from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.echo import describe
 from loadtest.stand_ins.small_echoes import ensure_firefox_echo, ensure_opus_echo
 from loadtest.swarm import Calls, swarm
 
-PARTS = ("opus", "firefox", "many")
+PARTS = ("t5", "opus", "firefox", "many")
 PEERS = ("fxtranslate", "m2m100")
-OPUS_BEAMS = 2
-CTRANSLATE2_BATCHES = (32, 64)
-# These models finish the list in seconds, of which filling and emptying the batch would be a large part.
-OPUS_LAPS, FIREFOX_LAPS = 2, 4
+T5 = "google-t5/t5-small"
+# These models finish a short list in seconds, of which filling and emptying the batch would be a large part.
+LEAST_FOR_BEAMS, LEAST_FOR_FIREFOX = 512, 2000
 TARGETS = ("de", "fr", "es", "it", "pt", "nl", "pl", "sv", "da", "cs")
 
 
-def run_opus(sentences: list[str], users: int, peers: Collection[str], cores: int, runs: int) -> None:
-    model, sentences = str(in_new_process(ensure_opus_echo)), _laps(sentences, users, OPUS_LAPS)
-    work = Workload(model, sentences, "en", "de", [users])
+@dataclass(frozen=True)
+class Contest:
+    """What the comparisons share."""
 
-    def offline(folder: str) -> Result:
-        measure = partial(in_new_process, ctranslate2_peer.measure, folder, work, cores, 1, [0])
-        return max((measure(batch)[0] for batch in CTRANSLATE2_BATCHES), key=lambda result: result.outcome.per_s)
+    sentences: list[str]
+    users: int
+    peers: Collection[str]
+    cores: int
+    runs: int
+    limits: Limits | None
+    ctranslate2_layout: ctranslate2_peer.Layout | None
 
-    with tempfile.TemporaryDirectory() as converted:
-        contenders = [partial(_served, "Wordgate", model, sentences, users, OPUS_BEAMS)]
-        if "ctranslate2" in peers:
-            in_new_process(ctranslate2_peer.convert, model, converted)
-            contenders.append(partial(offline, converted))
-        _compare(f"{describe(model)}, beam {OPUS_BEAMS}", sentences, contenders, runs)
+    def run_t5(self, source: str, target: str, references: Mapping[str, str]) -> None:
+        work = replace(self._work(T5, ctranslate2_peer.BEAMS, LEAST_FOR_BEAMS), source=source, target=target)
+        self._compare(work, self._ctranslate2(work), references)
+        if not references:
+            print("- chrF needs --reference. This model should copy next to nothing.")
 
+    def run_opus(self) -> None:
+        work = self._work(str(in_new_process(ensure_opus_echo)), ctranslate2_peer.BEAMS, LEAST_FOR_BEAMS)
+        self._compare(work, self._ctranslate2(work))
 
-def run_firefox(
-    sentences: list[str], users: int, peers: Collection[str], cores: int, runs: int, m2m100: str | None
-) -> None:
-    laps = _laps(sentences, users, FIREFOX_LAPS)
-    # It takes longer than all the others together, so it runs once for both tables.
-    larger = [cache(partial(_served, "Wordgate with M2M100, beam 2", m2m100, sentences, users, 2))] if m2m100 else []
-    for shortlist in (True, False):
-        folder = in_new_process(ensure_firefox_echo, "de", shortlist)
-        contenders = [partial(_served, "Wordgate", str(folder), laps, users, 1)]
-        if "fxtranslate" in peers:
-            contenders.append(partial(fxtranslate_peer.measure, folder, sentences, cores))
-        _compare(f"{describe(str(folder))}, greedy", laps, [*contenders, *larger], runs)
-    if m2m100:
-        print(f"\nM2M100 is {describe(m2m100)}.")
+    def run_firefox(self, m2m100: str | None) -> None:
+        larger = []
+        if m2m100:  # It is slow, so it takes a sample, once for both tables.
+            larger = [cache(partial(_served, self._work(m2m100, 2, 1).shortened(8), "Wordgate with M2M100, beam 2"))]
+        for shortlist in (True, False):
+            folder = in_new_process(ensure_firefox_echo, "de", shortlist)
+            offline = partial(fxtranslate_peer.measure, folder, self.sentences, self.cores)
+            others = [offline, *larger] if "fxtranslate" in self.peers else larger
+            self._compare(self._work(str(folder), 1, LEAST_FOR_FIREFOX), others)
+        if m2m100:
+            print(f"\nM2M100 is {describe(m2m100)}.")
+
+    def _work(self, model: str, beams: int, least: int) -> Workload:
+        """A very short list goes only once, since Wordgate would share the work of twins in flight."""
+        laps = math.ceil(least / len(self.sentences)) if len(self.sentences) >= 8 * self.users else 1
+        return Workload(model, self.sentences * laps, "en", "de", [self.users], beams)
+
+    def _ctranslate2(self, work: Workload) -> list[Callable[[], Result]]:
+        if "ctranslate2" not in self.peers:
+            return []
+        layout = self.ctranslate2_layout or ctranslate2_peer.best_layout(work, self.cores)
+        return [partial(ctranslate2_peer.measure_offline, work, layout)]
+
+    def _compare(
+        self, work: Workload, others: Sequence[Callable[[], Result]], references: Mapping[str, str] = {}
+    ) -> None:
+        contenders = [partial(_served, work, "Wordgate"), *others]
+        runs = [[noted(measure()) for measure in contenders] for _ in range(self.runs)]
+        comparison.report(work, runs, self.limits, references)
 
 
 def run_many(sentences: list[str], users: int, count: int) -> None:
@@ -82,13 +103,8 @@ def run_many(sentences: list[str], users: int, count: int) -> None:
     print(f"- {users} users over all pairs: {outcome.per_s:.1f} sentences/s, {copied}/{len(sentences)} copied")
 
 
-def _laps(sentences: list[str], users: int, laps: int) -> list[str]:
-    """A short list goes once, since Wordgate would share the work of twins in flight."""
-    return sentences * (laps if len(sentences) >= 8 * users else 1)
-
-
-def _body(text: str, target: str, **options: int) -> bytes:
-    return json.dumps({"src_text": text, "src_lang": "en", "tgt_lang": target, **options}).encode()
+def _body(text: str, target: str) -> bytes:
+    return json.dumps({"src_text": text, "src_lang": "en", "tgt_lang": target}).encode()
 
 
 def _first_requests(server: Server, targets: Sequence[str]) -> list[float]:
@@ -100,26 +116,6 @@ def _first_requests(server: Server, targets: Sequence[str]) -> list[float]:
     return waits_s
 
 
-def _served(name: str, model: str, sentences: list[str], users: int, beams: int) -> Result:
-    with start_wordgate(model) as server:
-        calls = Calls(server.url, "/translate", [_body(text, "de", num_beams=beams) for text in sentences])
-        (result,) = load_server(name, server.wait_for(), lambda _: calls, [users])
+def _served(work: Workload, name: str) -> Result:
+    (result,) = measure_wordgate(work, name)
     return result
-
-
-def _compare(title: str, sentences: list[str], contenders: Sequence[Callable[[], Result]], runs: int) -> None:
-    """Wordgate is the first contender."""
-    rows = list(zip(*([noted(measure()) for measure in contenders] for _ in range(runs)), strict=True))
-    print(f"\nWith {title}, cache off\n")
-    print("| Users | Engine | Sentences/s | Median, s | Memory, GB | Wordgate's lead | Copied |\n" + "|---" * 7 + "|")
-    for results in rows:
-        first, rates = results[0], [result.outcome.per_s for result in results]
-        leads = [ours.outcome.per_s / rate for ours, rate in zip(rows[0], rates, strict=True)]
-        copied = min(sum(map(str.__eq__, result.translations, sentences)) for result in results)
-        cells = [str(first.users or "Offline"), first.name, spread(rates)]
-        cells.append(f"{median(result.outcome.median_s for result in results):.2f}" if first.users else "")
-        cells += [
-            f"{max(result.peak_bytes for result in results) / 1e9:.2f}",
-            "" if results is rows[0] else spread(leads),
-        ]
-        print(f"| {' | '.join(cells)} | {copied}/{len(first.translations)} |", flush=True)

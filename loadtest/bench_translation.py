@@ -11,7 +11,8 @@ from pathlib import Path
 
 from client import call, triton_request
 from loadtest import ctranslate2_peer
-from loadtest.measure import Result, Workload, in_new_process, sampled
+from loadtest.counters import describe_engine, engine_rates, read_metrics
+from loadtest.measure import Result, Workload, progress, sampled
 from loadtest.real_servers import ensure_triton, start_torchserve_translator, start_triton
 from loadtest.servers import ROOT, Server, free_port, start_wordgate
 from loadtest.swarm import Calls, swarm
@@ -19,40 +20,59 @@ from loadtest.swarm import Calls, swarm
 PEERS = ("plain", "torchserve", "triton", "ctranslate2")
 
 
-def run(work: Workload, peers: Collection[str], cores: int, runs: int) -> list[list[Result]]:
-    with tempfile.TemporaryDirectory() as converted:
-        if "ctranslate2" in peers:
-            in_new_process(ctranslate2_peer.convert, work.model, converted)
-        contenders: dict[str, Callable[[], Iterator[Result]]] = {
-            "wordgate": partial(_wordgate, work),
-            "ctranslate2": partial(_ctranslate2, work, cores, converted),
-            "plain": partial(_plain, work, cores),
-            "torchserve": partial(_torchserve, work),
-            "triton": partial(_triton, work),
-        }
-        chosen = [measure for name, measure in contenders.items() if name in ("wordgate", *peers)]
-        return [[noted(result) for measure in chosen for result in measure()] for _ in range(runs)]
+def run(
+    work: Workload, peers: Collection[str], cores: int, runs: int, layout: ctranslate2_peer.Layout | None
+) -> list[list[Result]]:
+    """`layout` is CTranslate2's for the whole list. Without one, the best is found."""
+    # Peers that are far behind, or that only repeat Triton's comparison, take a sample.
+    contenders: dict[str, Callable[[], Iterator[Result]]] = {
+        "wordgate": partial(measure_wordgate, work),
+        "plain": partial(_plain, work.shortened(2), cores),
+        "torchserve": partial(_torchserve, work.shortened(4)),
+        "triton": partial(_triton, work),
+    }
+    if "ctranslate2" in peers:
+        contenders["ctranslate2"] = partial(
+            _ctranslate2, work, cores, layout or ctranslate2_peer.best_layout(work, cores)
+        )
+    chosen = [measure for name, measure in contenders.items() if name in ("wordgate", *peers)]
+    return [[noted(result) for measure in chosen for result in measure()] for _ in range(runs)]
 
 
 def noted(result: Result) -> Result:
-    print(f"{result.name}, {result.users} users: {result.outcome.per_s:.2f} sentences/s", file=sys.stderr, flush=True)
+    progress(f"{result.name}, {result.users or 'no'} users: {result.outcome.per_s:.2f} sentences/s")
     return result
 
 
-def load_server(name: str, server: Server, calls_for: Callable[[int], Calls], loads: Sequence[int]) -> Iterator[Result]:
-    warm_up = calls_for(loads[0])
-    swarm(replace(warm_up, bodies=warm_up.bodies[:2]), 2)
-    for users in loads:
-        with sampled(server.total_bytes, 1) as memory:
-            outcome = swarm(calls_for(users), users)
-        answers = map(json.loads, outcome.answers)
-        translations = [each["outputs"][0]["data"][0] if "outputs" in each else each["translated"] for each in answers]
-        yield Result(name, users, outcome, translations, int(max(memory)))
-
-
-def _wordgate(work: Workload) -> Iterator[Result]:
+def measure_wordgate(work: Workload, name: str = "Wordgate") -> Iterator[Result]:
     with start_wordgate(work.model) as server:
-        yield from load_server("Wordgate", server.wait_for(), partial(work.calls, server.url, "/translate"), work.users)
+        calls_for = partial(work.calls, server.wait_for().url, "/translate")
+        _warm_up(calls_for(work.users[0]))
+        for users in work.users:
+            before = read_metrics(server)
+            result = _load(name, server, calls_for(users), work, users)
+            rates = engine_rates(before, read_metrics(server), result.outcome.wall_s)
+            yield replace(result, layout=describe_engine(server, "translate"), rates=rates)
+
+
+def _warm_up(calls: Calls) -> None:
+    swarm(replace(calls, bodies=calls.bodies[:2]), 2)
+
+
+def _load(name: str, server: Server, calls: Calls, work: Workload, users: int) -> Result:
+    with sampled(server.total_bytes, 1) as memory:
+        outcome = swarm(calls, users)
+    answers = map(json.loads, outcome.answers)
+    translations = [each["outputs"][0]["data"][0] if "outputs" in each else each["translated"] for each in answers]
+    return Result(name, users, outcome, work.sentences_for(users), translations, int(max(memory)))
+
+
+def _load_peer(
+    name: str, server: Server, calls_for: Callable[[int], Calls], work: Workload, loads: Sequence[int]
+) -> Iterator[Result]:
+    _warm_up(calls_for(loads[0]))
+    for users in loads:
+        yield _load(name, server, calls_for(users), work, users)
 
 
 def _plain(work: Workload, cores: int) -> Iterator[Result]:
@@ -67,21 +87,20 @@ def _plain(work: Workload, cores: int) -> Iterator[Result]:
             with Server([sys.executable, "-m", "gunicorn", *options.split()], port, environment) as server:
                 while server.wait_for().log.count("loaded\n") < workers:
                     time.sleep(0.2)
-                yield from load_server("Plain recipe", server, partial(work.calls, server.url, "/translate"), loads)
+                calls_for = partial(work.calls, server.url, "/translate")
+                yield from _load_peer("Plain recipe", server, calls_for, work, loads)
 
 
-def _ctranslate2(work: Workload, cores: int, folder: str) -> Iterator[Result]:
-    for replicas, loads in ((1, [n for n in work.users if n == 1]), (cores, [0, *(n for n in work.users if n > 1)])):
-        if loads:
-            yield from in_new_process(ctranslate2_peer.measure, folder, work, replicas, cores // replicas, loads)
+def _ctranslate2(work: Workload, cores: int, layout: ctranslate2_peer.Layout) -> Iterator[Result]:
+    yield from ctranslate2_peer.measure_calls(work.shortened(2), cores)
+    yield ctranslate2_peer.measure_offline(work, layout)
 
 
 def _torchserve(work: Workload) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder, start_torchserve_translator(Path(folder), _settings(work)) as server:
         call(f"{server.wait_for('/ping').url}/predictions/translate", work.request("Hello."))  # waits for its worker
-        yield from load_server(
-            "TorchServe", server, partial(work.calls, server.url, "/predictions/translate"), work.users
-        )
+        calls_for = partial(work.calls, server.url, "/predictions/translate")
+        yield from _load_peer("TorchServe", server, calls_for, work, work.users)
 
 
 def _triton(work: Workload) -> Iterator[Result]:
@@ -90,7 +109,7 @@ def _triton(work: Workload) -> Iterator[Result]:
         return Calls(server.url, "/v2/models/translate/infer", bodies)
 
     with start_triton(ensure_triton(), ROOT / "deploy/triton", _settings(work)) as server:
-        yield from load_server("Triton", server.wait_for("/v2/models/translate/ready"), calls_for, work.users)
+        yield from _load_peer("Triton", server.wait_for("/v2/models/translate/ready"), calls_for, work, work.users)
 
 
 def _settings(work: Workload) -> dict[str, str]:

@@ -1,53 +1,79 @@
 """The translation benchmark's table and plot."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import median
 
-from loadtest.measure import Result, Workload, spread
-from loadtest.stand_ins.echo import describe
+from loadtest.counters import describe_shares
+from loadtest.limits import Limits
+from loadtest.measure import Result, Workload, print_table, spread
+from loadtest.stand_ins.echo import describe, is_echo
 
 Runs = dict[tuple[str, int], list[Result]]
 # By contender, so that one keeps its colour whichever others ran.
 STYLES = {"Wordgate": "C0o", "Plain recipe": "C3s", "TorchServe": "C1^", "Triton": "C2v", "CTranslate2": "C4D"}
 
 
-def report(work: Workload, runs: list[list[Result]], plot: Path) -> None:
+def report(work: Workload, runs: list[list[Result]], limits: Limits | None, references: Mapping[str, str] = {}) -> None:
+    """A real model is scored against `references`, by source sentence. An echo model should copy."""
+    grouped, beams = _group(runs), work.num_beams or 2
+    references = {} if is_echo(work.model) else references
+    search = f"beam {beams}" if beams > 1 else "greedy"
+    print(f"\nWith {describe(work.model)}: {work.source} to {work.target}, {search}, cache off\n")
+    header = ["Users", "Server", "Sentences", "Sentences/s", "Median, s", "p99, s", "Resident, GB", "Wordgate's lead"]
+    rows = (
+        [*_speed_cells(results, grouped["Wordgate", users or max(work.users)]), _quality(results, references)]
+        for (_, users), results in sorted(grouped.items(), key=lambda item: item[0][1] or float("inf"))
+    )
+    print_table([*header, "chrF" if references else "Copied"], rows)
+    print("", *_notes(work, grouped, limits), sep="\n", flush=True)
+
+
+def _group(runs: list[list[Result]]) -> Runs:
     grouped: Runs = defaultdict(list)
     for result in (result for run in runs for result in run):
         grouped[result.name, result.users].append(result)
-    model = describe(work.model)
-    print(f"\nWith {model}: {len(work.sentences)} sentences, {work.source} to {work.target}, beam 2, cache off\n")
-    print(*_table(work, grouped), sep="\n")
-    _draw(grouped, plot)
-    print(f"\nThe plot is in {plot}")
+    return grouped
 
 
-def _table(work: Workload, grouped: Runs) -> Iterator[str]:
-    yield "| Users | Server | Sentences/s | Median, s | p99, s | Memory, GB | Wordgate's lead | Copied |"
-    yield "|---" * 8 + "|"
-    for (name, users), results in sorted(grouped.items(), key=lambda item: item[0][1] or float("inf")):
-        load, outcomes = users or max(work.users), [result.outcome for result in results]
+def _speed_cells(results: list[Result], ours: list[Result]) -> list[str]:
+    first, outcomes = results[0], [result.outcome for result in results]
+    leads = [own.outcome.per_s / each.per_s for own, each in zip(ours, outcomes, strict=True)]
+    cells = [str(first.users or "All at once"), first.name, f"{len(first.sentences):,}"]
+    cells.append(spread([each.per_s for each in outcomes]))
+    for waits_s in ([each.median_s for each in outcomes], [each.p99_s for each in outcomes]):
+        cells.append(f"{median(waits_s):.2f}" if first.users else "")
+    cells.append(f"{max(result.peak_bytes for result in results) / 1e9:.2f}")
+    return [*cells, "" if results is ours else spread(leads)]
+
+
+def _quality(results: list[Result], references: Mapping[str, str]) -> str:
+    """That of the worst run."""
+    if not references:
         if not all(text.strip() for result in results for text in result.translations):
-            raise RuntimeError(f"{name} gave empty answers.")
-        sentences = work.sentences_for(load)
-        copied = min(sum(map(str.__eq__, result.translations, sentences)) for result in results)
-        leads = [
-            ours.outcome.per_s / each.per_s for ours, each in zip(grouped["Wordgate", load], outcomes, strict=True)
-        ]
-        cells = [str(users or "All at once"), name, spread([each.per_s for each in outcomes])]
-        cells += [f"{median(each.median_s for each in outcomes):.2f}", f"{median(each.p99_s for each in outcomes):.2f}"]
-        cells += [
-            f"{max(result.peak_bytes for result in results) / 1e9:.2f}",
-            "" if name == "Wordgate" else spread(leads),
-        ]
-        yield f"| {' | '.join(cells)} | {copied}/{len(sentences)} |"
+            raise RuntimeError(f"{results[0].name} gave empty answers.")
+        return f"{min(result.copied for result in results)}/{len(results[0].sentences)}"
+    from sacrebleu.metrics.chrf import CHRF
+
+    expected = [[references[sentence] for sentence in results[0].sentences]]
+    return f"{min(CHRF().corpus_score(result.translations, expected).score for result in results):.2f}"
 
 
-def _draw(grouped: Runs, path: Path) -> None:
+def _notes(work: Workload, grouped: Runs, limits: Limits | None) -> Iterator[str]:
+    most = max(work.users)
+    yield f"- Wordgate: {grouped['Wordgate', most][0].layout}"
+    if offline := grouped.get(("CTranslate2", 0)):
+        yield f"- CTranslate2, all at once: {offline[0].layout}"
+    for users in sorted({min(work.users), most}):
+        rates = [result.rates for result in grouped["Wordgate", users]]
+        yield describe_shares(f"Wordgate, {f'{users} users' if users > 1 else 'one user'}", rates, limits)
+
+
+def draw(runs: list[list[Result]], path: Path) -> None:
     from matplotlib.figure import Figure
 
+    grouped = _group(runs)
     figure = Figure((7.5, 4.5), layout="constrained")
     axes = figure.subplots()
     for name, style in STYLES.items():
@@ -71,3 +97,4 @@ def _draw(grouped: Runs, path: Path) -> None:
     axes.grid(alpha=0.25, which="both")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=110)
+    print(f"\nThe plot is in {path}")

@@ -22,7 +22,7 @@ def measure(folder: Path, sentences: list[str], cores: int) -> Result:
         translations, waits_s = map(list, zip(*pool.map(_translate, sentences, chunksize=4), strict=True))
         outcome = Outcome(time.perf_counter() - started_s, waits_s, [])
         memory = sum(psutil.Process(child.pid).memory_info().rss for child in multiprocessing.active_children())
-        return Result(f"fxtranslate on {pool.apply(_backend)}", 0, outcome, translations, memory)
+        return Result(f"fxtranslate on {pool.apply(_backend)}", 0, outcome, sentences, translations, memory)
 
 
 def _start(folder: Path, ready: Any) -> None:

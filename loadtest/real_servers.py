@@ -23,7 +23,7 @@ def ensure_triton() -> Path:
     """A virtual environment whose own packages come before this one's. Raises WordgateError."""
     python = sysconfig.get_python_version()
     folder = Settings.from_environment().cache_folder / f"triton-{python}"
-    packages, home = _packages_of(folder), _packages_of(folder) / "pytriton/tritonserver"
+    packages, home = packages_of(folder), packages_of(folder) / "pytriton/tritonserver"
     if not (home / "backends/python" / STUB).exists():
         venv.create(folder, clear=True, symlinks=True)
         install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"--target={packages}", *TRITON_PACKAGES]
@@ -36,7 +36,7 @@ def ensure_triton() -> Path:
 
 
 def start_triton(installed: Path, repository: Path, environment: Mapping[str, str] = {}) -> Server:
-    home, port = _packages_of(installed) / "pytriton/tritonserver", free_port()
+    home, port = packages_of(installed) / "pytriton/tritonserver", free_port()
     command = [f"{home}/bin/tritonserver", f"--model-repository={repository}", f"--backend-directory={home}/backends"]
     command += ["--http-address=127.0.0.1", f"--http-port={port}", "--allow-grpc=false", "--allow-metrics=false"]
     paths = {"LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"), **_first_on_path(installed / "bin")}
@@ -69,7 +69,7 @@ def start_torchserve_translator(folder: Path, environment: Mapping[str, str]) ->
     return start_torchserve(store, environment)
 
 
-def _packages_of(environment: Path) -> Path:
+def packages_of(environment: Path) -> Path:
     return Path(sysconfig.get_path("purelib", "venv", {"base": environment}))
 
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -83,11 +83,18 @@ class Server:
         return max(int(process.memory_info().rss) for process in self.workers() or [psutil.Process(self.process.pid)])
 
     def total_bytes(self) -> int:
-        """The resident size of all of its processes."""
+        """The resident size of all of its processes. A page that they share counts for each."""
+        return self._sum(lambda process: process.memory_info().rss)
+
+    def proportional_bytes(self) -> int:
+        """The proportional set size of all of its processes, in which a shared page counts once. Linux only."""
+        return self._sum(lambda process: process.memory_full_info().pss)
+
+    def _sum(self, size: Callable[[psutil.Process], int]) -> int:
         total, process = 0, psutil.Process(self.process.pid)
         for each in (process, *process.children(recursive=True)):
             with suppress(psutil.NoSuchProcess):
-                total += each.memory_info().rss
+                total += size(each)
         return total
 
     def __enter__(self) -> Self:

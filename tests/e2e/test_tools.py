@@ -9,9 +9,13 @@ from importlib.util import find_spec
 
 import pytest
 
-from loadtest import bench
+from loadtest import bench, comparison, counters, ctranslate2_peer
+from loadtest.limits import Limits
+from loadtest.measure import Result, Workload
+from loadtest.peer_cache import ensure_converted
 from loadtest.postgres import find_initdb
 from loadtest.servers import ROOT, Server, free_port
+from loadtest.swarm import Outcome
 from tests.support.helpers import HOUSE, gunicorn, need, send
 from wordgate import cli
 from wordgate.commands.evaluate import read_pairs
@@ -92,16 +96,73 @@ def test_locust_passes_right_answers_and_fails_wrong_ones(server):
 def test_the_benchmark_runs_the_peers_that_need_no_set_up(echo_model, tiny_llama2, tmp_path):
     options = ["--model", echo_model, "--sentences", "2", "--users", "2", "--runs", "1", "--plot", tmp_path / "a.png"]
     options += ["--generate-model", tiny_llama2, "--tokens", "8", "--streams", "2", "--rounds", "1", "--seconds", "0.1"]
-    options += ["--only", "translate", "generate", "hosting", "book"]
+    options += ["--only", "translate", "generate", "both", "hosting", "book"]
     options += ["--databases", "sqlite", "--book-characters", "9000", "--book-sentences", "40"]
     need(find_spec("ctranslate2"), "the bench extra")
     result = python("-m", "loadtest.bench", *options, "--peers", "plain", "ctranslate2", "pipeline")
     assert result.returncode == 0, result.stderr
     for name in ("Wordgate", "Plain recipe", "CTranslate2"):
         assert re.search(rf"\| 2 \| {name} \|.*\| 2/2 \|", result.stdout), result.stdout
+    assert re.search(r"\| All at once \| CTranslate2 \|.*\| 2/2 \|", result.stdout), result.stdout
     assert all(text in result.stdout for text in ("| transformers", "| ONNX Runtime", "GB at its peak", "a stand-in"))
     assert re.search(r"(?s)40 of them distinct.*\| SQLite \|.*Ratio of the medians \| \d", result.stdout)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_slow_peers_sample_costs_what_the_corpus_does_and_fewer_users_get_the_same_sentences():
+    corpus = [f"{number:03}" + "x" * (90 if number % 10 == 0 else 10) for number in range(200)]
+    work = Workload("model", corpus, "en", "de", [1, 10])
+    sample = work.shortened(2).sentences_for(10)
+    assert (len(set(sample)), sum(map(len, sample)) * 10) == (20, sum(map(len, corpus)))
+    assert (work.sentences_for(10), work.shortened(2).sentences_for(1)) == (corpus, work.sentences_for(1))
+
+
+@pytest.mark.parametrize(
+    ("size", "unit", "expected"),
+    [(2, "sentences", [[1, 3], [0, 4], [2]]), (8, "tokens", [[1], [3, 0], [4, 2]])],
+)
+def test_ctranslate2_gets_batches_of_like_lengths(size, unit, expected):
+    sentences = {place: ["a"] * length for place, length in enumerate([3, 9, 1, 4, 2])}
+    batches = ctranslate2_peer.make_batches(sentences, ctranslate2_peer.Layout(1, 1, size, unit))
+    assert list(map(list, batches)) == expected
+
+
+def test_the_report_gives_leads_chrf_and_the_share_of_the_limits(capsys):
+    before = {counters.OPERATIONS: 100e9, counters.WEIGHT_BYTES: 1e9}
+    rates = counters.engine_rates(before, {counters.OPERATIONS: 500e9, counters.WEIGHT_BYTES: 5e9}, 2)
+    sentences, references = ["One", "Two"], {"Two": "Zwei Hunde", "One": "Ein Hund"}
+    ours = Result("Wordgate", 2, Outcome(2, [1, 1], []), sentences, ["Ein Hund", "Zwei Hunde"], 0, rates=rates)
+    peer = Result("CTranslate2", 0, Outcome(3, [3, 3], []), sentences, ["xyx", "xyx"], 0)
+    comparison.report(Workload("a/b", sentences, "en", "de", [2]), [[ours, peer]], Limits("", 800e9, 20e9), references)
+    report = capsys.readouterr().out
+    assert re.search(r"\| 2 \| Wordgate .*\| 100.00 \|\n\| All at once \| CTranslate2 .*\| 1.50 \| 0.00 \|", report)
+    assert "200 billion int8 operations a second (25% of the limit), and 2.0 GB/s of weights (10%" in report
+
+
+def test_a_peers_model_is_converted_again_only_when_the_checkpoint_changes(tmp_path):
+    (checkpoint := tmp_path / "checkpoint").mkdir()
+    conversions = []
+    for weights in ("old", None, "newer"):
+        if weights:
+            (checkpoint / "weights").write_text(weights)
+        ensure_converted(tmp_path / "peer", checkpoint, "int8", conversions.append)
+    assert len(conversions) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--avx2 --only generate", "take no cap"),
+        ("--reference de.txt", "needs --text"),
+        ("--sentences 0", "at least 1"),
+        ("--ctranslate2-layout 1 32 words", "`sentences` or `tokens`"),
+    ],
+)
+def test_the_benchmark_refuses_options_that_it_cannot_honour(monkeypatch, capsys, options, message):
+    monkeypatch.setattr(sys, "argv", ["bench", *options.split()])
+    with pytest.raises(SystemExit) as refusal:
+        bench.main()
+    assert message in f"{refusal.value}{capsys.readouterr().err}"
 
 
 def test_the_benchmark_imports_a_memory_and_finds_its_entries(echo_model, monkeypatch, capfd):
