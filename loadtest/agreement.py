@@ -18,10 +18,10 @@ from wordgate.core.decoding import read_lines
 from wordgate.core.settings import Settings
 from wordgate.engine.backends.native.build import ensure_library
 from wordgate.engine.backends.select import choose_kernels
-from wordgate.engine.backends.torch_ops import Kernels
+from wordgate.engine.conversion import write_modules
+from wordgate.engine.seq2seq.loading import load_model
 from wordgate.engine.seq2seq.model import DecoderRows, Seq2SeqModel
 from wordgate.engine.spec import ModelSpec
-from wordgate.engine.weights import ConvertedWeights, write_modules
 from wordgate.models.families import translator_family
 
 MODEL = "facebook/bart-large-cnn"
@@ -92,20 +92,16 @@ def examples_for(bart: Any, lines: list[str], count: int) -> dict[str, list[Exam
     return {"its own summaries": scored(summaries), "the text that follows": scored(unseen)}
 
 
-def load(spec: ModelSpec, folder: Path, kernels: Kernels) -> Seq2SeqModel:
-    return Seq2SeqModel(spec, ConvertedWeights(folder), kernels, SOURCE_TOKENS + TARGET_TOKENS)
-
-
-def logits_for(model: Seq2SeqModel, source: list[int], target: list[int]) -> Tensor:
+def choices(model: Seq2SeqModel, source: list[int], target: list[int]) -> list[int]:
     slots, rows = range(len(source)), range(len(target))
     histories = [range(len(source), len(source) + row + 1) for row in rows]
     model.encode([source], slots)
-    return model.output(model.decode(DecoderRows(target, histories, [slots], [len(rows)], rows)), model.decoder_norm)
+    return [best for (best,) in model.predict(DecoderRows(target, histories, [slots], [len(rows)], rows), 1)[1]]
 
 
 def count_agreed(model: Seq2SeqModel, examples: list[Example]) -> tuple[int, int]:
     """Also returns the number of tokens."""
-    chosen = torch.cat([logits_for(model, each.source, each.target).argmax(1) for each in examples])
+    chosen = torch.tensor([token for each in examples for token in choices(model, each.source, each.target)])
     return int((chosen == torch.tensor([token for each in examples for token in each.best])).sum()), len(chosen)
 
 
@@ -119,7 +115,7 @@ def main() -> None:
     bart = BartForConditionalGeneration.from_pretrained(MODEL).eval()
     with tempfile.TemporaryDirectory() as folder:
         write_modules(modules_of(bart), Path(folder), "int8")
-        model = load(spec_of(bart.config), Path(folder), kernels)
+        model = load_model(spec_of(bart.config), Path(folder), kernels, SOURCE_TOKENS + TARGET_TOKENS)
         print(f"{MODEL} in int8 on {kernels.name} kernels, against transformers in fp32, teacher-forced on")
         for name, examples in examples_for(bart, read_lines(arguments.text), arguments.passages).items():
             agreed, tokens = count_agreed(model, examples)

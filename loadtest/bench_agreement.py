@@ -50,7 +50,7 @@ def answer_with_wordgate(model: str, prompts: list[list[int]], end_token: int, l
     answers = [Answer(prompt) for prompt in prompts]
     chunks = {i: Chunk(prompt, 0, range(i * each, (i + 1) * each), True) for i, prompt in enumerate(prompts)}
     while chunks:
-        scores, tokens = decoder(list(chunks.values())).topk(TOP_TOKENS)
+        scores, tokens = torch.as_tensor(decoder(list(chunks.values()))).topk(TOP_TOKENS)
         running, chunks = chunks, {}
         for (i, chunk), top, top_scores in zip(running.items(), tokens.tolist(), scores.tolist(), strict=True):
             answers[i].top_tokens.append(top)

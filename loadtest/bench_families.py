@@ -18,11 +18,12 @@ from loadtest.measure import spread
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.engine.backends.native.build import ensure_library
-from wordgate.engine.backends.select import choose_kernels
-from wordgate.engine.backends.torch_ops import Kernels
+from wordgate.engine.backends.select import AnyKernels, choose_kernels
 from wordgate.engine.causal.block_pool import BlockPool
 from wordgate.engine.causal.cache_size import PREFILL_TOKENS
+from wordgate.engine.causal.loading import open_rounded
 from wordgate.engine.causal.model import CausalModel
+from wordgate.engine.causal.native_model import NativeCausalModel
 from wordgate.engine.causal.runner import CausalRunner
 from wordgate.engine.causal.sampler import Sampler, SamplingParams
 from wordgate.engine.causal.scheduler import CausalScheduler
@@ -30,7 +31,7 @@ from wordgate.engine.causal.streams import Stream
 from wordgate.engine.engine import Engine
 from wordgate.engine.paging import blocks_for
 from wordgate.engine.spec import GeneratorSpec
-from wordgate.engine.weights import ConvertedWeights
+from wordgate.engine.threads import thread_count, use_threads
 from wordgate.models.convert import convert, describe_generator
 from wordgate.models.families import generator_family
 
@@ -57,7 +58,9 @@ LEAST_SHARE = 0.85  # of the Llama's speed
 METRICS = ModelMetrics("bench")
 
 
-def seeded_model(model_type: str, layers: int, vocabulary: int, kernels: Kernels, blocks: int) -> CausalModel:
+def seeded_model(
+    model_type: str, layers: int, vocabulary: int, kernels: AnyKernels, blocks: int
+) -> NativeCausalModel | CausalModel:
     sizes = SIZES | {"num_hidden_layers": layers, "vocab_size": vocabulary} | FAMILIES[model_type]
     config = transformers.AutoConfig.for_model(model_type, eos_token_id=0, **sizes)
     with tempfile.TemporaryDirectory() as name:
@@ -71,13 +74,15 @@ def seeded_model(model_type: str, layers: int, vocabulary: int, kernels: Kernels
         convert(source, converted, converted, "int8")
         shape = GeneratorSpec.read(converted).shape
         assert shape
-        model = CausalModel(shape, ConvertedWeights(converted), kernels, blocks)
+        model = open_rounded(shape, converted, kernels, blocks)
         for _ in range(shape.layers):
             model.load_layer()
     return model
 
 
-def tokens_per_s(model: CausalModel, prompts: list[list[int]], blocks: int, clock: Callable[[], float]) -> float:
+def tokens_per_s(
+    model: NativeCausalModel | CausalModel, prompts: list[list[int]], blocks: int, clock: Callable[[], float]
+) -> float:
     """Each answer is as long as its prompt, whose prefill is in the time."""
     scheduler = CausalScheduler(BlockPool(blocks), len(prompts), PREFILL_TOKENS["cpu"])
     engine, written = Engine(scheduler, CausalRunner(model), METRICS), list[object]()
@@ -110,11 +115,11 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=64, help="in each prompt and each answer")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--layers", type=int, default=LAYERS, help="the vocabulary shrinks with them")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--threads", type=int, default=thread_count())
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with --threads 1")
     arguments = parser.parse_args()
     transformers.logging.disable_progress_bar()
-    torch.set_num_threads(arguments.threads)
+    use_threads(arguments.threads)
     settings, clock = Settings.from_environment(), time.process_time if arguments.cpu_time else time.perf_counter
     kernels, _ = choose_kernels("int8", settings.kernels, ensure_library(settings.cache_folder))
     vocabulary, blocks = VOCABULARY * arguments.layers // LAYERS, max(STREAMS) * blocks_for(2 * arguments.tokens)

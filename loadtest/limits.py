@@ -37,8 +37,8 @@ def measure_limits(cores: int) -> Limits | None:
         return None
     with tempfile.TemporaryDirectory() as folder:
         command = ["gcc", *instruction_sets.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
-        source = Path(__file__).with_suffix(".c")
-        subprocess.run([*command, f"-I{instruction_sets.SOURCES}", source, "-o", f"{folder}/limits.so"], check=True)
+        sources = Path(__file__).with_suffix(".c"), instruction_sets.SOURCES / "threads.c"
+        subprocess.run([*command, f"-I{instruction_sets.SOURCES}", *sources, "-o", f"{folder}/limits.so"], check=True)
         library = ctypes.CDLL(f"{folder}/limits.so")
     library.multiply.restype = library.read_memory.restype = ctypes.c_double
     memory = np.ones(1 << 29, np.uint8)

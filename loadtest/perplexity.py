@@ -11,20 +11,21 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from wordgate.core.decoding import read_lines
 from wordgate.core.settings import Settings
 from wordgate.engine.backends.select import choose_kernels
+from wordgate.engine.causal.loading import open_rounded
 from wordgate.engine.causal.model import CausalModel
+from wordgate.engine.causal.native_model import NativeCausalModel
 from wordgate.engine.paging import Chunk, blocks_for
 from wordgate.engine.spec import GeneratorSpec
-from wordgate.engine.weights import ConvertedWeights
 from wordgate.models.prepare import PrepareRequest, prepare
 
 
-def load_int8(model: str, tokens: int) -> tuple[CausalModel, str]:
+def load_int8(model: str, tokens: int) -> tuple[NativeCausalModel | CausalModel, str]:
     settings = replace(Settings.from_environment(), generate_model=model, generate_engine="batched", precision="int8")
     prepared = prepare(PrepareRequest.for_generator(settings))
     kernels, _ = choose_kernels("int8", settings.kernels, prepared.library)
     shape = GeneratorSpec.read(prepared.about_folder).shape
     assert shape
-    llama = CausalModel(shape, ConvertedWeights(prepared.weights_folder), kernels, blocks_for(tokens))
+    llama = open_rounded(shape, prepared.weights_folder, kernels, blocks_for(tokens))
     for _ in range(shape.layers):
         llama.load_layer()
     return llama, kernels.name
@@ -38,7 +39,7 @@ def compare(model: str, text: str, length: int, windows: int) -> tuple[float, fl
     losses: list[list[torch.Tensor]] = [[], []]
     for window in torch.tensor(tokens).split(length):
         chunks = [Chunk([t], i, range(blocks_for(length)), True) for i, t in enumerate(window.tolist())]
-        both = torch.cat([ours([chunk]) for chunk in chunks]), theirs(window[None]).logits[0]
+        both = torch.cat([torch.as_tensor(ours([chunk])) for chunk in chunks]), theirs(window[None]).logits[0]
         for loss, logits in zip(losses, both, strict=True):
             loss.append(F.cross_entropy(logits[:-1], window[1:], reduction="none"))
     int8, fp32 = (float(torch.cat(loss).mean().exp()) for loss in losses)

@@ -17,6 +17,7 @@ from wordgate.core.errors import ModelError
 from wordgate.core.settings import Settings
 from wordgate.engine.backends.native.build import KernelBuildError, ensure_library
 from wordgate.engine.backends.select import choose_kernels
+from wordgate.engine.threads import use_threads
 from wordgate.models import hub
 
 # A test that uses one of these int8 models is marked `each_route` without saying so.
@@ -67,6 +68,7 @@ def cache_dir(tmp_path_factory):
         patch.setenv("WORDGATE_THREADS", "1")
         patch.setenv("OMP_NUM_THREADS", "1")
         torch.set_num_threads(1)
+        use_threads(1)
         yield folder
 
 

@@ -20,7 +20,8 @@ from wordgate.core.metrics import MEMORY, WORKER_STARTS, ModelMetrics
 from wordgate.core.readiness import first_obstacle, is_ready
 from wordgate.core.settings import GENERATOR_ENTRY, Settings
 from wordgate.engine.causal.loading import release_gpu_memory
-from wordgate.engine.compute_thread import ComputeThread, start_torch
+from wordgate.engine.compute_thread import ComputeThread
+from wordgate.engine.threads import use_threads
 from wordgate.generation.backend import GenerationBackend
 from wordgate.generation.service import GenerationService
 from wordgate.served_model import ServedModel, Service
@@ -91,12 +92,10 @@ class Runtime:
             served.load()
             on_settled(served)
 
-        computes = self._computes if self.models else []
-        torch_started = [compute.call(partial(start_torch, self.threads)) for compute in computes]
+        for compute in self._computes:
+            compute.call(partial(use_threads, self.threads))
         loading = [gevent.spawn(load, served) for served in self.models.values()]
         try:
-            for started in torch_started:
-                started.get()
             gevent.joinall(loading, raise_error=True)
         finally:
             gevent.killall(loading)

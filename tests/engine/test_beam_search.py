@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import pytest
-import torch
 
 from wordgate.engine.seq2seq.beam_search import BeamSearch, Output, Task
 from wordgate.engine.seq2seq.runner import Seq2SeqRunner
@@ -31,22 +30,18 @@ def test_when_a_search_with_enough_finished_beams_stops(early_stopping, going_on
 class EagerToEnd:
     """A model that prefers the end token, and then the lowest id."""
 
-    spec, decoder_norm, shortlist, outputs, failure = spec(), None, None, 40, None
+    spec, shortlist, vocabulary, failure = spec(), None, 40, None
 
     def __init__(self):
-        self.output, self.encoded = self, []
+        self.encoded = []
 
     def encode(self, sources, slots):
         self.encoded.append(slots)
 
-    def decode(self, rows):
+    def predict(self, rows, count, subsets):
         if self.failure:
             raise self.failure
-        return rows.predicting
-
-    def topk_logprobs(self, rows, norm, count):
-        tokens = torch.arange(count).expand(len(rows), count)
-        return -0.1 - tokens, tokens
+        return [[-0.1 - token for token in range(count)]] * len(rows.predicting), [range(count)] * len(rows.predicting)
 
 
 def finish(runner, task):

@@ -22,10 +22,16 @@ FAST, PLAIN = (InstructionSet(name, "any", "", "") for name in ("fast", "plain")
 
 @pytest.mark.parametrize(
     ("cap", "names"),
-    [("", ["avx512_vnni", "avx_vnni", "avx2"]), ("AVX2_VNNI", ["avx_vnni", "avx2"]), ("avx2", ["avx2"])],
+    [
+        ("", ["amx", "avx512_vnni", "avx_vnni", "avx512bw", "avx2"]),
+        ("AVX512_CORE_VNNI", ["avx512_vnni", "avx_vnni", "avx512bw", "avx2"]),
+        ("AVX512_CORE", ["avx512bw", "avx2"]),
+        ("AVX2_VNNI", ["avx_vnni", "avx2"]),
+        ("avx2", ["avx2"]),
+    ],
 )
 def test_onednns_cap_holds_for_the_native_kernels(tmp_path, monkeypatch, cap, names):
-    (tmp_path / "cpuinfo").write_text(" ".join(SETS[name].features for name in ("avx512_vnni", "avx_vnni")))
+    (tmp_path / "cpuinfo").write_text(" ".join(SETS[name].features for name in ("amx", "avx_vnni")))
     monkeypatch.setattr(sys, "platform", "linux")
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
     assert [isa.name for isa in supported_instruction_sets(tmp_path / "cpuinfo")] == names

@@ -14,15 +14,15 @@ import torch
 import torch.nn.functional as F
 
 from tests.support.helpers import need
+from tests.support.native_ops import NativeOps
 from wordgate.core.errors import ModelError
-from wordgate.engine.backends import select
+from wordgate.engine.backends import select, torch_routes
 from wordgate.engine.backends.native import build
-from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, REMAINDER, NativeKernels
-from wordgate.engine.backends.native.stack import fused
+from wordgate.engine.backends.native.check import check
+from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, PRECISE, NativeKernels
 from wordgate.engine.backends.onednn import PortableKernels
 from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
 from wordgate.engine.backends.quantize import balance, dequantize, quantize
-from wordgate.engine.backends.stack import Branch, Layer, Stack
 from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Norm, Weights
 from wordgate.engine.paging import Chunk
 
@@ -61,14 +61,12 @@ def kernels(request, strictly_compiled, tmp_path_factory):
     flags = SETS[name].flags.split()
     if SETS[name] not in build.supported_instruction_sets():
         need(Path("/usr/include/simde").is_dir(), "SIMDe's headers (libsimde-dev)")
-        if name == "avx2":
-            pytest.skip("the AVX2 kernels hold a register constraint, so they need a real AVX2 processor")
         flags = ["-O0", "-include", str(Path(__file__).with_name("emulated_intrinsics.h"))]
     elif "CC" not in os.environ:  # which the sanitizers' run sets
-        return NativeKernels(strictly_compiled(name))
+        return NativeOps(NativeKernels(strictly_compiled(name)))
     library = tmp_path_factory.mktemp("kernels") / f"{name}.so"
     build.compile_library(name, flags, library)
-    return NativeKernels(library)
+    return NativeOps(NativeKernels(library))
 
 
 @pytest.fixture(autouse=True)
@@ -81,6 +79,11 @@ def layers(kernels, matrix, bias=None):
     (values, scales), inputs = quantize(matrix), matrix.shape[1]
     exact = PLAIN.linear(Weights(dequantize(values, scales, inputs), inputs, None, bias))
     return kernels.linear(Weights(values, inputs, scales, bias)), exact
+
+
+def native_only(kernels):
+    if not isinstance(kernels, NativeOps):
+        pytest.skip("only the native kernels have this")
 
 
 def worst_error(found, expected):
@@ -162,50 +165,31 @@ def test_attention(kernels, heads, size):
         torch.testing.assert_close(found[row], torch.einsum("hk,khd->hd", weights, values).flatten(), atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize(
-    ("activation", "gated", "post_norm", "recurrent", "heads"),
-    [
-        ("relu", False, False, False, 2),
-        ("relu", False, True, True, 2),
-        ("swish", False, True, False, 3),
-        ("gelu", False, True, False, 6),
-        ("gelu_new", True, False, False, 2),
-    ],
-)
-def test_a_fused_stack_equals_its_operations_one_by_one(kernels, activation, gated, post_norm, recurrent, heads):
-    def branch(outputs, inputs):
-        into, out = (layers(kernels, torch.randn(shape) / 16)[0] for shape in ((outputs, 96), (96, inputs or 1)))
-        return Branch(Norm(torch.randn(96), torch.randn(96), 1e-5), into, out if inputs else None)
-
-    def layer():
-        width = 96 if recurrent else 192
-        first = branch(2 * width, None) if recurrent else branch(3 * width, width)
-        kv_cache = torch.randn(10, 2 * width).half()
-        return Layer(first, branch(400 if gated else 200, 200), branch(width, width), kv_cache)
-
-    # The last row follows the one before it, as a forced token does.
-    groups, positions = [[5], [5], [8], [8]] if recurrent else [[5, 6], [5, 7], [8], [8, 9]], [1, 1, 0, 1]
-    own, cross = AttentionMetadata(groups, [1] * 4, positions), AttentionMetadata([[0, 1, 2], [3]], [2, 2], positions)
-    stack = Stack([layer(), layer()], kernels, heads, torch.randn(heads, 9), activation, gated, post_norm)
-    assert (fused(stack) is not stack) == isinstance(kernels, NativeKernels)
-    x = torch.randn(4, 96)
-    results = [x.clone(), x.clone()]
-    for run, result in zip((stack, fused(stack)), results, strict=True):
-        for each in stack.layers:
-            each.kv_cache[6:] = torch.nan
-        run(result, own, cross, [6, 7, 8, 9])
-    # torch's norms and activations differ in the last digit, which can move a rounded input by one step.
-    assert worst_error(*results) <= (0 if (activation, post_norm) == ("relu", False) else 0.02)
-    assert worst_error(x, results[0]) > 0.5
+@pytest.mark.parametrize(("inputs", "outputs"), [(64, 32), (100, 77), (1024, 45)])
+def test_four_bit_products_equal_those_of_their_levels(kernels, inputs, outputs):
+    native_only(kernels)
+    matrix = torch.randn(outputs, inputs)
+    matrix[:2] = dequantize(torch.tensor([[1.0], [-1.0]]).expand(2, inputs + -inputs % 64), torch.ones(2), inputs)
+    values, scales = quantize(matrix, bits=4)
+    values[:2] = torch.tensor([[52], [-52]])  # the largest sums
+    weights = Weights(values, inputs, scales, torch.randn(outputs))
+    narrow, wide = kernels.linear(weights, bits=4), kernels.linear(weights)
+    for rows in (1, 2, 3, 4, 5, 13, 37):
+        x = torch.cat([matrix[:1], torch.randn(rows - 1, inputs)])
+        assert torch.equal(narrow(x), wide(x))
+    assert worst_error(wide(x), x @ dequantize(values, scales, inputs).T + weights.bias) < 0.03
 
 
-@pytest.mark.parametrize("activation", sorted(set(ACTIVATIONS) - {"relu"}))
+def test_the_check_at_each_start_passes(kernels):
+    native_only(kernels)
+    check(kernels.native)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_native_activations_equal_torchs(kernels, activation):
-    if not isinstance(kernels, NativeKernels):
-        pytest.skip("this route uses torch's")
+    native_only(kernels)
     layer, x = layers(kernels, torch.randn(40, 128))[0], torch.randn(5, 128) * torch.logspace(-1, 2, 5)[:, None]
-    option = ACTIVATION_OPTIONS[activation][1]
-    found = layer._run(x, None, option | REMAINDER, layer._run(x, None, option, None))
+    found = layer.run(x, None, ACTIVATION_OPTIONS[activation] | PRECISE)
     assert worst_error(found, layer.precisely(ACTIVATIONS[activation](x))) < 0.0002
 
 
@@ -214,14 +198,6 @@ def test_gated_products(kernels):
     x, residual = torch.randn(7, 200) * torch.logspace(-1, 2, 7)[:, None], torch.randn(7, 40)
     expected = exact(x[:, :100] * x[:, :100].sigmoid() * x[:, 100:]) + residual
     assert worst_error(layer.gated(x, residual), expected) < 0.03
-
-
-def test_a_normalized_branch_joins_the_residual_stream(kernels):
-    branch, x = torch.randn(7, 101) * torch.logspace(-3, 6, 7)[:, None], torch.randn(7, 101)
-    norm = Norm(torch.randn(101), None, 1e-5)
-    expected = x + norm(branch)
-    kernels.add_normalized(x, branch, norm)
-    torch.testing.assert_close(x, expected)
 
 
 @pytest.mark.parametrize("heads", [Heads(15, 5, 64), Heads(2, 2, 128), Heads(7, 1, 16), Heads(4, 2, 10)])
@@ -260,8 +236,7 @@ def test_attention_with_a_window_norms_and_a_scale(kernels, window, norm):
 
 
 def test_blocks_before_the_window_are_not_read(kernels):
-    if not isinstance(kernels, NativeKernels):
-        pytest.skip("torch masks them")
+    native_only(kernels)
     attend, whole, frequencies = kernels.paged_attention(Heads(2, 1, 16), 3), torch.randn(40, 64), torch.rand(8)
     expected = attend(whole, PagedMetadata([Chunk(range(40), 0, [0, 1, 2], True)], frequencies, 1.0, 8))[-1:]
     attend._kv_cache[:32] = torch.nan
@@ -269,14 +244,9 @@ def test_blocks_before_the_window_are_not_read(kernels):
     torch.testing.assert_close(found, expected)
 
 
-def test_rope_tables_narrower_than_a_head_are_refused(kernels):
-    step = PagedMetadata([Chunk([0, 0], 0, [0], True)], torch.rand(8), 1.0)
-    with pytest.raises((ValueError, RuntimeError), match=r"16.*(8|32)"):
-        kernels.paged_attention(Heads(2, 2, 32), 1)(torch.randn(2, 6 * 32), step)
-
-
 @pytest.mark.parametrize("vocabulary", [17, 512, 9001])
 def test_topk_logprobs(kernels, vocabulary):
+    native_only(kernels)
     norm, x = Norm(torch.ones(64), None, 1e-6), torch.randn(14, 64)
     for bias in (torch.full([vocabulary], 300.0), torch.full([vocabulary], -300.0), torch.arange(vocabulary) / 9):
         layer, _ = layers(kernels, torch.randn(vocabulary, 64), bias)
@@ -286,14 +256,13 @@ def test_topk_logprobs(kernels, vocabulary):
 
 
 def test_tied_tokens_come_lowest_first_on_any_number_of_threads(kernels, monkeypatch):
-    if not isinstance(kernels, NativeKernels):
-        pytest.skip("torch leaves the order of ties open")
+    native_only(kernels)
     bias, tied = torch.zeros(9001), [15, 16, 300, 4000, 9000]
     bias[tied] = 1
     layer, _ = layers(kernels, torch.zeros(9001, 64), bias)
     found = []
     for threads in (1, 3):
-        monkeypatch.setattr(torch, "get_num_threads", lambda threads=threads: threads)
+        monkeypatch.setattr("wordgate.engine.backends.native.kernels.thread_count", lambda threads=threads: threads)
         scores, tokens = layer.topk_logprobs(torch.ones(2, 64), Norm(torch.ones(64), None, 1e-6), 7)
         assert tokens.tolist() == [[*tied, 0, 1]] * 2
         found.append(scores)
@@ -301,10 +270,11 @@ def test_tied_tokens_come_lowest_first_on_any_number_of_threads(kernels, monkeyp
 
 
 def test_topk_among_a_subset_for_each_row(kernels):
+    native_only(kernels)
     norm, x = Norm(torch.ones(100), None, 1e-6), torch.randn(5, 100)
     layer, _ = layers(kernels, torch.randn(701, 100), torch.randn(701))
     subsets = [torch.randperm(701)[:size].sort().values.int() for size in (4, 32, 33, 300, 701)]
-    scores, tokens = layer.topk_among(x, norm, 4, [layer.subset(subset.numpy()) for subset in subsets])
+    scores, tokens = layer.topk_among(x, norm, 4, subsets)
     for row, subset in enumerate(subsets):
         expected = layer(x, norm)[row, subset].log_softmax(0).topk(4)
         torch.testing.assert_close(scores[row], expected.values, atol=5e-4, rtol=0)
@@ -328,9 +298,9 @@ def test_routes_that_are_broken_or_wrong_are_passed_over(tmp_path, monkeypatch):
     monkeypatch.setattr(
         "wordgate.engine.backends.onednn.OnednnLinear.multiply", lambda self, x: torch.ones(len(x), self.outputs)
     )
-    choose_afresh = select.choose_kernels.__wrapped__
-    kernels, notes = choose_afresh("int8", "auto", tmp_path / "missing.so")
+    monkeypatch.setattr(torch_routes, "checked", torch_routes.checked.__wrapped__)
+    kernels, notes = select.choose_kernels("int8", "auto", tmp_path / "missing.so")
     assert type(kernels) is PortableKernels
     assert [note.split()[1] for note in notes] == ["native", "onednn"]
     with pytest.raises(ModelError, match="WORDGATE_KERNELS"):
-        choose_afresh("int8", "onednn", None)
+        select.choose_kernels("int8", "onednn", None)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.backends.torch_ops import FloatKernels
 from wordgate.engine.causal import pipeline, token_pipeline
 from wordgate.engine.causal.block_pool import BlockPool
+from wordgate.engine.causal.loading import open_rounded
 from wordgate.engine.causal.model import CausalModel
 from wordgate.engine.causal.runner import CausalRunner
 from wordgate.engine.causal.sampler import Sampler, SamplingParams
@@ -27,7 +29,7 @@ from wordgate.engine.causal.streams import Stream
 from wordgate.engine.engine import Engine
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import CheckpointLayout, GeneratorSpec
-from wordgate.engine.weights import CheckpointWeights, ConvertedWeights
+from wordgate.engine.weights import CheckpointWeights
 from wordgate.models.calibration_text import MAX_TOKENS, calibration_tokens
 from wordgate.models.convert import convert, describe_generator
 
@@ -49,13 +51,13 @@ def checkpoint(request, tmp_path_factory):
 def load(checkpoint, folder, precision, device="cpu", int8_kernels=None):
     describe_generator(checkpoint, folder)
     shape = GeneratorSpec.read(folder).shape
-    if precision == "int8":
+    if precision in ("int8", "int4"):
         convert(checkpoint, folder, folder, precision)
-        weights, kernels = ConvertedWeights(folder), int8_kernels
+        model = open_rounded(shape, folder, int8_kernels, BLOCKS)
     else:
         kind = torch.float16 if precision == "fp16" else torch.float32, torch.device(device)
         weights, kernels = CheckpointWeights(checkpoint, CheckpointLayout.read(folder), *kind), FloatKernels(*kind)
-    model = CausalModel(shape, weights, kernels, BLOCKS)
+        model = CausalModel(shape, weights, kernels, BLOCKS)
     for _ in range(shape.layers):
         model.load_layer()
     return model
@@ -78,7 +80,7 @@ def test_logits(checkpoint, tmp_path, int8_kernels, precision, device, tolerance
     model, tokens = load(checkpoint, tmp_path, precision, device, int8_kernels), random_tokens(150)
     ends, blocks = [1, 2, 40, 41, 42, 149, 150], list(reversed(range(BLOCKS)))
     found = np.concatenate(
-        [model([Chunk(tokens[a:b], a, blocks, True)]).float().cpu() for a, b in zip([0, *ends], ends, strict=False)]
+        [torch.as_tensor(model([Chunk(tokens[a:b], a, blocks, True)])).float().cpu() for a, b in pairwise([0, *ends])]
     )
     with torch.no_grad():
         expected = AutoModelForCausalLM.from_pretrained(checkpoint)(torch.tensor([tokens])).logits[0].numpy()
@@ -179,9 +181,9 @@ def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, mon
         np.testing.assert_array_equal(together[:1], model([longer]))
     monkeypatch.setenv("WORDGATE_KERNELS", "portable")
     exact = load_int8(str(smollm), 48)[0]([lone])  # the same weights, with inputs that are not rounded
-    monkeypatch.setattr("wordgate.engine.causal.model._Precise", lambda layer: layer)
     precise, rounded = (
-        torch.kl_div(logits.log_softmax(1), exact.softmax(1)).sum() for logits in (together[1:], model([lone]))
+        torch.kl_div(torch.as_tensor(logits).log_softmax(1), exact.softmax(1)).sum()
+        for logits in (together[1:], model._forward([lone], precise=False))
     )
     assert precise < 0.75 * rounded
 
@@ -194,7 +196,7 @@ def test_the_best_logits_are_exact_and_the_rest_are_kept(tmp_path, int8_kernels,
     silent = ("o_proj.weight", "down_proj.weight")
     save_file({key: each.half().float() * (not key.endswith(silent)) for key, each in load_file(path).items()}, path)
     model = load(tmp_path, shutil.copytree(tmp_path, tmp_path / "converted"), "int8", int8_kernels=int8_kernels)
-    found = model([Chunk([5, token], 0, [block], True) for block, token in enumerate((6, 70, 300))])
+    found = torch.as_tensor(model([Chunk([5, token], 0, [block], True) for block, token in enumerate((6, 70, 300))]))
     with torch.no_grad():
         expected = AutoModelForCausalLM.from_pretrained(tmp_path)(torch.tensor([[6, 70, 300]])).logits[0]
     torch.testing.assert_close(found.amax(1), expected.amax(1), rtol=0, atol=1e-4)

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import gevent
 import pytest
-import torch
 
 from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.compute_thread import ComputeThread
@@ -12,6 +11,7 @@ from wordgate.engine.engine import Engine
 from wordgate.engine.seq2seq.beam_search import Output, Task
 from wordgate.engine.seq2seq.loading import finish, time_trial
 from wordgate.engine.seq2seq.scheduler import FIRST_COME, Priority, SentenceRequest, Seq2SeqScheduler
+from wordgate.engine.threads import thread_count, use_threads
 from wordgate.translation.sentence_cache import CachedOutputs, SentenceCache
 
 BUDGET = 4096
@@ -206,16 +206,16 @@ def test_the_trial_runs_each_sentence_to_its_end(rig):
 def test_the_trial_counts_only_its_own_threads_time(rig, monkeypatch):
     def run(batch, run=rig.runner.run):
         clock.wall_s += 10  # as when another model is loading
-        clock.thread_s += 0.125 * torch.get_num_threads() ** 2  # threads that wait for each other spin
+        clock.thread_s += 0.125 * thread_count() ** 2  # threads that wait for each other spin
         return run(batch)
 
     clock = SimpleNamespace(wall_s=0, thread_s=0, monotonic=lambda: clock.wall_s, thread_time=lambda: clock.thread_s)
     monkeypatch.setattr("wordgate.engine.seq2seq.loading.time", clock)
-    torch.set_num_threads(3)
+    use_threads(3)
     try:
-        assert (finish(time_trial(SimpleNamespace(run=run), 1), call), torch.get_num_threads()) == (3 * 64, 3)
+        assert (finish(time_trial(SimpleNamespace(run=run), 1), call), thread_count()) == (3 * 64, 3)
     finally:
-        torch.set_num_threads(1)
+        use_threads(1)
 
 
 @pytest.mark.parametrize("unfit", [task(1, limit=BUDGET), Task((1,), (), num_beams=33, max_new_tokens=1)])

@@ -14,14 +14,15 @@ from wordgate.core.errors import ModelError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.engine.backends.torch_ops import Kernels
+from wordgate.engine.conversion import write_modules
 from wordgate.engine.seq2seq.beam_search import Task
-from wordgate.engine.seq2seq.loading import load_seq2seq
-from wordgate.engine.seq2seq.model import DecoderRows, Seq2SeqModel
+from wordgate.engine.seq2seq.loading import load_model, load_seq2seq
+from wordgate.engine.seq2seq.model import DecoderRows
 from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import SentenceRequest
 from wordgate.engine.seq2seq.shortlist import SHORTLIST_FILE
 from wordgate.engine.spec import ModelSpec
-from wordgate.engine.weights import ConvertedWeights, write_modules
+from wordgate.engine.table_file import TableFile
 
 WIDTH, HEADS, SOURCE_TOKENS, TOKENS, END = 96, 2, 70, 60, 0
 SPEC = ModelSpec(
@@ -131,16 +132,14 @@ DENSE = Dense()
 
 def load(folder, precision="fp32", kernels=None, **changes):
     write_modules(DENSE.modules.items(), folder, precision)
-    return Seq2SeqModel(replace(SPEC, **changes), ConvertedWeights(folder), kernels or Kernels(), 256)
+    return load_model(replace(SPEC, **changes), folder, kernels or Kernels(), 256)
 
 
 def logits(model, source, target):
     rows, source_slots = range(len(target)), range(len(source))
     model.encode([source], source_slots)
     histories = [range(len(source), len(source) + row + 1) for row in rows]
-    return model.output(
-        model.decode(DecoderRows(target, histories, [source_slots], [len(rows)], rows)), model.decoder_norm
-    )
+    return torch.from_numpy(model.logits(DecoderRows(target, histories, [source_slots], [len(rows)], rows)))
 
 
 def endless(source, beams=1, forced=(), **options):
@@ -173,8 +172,8 @@ def allowed_for(source):
 def test_embeddings_come_from_their_file_which_is_closed_with_them(tmp_path):
     table = torch.randn(9, 6).half()
     np.save(tmp_path / "embed_tokens.npy", table.numpy())
-    embed = ConvertedWeights(tmp_path).embedding()
-    assert torch.equal(embed([8, 0, 3, 3]), table[[8, 0, 3, 3]].float())
+    embed = TableFile(tmp_path / "embed_tokens.npy")
+    assert np.array_equal(embed([8, 0, 3, 3]), table[[8, 0, 3, 3]].float())
     for token in (-1, 9):
         with pytest.raises(IndexError, match="no row"):
             embed([token])

@@ -13,7 +13,7 @@ from tests.support.helpers import App
 from tests.support.tiny_firefox import TOKENS, random_weights, write_random
 from tests.support.toys import write_firefox_toy, write_opus_toy
 from wordgate.core.errors import ModelError
-from wordgate.engine import weights as engine_weights
+from wordgate.engine import conversion
 from wordgate.engine.seq2seq.beam_search import GreedySearch
 from wordgate.models import verification
 from wordgate.models.prepare import PrepareRequest, describe, measure, prepare
@@ -37,7 +37,7 @@ def ask(settings):
 
 def misread(monkeypatch, name, change):
     """In every precision."""
-    write = engine_weights.write_modules
+    write = conversion.write_modules
 
     def spoilt(modules, *where):
         write(
@@ -45,7 +45,8 @@ def misread(monkeypatch, name, change):
             *where,
         )
 
-    monkeypatch.setattr(engine_weights, "write_modules", spoilt)
+    monkeypatch.setattr(conversion, "write_modules", spoilt)
+    monkeypatch.setattr("wordgate.models.convert.write_modules", spoilt)
 
 
 def forbid_checking(monkeypatch):

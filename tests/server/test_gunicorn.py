@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.support.helpers import HOUSE, eventually, gunicorn, long_document, need, send, start_request
+from wordgate.engine.mapped_weights import WEIGHTS_FILE
 
 
 @pytest.fixture(scope="module")
@@ -39,11 +40,13 @@ def test_the_logged_curl_works(server, haus):
     assert re.search(rf"\[{server.workers()[0].pid}\] \[INFO\] POST /translate 200 .*src=en tgt=de", server.log)
 
 
-def test_the_master_holds_no_torch(server):
+def test_the_master_holds_no_model(server):
     if not hasattr(psutil.Process, "memory_maps"):
         pytest.skip("this system does not list a process's libraries")
-    master, worker = psutil.Process(server.process.pid), server.workers()[0]
-    assert [any("libtorch" in part.path for part in p.memory_maps()) for p in (master, worker)] == [False, True]
+    mapped = [
+        " ".join(part.path for part in p.memory_maps()) for p in (psutil.Process(server.process.pid), *server.workers())
+    ]
+    assert ("libtorch" in mapped[0], WEIGHTS_FILE in mapped[0], WEIGHTS_FILE in mapped[1]) == (False, False, True)
 
 
 def test_documents_block_nobody_until_the_queue_is_full_and_are_dropped_when_their_callers_leave(server, haus):

@@ -12,7 +12,17 @@ from tests.support.helpers import HOUSE, gunicorn, send, user
 from wordgate.server.idle_memory import IdleMemory
 
 READERS = [f"wordgate.translation.formats.{name}" for name in ("docx", "epub", "markdown", "odf", "pdf", "xlsx")]
-NEVER_NEEDED = {"sqlalchemy", "alembic", "lxml", "pypdfium2", "sacrebleu", "grpc", "wordgate.hosting", *READERS}
+NEVER_NEEDED = {
+    "torch",
+    "sqlalchemy",
+    "alembic",
+    "lxml",
+    "pypdfium2",
+    "sacrebleu",
+    "grpc",
+    "wordgate.hosting",
+    *READERS,
+}
 # transformers renders chat templates, and brings the last three with it.
 ONLY_FOR_GENERATING = {"llguidance", "transformers", "huggingface_hub", "httpx2", "PIL"}
 LISTING_CONFIG = """

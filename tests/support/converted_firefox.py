@@ -7,9 +7,8 @@ import numpy as np
 from loadtest.stand_ins import firefox_files
 from tests.support.engines import SLOTS, Ours
 from wordgate.engine.backends.torch_ops import Kernels
-from wordgate.engine.seq2seq.model import Seq2SeqModel
+from wordgate.engine.seq2seq.loading import load_model
 from wordgate.engine.spec import ModelSpec
-from wordgate.engine.weights import ConvertedWeights
 from wordgate.models.families.firefox.convert import convert, describe_translator
 from wordgate.models.families.firefox.family import FirefoxTokenizer
 
@@ -23,7 +22,7 @@ class Converted(Ours):
         describe_translator(source, folder)
         convert(source, folder, folder, "fp32")
         spec = ModelSpec.read(folder)
-        self.model = Seq2SeqModel(spec, ConvertedWeights(folder), Kernels(), SLOTS)
+        self.model = load_model(spec, folder, Kernels(), SLOTS)
         self.tokenizer = FirefoxTokenizer(folder, spec)
 
 

@@ -7,11 +7,11 @@ from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.backends.torch_ops import Kernels
 from wordgate.engine.engine import Engine
 from wordgate.engine.seq2seq.beam_search import Task
-from wordgate.engine.seq2seq.model import DecoderRows, Seq2SeqModel
+from wordgate.engine.seq2seq.loading import load_model
+from wordgate.engine.seq2seq.model import DecoderRows
 from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import SentenceRequest, Seq2SeqScheduler
 from wordgate.engine.spec import ModelSpec
-from wordgate.engine.weights import ConvertedWeights
 from wordgate.models.convert import convert, describe_translator
 from wordgate.models.families import translator_family
 
@@ -23,7 +23,7 @@ class Ours:
         describe_translator(source, folder)
         convert(source, folder, folder, precision)
         spec = ModelSpec.read(folder)
-        self.model = Seq2SeqModel(spec, ConvertedWeights(folder), kernels or Kernels(), SLOTS)
+        self.model = load_model(spec, folder, kernels or Kernels(), SLOTS)
         self.tokenizer = translator_family(spec.family).tokenizer(folder, spec)
 
     def task(self, text, beams=2, pair=("en", "de"), limit=40, **options):
@@ -34,8 +34,8 @@ class Ours:
         source_slots, rows = range(len(source)), range(len(target))
         histories = [range(len(source), len(source) + row + 1) for row in rows]
         self.model.encode([source], source_slots)
-        hidden = self.model.decode(DecoderRows(target, histories, [source_slots], [len(target)], rows))
-        return self.model.output(hidden, self.model.decoder_norm)
+        logits = self.model.logits(DecoderRows(target, histories, [source_slots], [len(target)], rows))
+        return torch.from_numpy(logits)
 
     def run(self, tasks):
         """One task joins at each step, so the batch holds sentences at different positions."""

@@ -26,10 +26,12 @@ class Route:
 
 
 ROUTES = {
-    "avx512_vnni": Route("native", "native avx512_vnni"),
+    "amx": Route("native", "native amx"),
+    "avx512_vnni": Route("native", "native avx512_vnni", {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"}),
+    "avx512bw": Route("native", "native avx512bw", {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"}),
     "avx_vnni": Route("native", "native avx_vnni", {"ONEDNN_MAX_CPU_ISA": "AVX2_VNNI", **WITHOUT_AVX512}),
     "avx2": Route("native", "native avx2", AVX2_ONLY),
-    "neon_dot": Route("native", "native neon_dot"),
+    "neon_i8mm": Route("native", "native neon_i8mm"),
     "onednn": Route("onednn", "onednn"),
     "onednn_avx2": Route("onednn", "onednn, 7-bit", AVX2_ONLY),
     "portable": Route("portable", "portable"),
@@ -46,7 +48,8 @@ def check_route(setting, reported):
 def other_routes():
     native = [isa.name for isa in supported_instruction_sets()]
     has_vnni = any("vnni" in name for name in native)
-    return [*native[1:], "onednn", *["onednn_avx2"] * has_vnni, "portable"]
+    # No cap hides i8mm, so test_kernels.py alone takes the plainer Arm route.
+    return [*(name for name in native[1:] if name in ROUTES), "onednn", *["onednn_avx2"] * has_vnni, "portable"]
 
 
 def main():

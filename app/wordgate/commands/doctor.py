@@ -18,7 +18,7 @@ from wordgate.engine.backends.native.compiler import SHIPPED
 from wordgate.engine.causal.cache_size import CPU_CACHED_TOKENS, CUDA_CONTEXT_BYTES, cache_notes, count_blocks
 from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.paging import BLOCK_TOKENS
-from wordgate.engine.spec import BYTES_PER_VALUE
+from wordgate.engine.spec import BYTES_PER_VALUE, weight_bytes
 from wordgate.generation.backends.remote import RemoteBackend
 from wordgate.models.default_generator import GeneratorChoice, choose_generator, resident_bytes
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators
@@ -190,7 +190,7 @@ def _on_gpu(size: ModelSize, settings: Settings, gpu: Gpu, note: str) -> Finding
 
 
 def _sized(subject: str, size: ModelSize, cache_bytes: int, note: str, on_gpu: bool = False) -> Finding:
-    weights = size.parameters * BYTES_PER_VALUE[size.precision]
+    weights = weight_bytes(size.parameters, size.precision)
     needs = f"weights {_gb(weights)}" + (f", caches up to {_gb(cache_bytes)}" if cache_bytes else "")
     state = "prepared" if size.is_prepared else "not prepared yet (`wordgate pull`)"
     text = f"{size.name} in {size.precision}; {needs}{' on the GPU' if on_gpu else ''}; {state}. {note}".strip()

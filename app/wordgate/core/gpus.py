@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from wordgate.core.errors import SettingsError
-from wordgate.core.settings import Settings
+from wordgate.core.settings import INTEGER_PRECISIONS, Settings
 
 HOW_TO_SPLIT = (
     "Keep one instance with one worker for each GPU; that worker translates on every core. For more, add instances "
@@ -73,8 +73,10 @@ def generator_gpu(settings: Settings) -> Gpu | None:
         return None
     if device == "auto":
         return next(usable_gpus(settings), None)
-    if settings.precision == "int8":
-        raise SettingsError(f"WORDGATE_GENERATE_DEVICE is {device}, but int8 runs only on a CPU. Unset one of them.")
+    if settings.precision in INTEGER_PRECISIONS:
+        raise SettingsError(
+            f"WORDGATE_GENERATE_DEVICE is {device}, but {settings.precision} runs only on a CPU. Unset one of them."
+        )
     gpus, index = visible_gpus(), int(device.partition(":")[2] or 0)
     if index >= len(gpus):
         raise SettingsError(
@@ -104,7 +106,11 @@ def fallback_notice(gpu: Gpu, reason: str) -> str:
 
 def _auto_candidates(settings: Settings) -> list[Gpu]:
     is_local = "generate" in settings.models and not settings.generates_remotely
-    return visible_gpus() if is_local and settings.generate_device == "auto" and settings.precision != "int8" else []
+    return (
+        visible_gpus()
+        if is_local and settings.generate_device == "auto" and settings.precision not in INTEGER_PRECISIONS
+        else []
+    )
 
 
 @cache  # the master's answer holds for its workers and its reloads, when the card may be full

@@ -22,6 +22,8 @@ QUEUE_LIMIT = Gauge("wordgate_queue_limit_tokens", "Work at which 503s begin.", 
 QUEUE_WAIT = Histogram("wordgate_queue_wait_seconds", "Wait for a place in the batch.", ["model"], buckets=_SECONDS)
 BATCH_SIZE = Histogram("wordgate_batch_size", "Sentences or streams in a step.", ["model"], buckets=_SIZES)
 TOKENS = Counter("wordgate_tokens_total", "Tokens read (in) and written (out).", ["model", "direction"])
+OPERATIONS = Counter("wordgate_engine_operations_total", "Integer operations in the native products.", ["model"])
+WEIGHT_BYTES = Counter("wordgate_engine_weight_bytes_total", "Bytes of weights that those read.", ["model"])
 FIRST_TOKEN = Histogram("wordgate_time_to_first_token_seconds", "Time to a generation's first text.", buckets=_SECONDS)
 CACHE_HITS = Counter("wordgate_cache_hits_total", "Sentences, or prompt tokens, that needed no work.", ["model"])
 CACHE_MISSES = Counter("wordgate_cache_misses_total", "Sentences, or prompt tokens, that did.", ["model"])
@@ -53,6 +55,11 @@ class ModelMetrics:
         self.queue_wait, self.batch_size = QUEUE_WAIT.labels(label), BATCH_SIZE.labels(label)
         self.tokens_in, self.tokens_out = TOKENS.labels(label, "in"), TOKENS.labels(label, "out")
         self.cache_hits, self.cache_misses = CACHE_HITS.labels(label), CACHE_MISSES.labels(label)
+        self._operations, self._weight_bytes = OPERATIONS.labels(label), WEIGHT_BYTES.labels(label)
+
+    def count_work(self, operations: float, weight_bytes: float) -> None:
+        self._operations.inc(operations)
+        self._weight_bytes.inc(weight_bytes)
 
 
 class TranslatorMetrics:

@@ -5,8 +5,6 @@ thread would bring a second OpenMP pool, and the two halve each other's speed. O
 """
 
 import ctypes
-import os
-import sys
 import time
 from collections import deque
 from collections.abc import Callable
@@ -18,8 +16,6 @@ import gevent
 from gevent.event import AsyncResult
 from gevent.monkey import get_original
 from gevent.threadpool import ThreadPool
-
-from wordgate.core.startup import collector_paused
 
 T = TypeVar("T")
 Work = TypeVar("Work", contravariant=True)
@@ -169,18 +165,6 @@ class ComputeThread:
             self._loop.run_callback_threadsafe(self._on_crash, error)
         finally:
             self._alive.release()
-
-
-def start_torch(threads: int) -> None:
-    """The first call to make on a compute thread."""
-    if sys.platform == "linux":
-        # Weights stream faster from huge pages.
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    with collector_paused():
-        import torch
-
-    torch.set_num_threads(threads)
-    torch.set_grad_enabled(False)
 
 
 def return_freed_memory() -> None:

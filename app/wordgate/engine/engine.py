@@ -45,7 +45,10 @@ class Engine(Generic[Request, Batch, Result]):
         runner: Runner[Batch, Result],
         metrics: ModelMetrics,
         on_idle: Callable[[], None] = lambda: None,
+        take_work: Callable[[], tuple[float, float]] | None = None,
     ) -> None:
+        """`take_work` gives the operations and the bytes of weights since it was last called."""
+        self._take_work = take_work
         self._scheduler, self._runner, self._metrics, self._on_idle = scheduler, runner, metrics, on_idle
 
     @property
@@ -71,4 +74,6 @@ class Engine(Generic[Request, Batch, Result]):
                 raise
             self._scheduler.record_failure(batch, error)
         else:
+            if self._take_work:
+                self._metrics.count_work(*self._take_work())
             self._scheduler.record(batch, result)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
-FORMAT_VERSION = 8
+FORMAT_VERSION = 9
 SPEC_FILE = "spec.json"
 LAYOUT_FILE = "layout.json"
 BYTES_PER_VALUE = {"int8": 1, "fp16": 2, "bf16": 2, "fp32": 4}
@@ -17,6 +17,11 @@ CHECKPOINT_FILES = (
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 )
+
+
+def weight_bytes(parameters: int, precision: str) -> int:
+    """int4 keeps some products in 8 bits."""
+    return parameters * 2 // 3 if precision == "int4" else parameters * BYTES_PER_VALUE[precision]
 
 
 @dataclass(frozen=True)

@@ -16,34 +16,28 @@ A module has a `weight`, which for a product is [output, input], and may have a 
 the queries. `in_proj` stacks the SSRU's new values, then its forget gates. A translator may also have the file of
 seq2seq/shortlist.py.
 
-A converted folder has a file for each module, so that neither writing nor reading holds more than one.
+conversion.py writes a converted folder, and mapped_weights.py maps it.
 """
 
-import ctypes
 import json
-import os
-import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors import safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from wordgate.core.errors import REFETCH, ModelError
-from wordgate.engine.backends.quantize import balance, quantize
+from wordgate.engine.backends.packing import Packed
 from wordgate.engine.backends.torch_ops import Norm, Weights
+from wordgate.engine.mapped_weights import MappedWeights
 from wordgate.engine.spec import CHECKPOINT_FILES, CheckpointLayout
+from wordgate.engine.table_file import TableFile
 
 Embedding = Callable[[Sequence[int] | Tensor], Tensor]
-
-# Unlike os.pread it keeps the GIL, which the compute thread would have to wait for again after every row.
-_pread = ctypes.PyDLL(None).pread
-_pread.argtypes, _pread.restype = [ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int64], ctypes.c_ssize_t
 
 
 class ModelWeights(ABC):
@@ -57,7 +51,7 @@ class ModelWeights(ABC):
         A generator's also has `input_scales`.
         """
 
-    def head_rows(self) -> Embedding | None:
+    def head_rows(self) -> TableFile | None:
         """A generator's output layer as it was before rounding, or None if it is not rounded."""
         return None
 
@@ -159,87 +153,25 @@ def _map_tensor(path: Path, name: str) -> Tensor:
     return tensor
 
 
-def write_converted(
-    weights: CheckpointWeights, target: Path, precision: str, input_squares: Mapping[str, Tensor] | None = None
-) -> None:
-    """`precision` is int8 or fp32. With `input_squares`, from causal/calibration.py, int8 products are balanced."""
-    modules = (
-        (name, {"weight": weights.table} if name == "embed_tokens" else weights.module(name))
-        for name in weights.layout.origins
-    )
-    write_modules(modules, target, precision, input_squares)
-
-
-def write_head_rows(weights: CheckpointWeights, target: Path) -> None:
-    """For `head_rows`. A tied output layer is in the embeddings' file already."""
-    head = weights.module("lm_head")["weight"]
-    if head is not weights.table:
-        np.save(target / "lm_head.npy", head.half().numpy())
-
-
-def write_modules(
-    modules: Iterable[tuple[str, Mapping[str, Tensor]]],
-    target: Path,
-    precision: str,
-    input_squares: Mapping[str, Tensor] | None = None,
-) -> None:
-    """As write_converted, from each module's name and fp32 tensors. The C kernels trust their shapes."""
-    for name, module in modules:
-        tensors = {kind: tensor.contiguous() for kind, tensor in module.items()}
-        weight = tensors["weight"]
-        if name.endswith("embed_tokens"):
-            np.save(target / f"{name}.npy", (weight.half() if precision == "int8" else weight).numpy())
-            continue
-        if precision == "int8" and name.endswith(("_proj", "lm_head")):
-            tensors["inputs"] = torch.tensor(weight.shape[1])
-            if input_squares:
-                tensors["input_scales"] = balance(weight, input_squares[name])
-            tensors["weight"], tensors["scales"] = quantize(weight, tensors.get("input_scales"))
-        # Not save_file, whose files are private: a cache may be filled by one user and read by another.
-        (target / f"{name}.safetensors").write_bytes(save(tensors))
-
-
-class _TableFile:
-    """Rows are read, not mapped: mapped pages count as the worker's memory, and dropping them slows every step."""
-
-    def __init__(self, path: Path) -> None:
-        table = np.load(path, mmap_mode="r")
-        self._path, self._start, self._dtype, self._width = path, table.offset, table.dtype, table.shape[1]
-        self._descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self._descriptor)
-
-    def __call__(self, tokens: Sequence[int] | Tensor) -> Tensor:
-        rows = np.empty((len(tokens), self._width), self._dtype)
-        first, size = rows.ctypes.data, self._width * rows.itemsize
-        for row, token in enumerate(tokens):
-            if token < 0 or _pread(self._descriptor, first + row * size, size, self._start + token * size) != size:
-                raise IndexError(f"{self._path} has no row for a token")
-        return torch.from_numpy(rows).float()
-
-
 class ConvertedWeights(ModelWeights):
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """For torch's kernels, which take copies."""
 
-    def has(self, name: str) -> bool:
-        return any((self.folder / f"{name}.{suffix}").exists() for suffix in ("safetensors", "npy"))
+    def __init__(self, mapped: MappedWeights) -> None:
+        self._mapped = mapped
 
-    def module_bytes(self) -> int:
-        """Without the embeddings, which are never loaded."""
-        return sum(path.stat().st_size for path in self.folder.glob("*.safetensors"))
+    def embedding(self) -> Embedding:
+        table = self._mapped.table()
+        return lambda tokens: torch.from_numpy(table(torch.as_tensor(tokens).tolist()))
 
-    def embedding(self, name: str = "embed_tokens") -> Embedding:
-        """A step reads only a few rows, so the table stays in its file, unquantized."""
-        return _TableFile(self.folder / f"{name}.npy")
-
-    def head_rows(self) -> Embedding:
-        return self.embedding("lm_head" if (self.folder / "lm_head.npy").exists() else "embed_tokens")
+    def head_rows(self) -> TableFile:
+        return self._mapped.head_rows()
 
     def module(self, name: str) -> dict[str, Tensor]:
-        # Copied, so that the file's pages do not stay mapped beside the packed weights.
-        with safe_open(self.folder / f"{name}.safetensors", "pt") as file:
-            return {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118 - not a dict
-
-    def optional(self, name: str) -> Tensor | None:
-        """The weight of a module that only some models have."""
-        return self.module(name)["weight"] if self.has(name) else None
+        arrays = self._mapped.module(name)
+        if "sizes" in arrays:
+            packed = Packed(**arrays)
+            arrays |= {"weight": packed.values(), "inputs": np.array(packed.inputs)}
+            arrays |= {kind: arrays[kind][: packed.outputs] for kind in ("scales", "bias") if kind in arrays}
+        tensors = {kind: torch.tensor(array) for kind, array in arrays.items()}
+        self._mapped.release()
+        return tensors

@@ -10,7 +10,7 @@ import gevent
 from wordgate.core.errors import ModelError
 from wordgate.core.gpus import Gpu, try_claim_for_worker, visible_gpus
 from wordgate.core.metrics import ModelMetrics
-from wordgate.core.settings import Settings
+from wordgate.core.settings import INTEGER_PRECISIONS, Settings
 from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.causal.loading import (
     LoadedGenerator,
@@ -21,7 +21,8 @@ from wordgate.engine.causal.loading import (
     release_gpu_memory,
 )
 from wordgate.engine.compute_thread import ComputeThread
-from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec
+from wordgate.engine.spec import GeneratorSpec, weight_bytes
+from wordgate.engine.threads import start_torch
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.models.default_generator import choose_after_failure, choose_in_subprocess
@@ -59,10 +60,11 @@ def load_generator(
         prepared = _prepare(request)
     name, about = prepared.name, prepared.about_folder
     spec, device = GeneratorSpec.read(about), "cuda" if gpu else "cpu"
-    compute.call(lambda: None).get()  # torch has been imported, on the thread that is to run it
+    if prepared.precision not in INTEGER_PRECISIONS:
+        compute.call(start_torch).get()
     if prepared.precision == "bf16" and not compute.call(partial(device_has_bf16, device)).get():
         prepared = without_bf16(request, spec, prepared)
-    spare_bytes = memory_bytes - spec.parameters * BYTES_PER_VALUE[prepared.precision]
+    spare_bytes = memory_bytes - weight_bytes(spec.parameters, prepared.precision)
     where = Placement(about, prepared.weights_folder, prepared.precision, device, prepared.library, spare_bytes)
     encoder = PromptEncoder(about)
     if prepared.engine == "batched":
@@ -94,7 +96,7 @@ def _load_batched_or_fall_back(
     try:
         return load_batched(spec, where, settings, compute, metrics)
     except EngineError as error:
-        if settings.generate_engine != "auto" or where.precision == "int8":
+        if settings.generate_engine != "auto" or where.precision in INTEGER_PRECISIONS:
             raise
         notice = f"{error} The generator falls back to transformers' pipeline, which serves one request at a time."
     log.warning(notice)

@@ -5,8 +5,8 @@ from functools import partial
 
 from wordgate.core.errors import ModelError, first_line
 from wordgate.core.hardware import WORKER_BYTES
-from wordgate.core.settings import LARGE_GENERATE_MODEL, SMALL_GENERATE_MODEL, Settings
-from wordgate.engine.spec import BYTES_PER_VALUE
+from wordgate.core.settings import INTEGER_PRECISIONS, LARGE_GENERATE_MODEL, SMALL_GENERATE_MODEL, Settings
+from wordgate.engine.spec import BYTES_PER_VALUE, weight_bytes
 from wordgate.models import hub
 from wordgate.models.entries import Source
 from wordgate.models.listing import list_translators
@@ -60,7 +60,7 @@ def _cpu_precision(settings: Settings) -> str:
 def _on_cpu(settings: Settings, share_bytes: int) -> tuple[str, str]:
     # The KV cache takes half of what the weights leave, so the other half must hold all the rest.
     others = WORKER_BYTES + _translator_bytes(settings, share_bytes)
-    needed = LARGE_PARAMETERS * BYTES_PER_VALUE[_cpu_precision(settings)] + 2 * others
+    needed = weight_bytes(LARGE_PARAMETERS, _cpu_precision(settings)) + 2 * others
     sizes = f"needs {needed / 1e9:.1f} GB in all, and a worker has {share_bytes / 1e9:.1f} GB"
     if needed > share_bytes:
         return SMALL_GENERATE_MODEL, f"{LARGE_GENERATE_MODEL}, which answers better, {sizes}"
@@ -97,5 +97,7 @@ def _can_have_small(settings: Settings) -> bool:
 
 def _is_on_disk(name: str, settings: Settings) -> bool:
     source, precision = Source(name, hub.GENERATOR, settings.cache_folder), _cpu_precision(settings)
-    is_prepared = source.cached("about") and source.cached("int8" if precision == "int8" else "checkpoint")
+    is_prepared = source.cached("about") and source.cached(
+        precision if precision in INTEGER_PRECISIONS else "checkpoint"
+    )
     return bool(is_prepared) or hub.is_downloaded(name, hub.GENERATOR)

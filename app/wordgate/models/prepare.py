@@ -19,11 +19,13 @@ from wordgate.core.errors import ModelError
 from wordgate.core.settings import (
     DEFAULT_TRANSLATE_MODEL,
     FALLBACK_TRANSLATE_MODEL,
+    INTEGER_PRECISIONS,
     LARGE_GENERATE_MODEL,
     Settings,
 )
-from wordgate.engine.backends.native.build import KernelBuildError, ensure_library, has_library
-from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec, ModelSpec
+from wordgate.engine.backends.native.build import KernelBuildError, has_library, usable_libraries
+from wordgate.engine.backends.select import FAILURES, checked_native
+from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec, ModelSpec, weight_bytes
 from wordgate.models import hub
 from wordgate.models.entries import Source
 from wordgate.models.families import titles, translator_family
@@ -163,14 +165,14 @@ def _prepare(request: PrepareRequest) -> PreparedModel:
     require_fit(request, spec, precision)
     if isinstance(spec, ModelSpec):
         return _prepare_translator(replace(request, precision=precision), source, about, spec)
+    library, notes = native_library(request.cache_folder, precision, request.kernels)
     # A generator's floats go straight from the checkpoint to the device.
-    if precision == "int8":
-        weights = source.ensure(precision, lambda target: _convert_generator(source, about, target, precision))
+    if precision in INTEGER_PRECISIONS:
+        weights = source.ensure(precision, lambda target: _convert_generator(source, about, target, precision, library))
     elif request.self_contained and not source.folder:
         weights = source.ensure("checkpoint", lambda target: _copy(source, target))
     else:
         weights = source.cached("checkpoint") or source.fetch(weights=True)
-    library, notes = native_library(request.cache_folder, precision, request.kernels)
     if engine == "pipeline" and request.engine == "auto":
         notes.append(_pipeline_cost(request, spec, precision))
     return PreparedModel(request.model, about, weights, engine, precision, library, notes)
@@ -243,7 +245,7 @@ def _measure(request: PrepareRequest) -> ModelSize:
         _require_not_refused(request.model, source, precision)
         prepared_in = _prepared_precision(source, precision)
         precision, is_prepared = prepared_in or precision, bool(prepared_in)
-    elif precision == "int8":
+    elif precision in INTEGER_PRECISIONS:
         is_prepared = bool(source.cached(precision))
     else:
         is_prepared = bool(source.folder or source.cached("checkpoint"))
@@ -299,8 +301,10 @@ def choose_engine(request: PrepareRequest, spec: ModelSpec | GeneratorSpec) -> t
             f"{request.model} (of type {spec.family}) is not a plain, unquantized {titles(CausalFamily)}, which is "
             "all that the batched engine runs. Set WORDGATE_GENERATE_ENGINE=pipeline."
         )
-    if precision == "int8" and engine == "pipeline":
-        raise ModelError(f"{request.model} runs on the pipeline engine, which has no int8. Unset WORDGATE_PRECISION.")
+    if precision in INTEGER_PRECISIONS and engine == "pipeline":
+        raise ModelError(
+            f"{request.model} runs on the pipeline engine, which has no {precision}. Unset WORDGATE_PRECISION."
+        )
     if precision != "auto":
         return engine, precision
     if request.on_gpu and isinstance(spec, GeneratorSpec):
@@ -333,7 +337,7 @@ def _pipeline_cost(request: PrepareRequest, spec: GeneratorSpec, precision: str)
 
 
 def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str) -> None:
-    needed = spec.parameters * BYTES_PER_VALUE[precision]
+    needed = weight_bytes(spec.parameters, precision)
     if not request.memory_bytes or needed <= request.memory_bytes:
         return
     free = f"{request.memory_bytes / 1e9:.1f} GB"
@@ -347,9 +351,9 @@ def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precis
     )
 
 
-def _convert_generator(source: Source, about: Path, target: Path, precision: str) -> None:
+def _convert_generator(source: Source, about: Path, target: Path, precision: str, library: Path | None) -> None:
     folder = _fetch_to_convert(source, precision)
-    _converter(source).convert(folder, about, target, precision)
+    _converter(source).convert(folder, about, target, precision, library)
 
 
 def _fetch_to_convert(source: Source, precision: str) -> Path:
@@ -378,18 +382,24 @@ def _copy(source: Source, target: Path) -> None:
 
 
 def _takes_library(precision: str, kernels: str) -> bool:
-    return precision == "int8" and kernels in ("auto", "native")
+    return precision in INTEGER_PRECISIONS and kernels in ("auto", "native")
 
 
 def native_library(cache_folder: Path, precision: str, kernels: str) -> tuple[Path | None, list[str]]:
-    """The compiled kernels, or why there are none."""
+    """The fastest compiled kernels that pass their check, and why there are none faster."""
     if not _takes_library(precision, kernels):
         return None, []
     notes: list[str] = []
     try:
-        return ensure_library(cache_folder, notes), notes
+        for library in usable_libraries(cache_folder, notes):
+            try:
+                checked_native(library)
+            except FAILURES as error:
+                notes.append(f"The native {library.stem} kernels do not work here: {error}.")
+            else:
+                return library, notes
     except KernelBuildError as error:
-        note = f"The native kernels are not available: {error}."
-        if kernels == "native":
-            raise ModelError(f"{note} Unset WORDGATE_KERNELS to use a slower route.") from error
-        return None, [note]
+        notes.append(f"The native kernels are not available: {error}.")
+    if kernels == "native":
+        raise ModelError(f"{' '.join(notes)} Unset WORDGATE_KERNELS to use a slower route.")
+    return None, notes

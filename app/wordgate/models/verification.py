@@ -16,14 +16,13 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from wordgate.engine.backends.select import choose_kernels
-from wordgate.engine.backends.torch_ops import Kernels
+from wordgate.engine.backends.select import AnyKernels, choose_kernels
 from wordgate.engine.seq2seq.beam_search import Output, Task
+from wordgate.engine.seq2seq.loading import load_model
 from wordgate.engine.seq2seq.model import DecoderRows, Seq2SeqModel
 from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.shortlist import SHORTLIST_FILE, Shortlist
 from wordgate.engine.spec import ModelSpec
-from wordgate.engine.weights import ConvertedWeights
 from wordgate.models.families import translator_family
 from wordgate.models.families.firefox.family import FAMILY as FIREFOX
 from wordgate.models.families.firefox.family import FirefoxTokenizer
@@ -149,9 +148,9 @@ def _common_words(tokenizer: Tokenizer) -> Iterator[str]:
             yield word
 
 
-def _serve(spec: ModelSpec, converted: Path, kernels: Kernels, tasks: list[Task]) -> list[_Probe]:
+def _serve(spec: ModelSpec, converted: Path, kernels: AnyKernels, tasks: list[Task]) -> list[_Probe]:
     slots = sum(task.max_slots for task in tasks)
-    model = Seq2SeqModel(spec, ConvertedWeights(converted), kernels, slots)
+    model = load_model(spec, converted, kernels, slots)
     runner = Seq2SeqRunner(model, slots)
     outputs: dict[Hashable, Output] = {}
     while len(outputs) < len(tasks):
@@ -169,8 +168,8 @@ def _score(model: Seq2SeqModel, task: Task, output: Output) -> _Probe:
     source_slots, steps = range(len(task.source)), range(len(inputs))
     histories = [range(len(source_slots), len(source_slots) + step + 1) for step in steps]
     model.encode([task.source], source_slots)
-    hidden = model.decode(DecoderRows(inputs, histories, [source_slots], [len(inputs)], steps[len(task.forced) :]))
-    return _Probe(task, inputs, chosen, output.ended, model.output(hidden, model.decoder_norm))
+    logits = model.logits(DecoderRows(inputs, histories, [source_slots], [len(inputs)], steps[len(task.forced) :]))
+    return _Probe(task, inputs, chosen, output.ended, torch.from_numpy(logits))
 
 
 def _firefox_logits(folder: Path, sources: Sequence[Sequence[int]], targets: Sequence[Sequence[int]]) -> list[Tensor]:

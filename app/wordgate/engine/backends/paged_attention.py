@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from wordgate.engine.paging import BLOCK_TOKENS, Chunk
+from wordgate.engine.paging import BLOCK_TOKENS, Chunk, RowLayout
 
 PADDED_KEYS = 16384  # bounds the copy of keys and values that sequences attend to together
 
@@ -46,19 +46,14 @@ class _Group:
     visible: Tensor  # [sequence, 1, query, key]
 
 
-class PagedMetadata:
-    """Where a step's rows stand in their sequences and in the cache. Layers with the same RoPE and window share it."""
+class PagedMetadata(RowLayout):
+    """A step's rows with their RoPE and window. Layers that have the same share it."""
 
     def __init__(
         self, chunks: Sequence[Chunk], frequencies: Tensor, rope_scale: float, window: int | None = None
     ) -> None:
+        super().__init__(chunks)
         self.window = window
-        self.row_counts = [len(chunk.tokens) for chunk in chunks]
-        self.blocks = np.zeros((len(chunks), max(len(chunk.blocks) for chunk in chunks)), np.int32)
-        for row, chunk in zip(self.blocks, chunks, strict=True):
-            row[: len(chunk.blocks)] = chunk.blocks
-        self.row_sequences = np.arange(len(chunks), dtype=np.int32).repeat(self.row_counts)
-        self.row_positions = np.concatenate([np.arange(chunk.start, chunk.end, dtype=np.int32) for chunk in chunks])
         self._device = frequencies.device
         angles = self._tensor(self.row_positions)[:, None] * frequencies
         self.cos, self.sin = angles.cos() * rope_scale, angles.sin() * rope_scale

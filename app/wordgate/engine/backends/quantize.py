@@ -1,4 +1,4 @@
-"""The int8 weight format: rotated in blocks, with one scale for each output row.
+"""Rounding weights to 8 or 4 bits: rotated in blocks, with one scale for each output row.
 
 Inputs get the same rotation, so products are unchanged, but a few large values no longer set the
 scale for a whole row. A generator's layers are also balanced: each input channel is multiplied by a scale that its
@@ -9,22 +9,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-ROTATION = 64
+from wordgate.engine.backends.packing import HADAMARD, LEVELS, ROTATION, SIGNS, STEPS_PER_DEVIATION
+
 # The AVX2 kernel adds 16 products in 16 bits. This bound, with its own on inputs, makes that exact.
 WEIGHT_GROUP_NORM = 210
 CHUNK_ROWS = 4096
 # Channels that calibration found quiet may be loud on other text, so none counts as far below the usual size.
 MEDIAN_FLOOR, MEAN_FLOOR = 0.5, 1e-4
 
-
-def _parity_sign(bits: int) -> float:
-    return -1.0 if bits.bit_count() % 2 else 1.0
-
-
-# Flipping these signs first spreads a constant input, which a Hadamard matrix alone would pile on one value.
-SIGNS: Tensor = torch.tensor([_parity_sign(i & i >> 3) for i in range(ROTATION)]) / ROTATION**0.5
-_HADAMARD: Tensor = torch.tensor([[_parity_sign(i & j) for j in range(ROTATION)] for i in range(ROTATION)])
-_ROTATE: Tensor = SIGNS[:, None] * _HADAMARD
+_HADAMARD = torch.from_numpy(HADAMARD)
+_ROTATE = torch.from_numpy(SIGNS[:, None] * HADAMARD)
+_LEVELS = torch.from_numpy(LEVELS).float()
+_LEVEL_OF_HALF_STEP = _LEVELS[(torch.arange(-127.5, 128)[:, None] / 2 - _LEVELS).abs().argmin(1)]
 
 
 def rotate(rows: Tensor, channel_scales: Tensor | None = None) -> Tensor:
@@ -57,10 +53,11 @@ def _floored_shares(squares: Tensor) -> Tensor:
     return shares + MEDIAN_FLOOR * shares.median() + MEAN_FLOOR
 
 
-def quantize(matrix: Tensor, input_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """Return the int8 matrix and its row scales."""
+def quantize(matrix: Tensor, input_scales: Tensor | None = None, bits: int = 8) -> tuple[Tensor, Tensor]:
+    """Return the int8 matrix and its row scales. For 4 bits, every value is one of LEVELS."""
     inverse = None if input_scales is None else 1 / input_scales
-    chunks = (_quantize_rows(rotate(rows.float(), inverse)) for rows in matrix.split(CHUNK_ROWS))
+    round_rows = _quantize_rows if bits == 8 else _round_to_levels
+    chunks = (round_rows(rotate(rows.float(), inverse)) for rows in matrix.split(CHUNK_ROWS))
     values, scales = zip(*chunks, strict=True)
     return torch.cat(values), torch.cat(scales)
 
@@ -71,6 +68,22 @@ def _quantize_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     group_norm = (squares[..., 0::2] + squares[..., 1::2]).amax((1, 2)).sqrt()
     scales = torch.maximum(rows.abs().amax(1) / 127, group_norm / (WEIGHT_GROUP_NORM - 2)).clamp_min(1e-20)
     return (rows / scales[:, None]).round().to(torch.int8), scales
+
+
+def level_scales(rows: Tensor) -> Tensor:
+    return (rows.square().mean(1).sqrt() / STEPS_PER_DEVIATION).clamp_min(1e-20)
+
+
+def nearest_levels(steps: Tensor) -> Tensor:
+    """In fp32."""
+    return _LEVEL_OF_HALF_STEP[(2 * steps).floor().clamp(-128, 127).long() + 128]
+
+
+def _round_to_levels(rows: Tensor) -> tuple[Tensor, Tensor]:
+    values = nearest_levels(rows / level_scales(rows)[:, None])
+    # Least squares would shrink every row by a hundredth. This scale leaves its product with itself as it was.
+    scales = rows.square().sum(1) / (rows * values).sum(1).clamp_min(1e-30)
+    return values.to(torch.int8), scales
 
 
 def dequantize(values: Tensor, scales: Tensor, inputs: int, input_scales: Tensor | None = None) -> Tensor:

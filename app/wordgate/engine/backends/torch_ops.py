@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from wordgate.engine.backends.paged_attention import Heads, PagedAttention, PagedMetadata
-from wordgate.engine.paging import Chunk
+from wordgate.engine.paging import Chunk, predicting_rows
 from wordgate.engine.spec import DecoderShape, LayerAttention
 
 GROUPS_TOGETHER = 8  # bounds the padded copy of keys and values
@@ -78,28 +77,6 @@ class Linear:
         """Apply the layer to activation(gates) × values, the two halves of `x`."""
         gates, values = x.chunk(2, 1)
         return self(ACTIVATIONS[activation](gates) * values, add_to=add_to)
-
-    def topk_logprobs(self, x: Tensor, norm: Norm, count: int) -> tuple[Tensor, Tensor]:
-        """For an output layer: the log-probabilities and ids of each row's likeliest tokens, best first."""
-        scores, tokens = self(x, norm).log_softmax(1).topk(count)
-        return scores, tokens
-
-    def subset(self, tokens: np.ndarray) -> "Subset":
-        """Ready some of an output layer's tokens, as int32, for `topk_among`."""
-        return Subset(tokens)
-
-    def topk_among(self, x: Tensor, norm: Norm, count: int, subsets: Sequence["Subset"]) -> tuple[Tensor, Tensor]:
-        """As if each row had only its subset's tokens. Places past their number hold hopeless scores."""
-        mask = np.full((len(x), self.outputs), -np.inf, np.float32)
-        for row, subset in zip(mask, subsets, strict=True):
-            row[subset.tokens] = 0
-        scores, tokens = (self(x, norm) + torch.from_numpy(mask)).log_softmax(1).topk(count)
-        return scores, tokens
-
-
-@dataclass(frozen=True)
-class Subset:
-    tokens: np.ndarray
 
 
 class FloatLinear(Linear):
@@ -209,10 +186,9 @@ class Kernels:
         self, chunks: Sequence[Chunk], shape: DecoderShape, kinds: Sequence[tuple[Tensor, LayerAttention]]
     ) -> Step:
         """`kinds` are the layers' different attentions, each after its RoPE frequencies on the device."""
-        ends = accumulate(len(chunk.tokens) for chunk in chunks)
         return Step(
             [token for chunk in chunks for token in chunk.tokens],
-            [end - 1 for end, chunk in zip(ends, chunks, strict=True) if chunk.predicts],
+            predicting_rows(chunks),
             [PagedMetadata(chunks, frequencies, kind.rope_scale, kind.window) for frequencies, kind in kinds],
         )
 

@@ -11,17 +11,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wordgate.core.errors import ModelError, first_line
 from wordgate.core.metrics import ModelMetrics
-from wordgate.core.settings import Settings
+from wordgate.core.settings import INTEGER_PRECISIONS, Settings
+from wordgate.engine.backends.native.kernels import NativeKernels
+from wordgate.engine.backends.select import AnyKernels, choose_kernels, work_meter
 from wordgate.engine.causal.block_pool import BlockPool
 from wordgate.engine.causal.cache_size import LEAST_BLOCKS, PREFILL_TOKENS, cache_notes, count_blocks
 from wordgate.engine.causal.errors import EngineError
+from wordgate.engine.causal.native_model import NativeCausalModel
 from wordgate.engine.causal.runner import CausalRunner
 from wordgate.engine.causal.scheduler import Batch, CausalScheduler
 from wordgate.engine.causal.streams import Stream
 from wordgate.engine.compute_thread import ComputeThread, Stepper, return_freed_memory, run_in_new_thread
 from wordgate.engine.engine import Engine, Runner
+from wordgate.engine.mapped_weights import MappedWeights
 from wordgate.engine.paging import BLOCK_TOKENS, Chunk
-from wordgate.engine.spec import CheckpointLayout, GeneratorSpec
+from wordgate.engine.spec import CheckpointLayout, DecoderShape, GeneratorSpec
 
 if TYPE_CHECKING:
     from wordgate.engine.causal.device import ResidentWeights
@@ -32,6 +36,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 TRIAL_STEP = [Chunk([0], 0, [0], predicts=True)]
+BYTES_PER_KV_VALUE = 2  # beside rounded weights
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,11 @@ def load_batched(
     spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread, metrics: ModelMetrics
 ) -> LoadedGenerator:
     """Raises EngineError where the pipeline might yet run the model, and otherwise ModelError."""
-    if where.precision == "int8":
-        runner, blocks, kernels, notes = _load_int8(spec, where, settings, compute)
+    if where.precision in INTEGER_PRECISIONS:
+        runner, blocks, kernels, notes, meter = _load_rounded(spec, where, settings, compute)
     else:
         try:
-            runner, blocks, kernels, notes = _load_floats(spec, where, settings, compute, metrics)
+            runner, blocks, kernels, notes, meter = _load_floats(spec, where, settings, compute, metrics)
         except ModelError:
             raise
         except Exception as error:
@@ -71,7 +76,19 @@ def load_batched(
     scheduler = CausalScheduler(BlockPool(blocks), settings.max_streams, PREFILL_TOKENS[where.device])
     notes += cache_notes(spec, settings, where.device, blocks)
     context = min(spec.context, blocks * BLOCK_TOKENS)
-    return LoadedGenerator("batched", Engine(scheduler, runner, metrics), context, kernels, notes)
+    return LoadedGenerator("batched", Engine(scheduler, runner, metrics, take_work=meter), context, kernels, notes)
+
+
+def open_rounded(
+    shape: DecoderShape, weights_folder: Path, kernels: AnyKernels, blocks: int
+) -> "NativeCausalModel | CausalModel":
+    """Its layers are yet to be loaded."""
+    if isinstance(kernels, NativeKernels):
+        return NativeCausalModel(shape, MappedWeights(weights_folder), kernels, blocks)
+    from wordgate.engine.causal.model import CausalModel
+    from wordgate.engine.weights import ConvertedWeights
+
+    return CausalModel(shape, ConvertedWeights(MappedWeights(weights_folder)), kernels, blocks)
 
 
 def load_pipeline(spec: GeneratorSpec, where: Placement, compute: ComputeThread) -> LoadedGenerator:
@@ -117,19 +134,16 @@ class _Loaded(NamedTuple):
     blocks: int
     kernels: str
     notes: list[str]
+    meter: Callable[[], tuple[float, float]] | None = None
 
 
-def _load_int8(spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread) -> _Loaded:
-    def start() -> tuple["CausalModel", _Loaded]:
-        from wordgate.engine.backends.select import choose_kernels
-        from wordgate.engine.causal.model import CausalModel
-        from wordgate.engine.weights import ConvertedWeights
-
+def _load_rounded(spec: GeneratorSpec, where: Placement, settings: Settings, compute: ComputeThread) -> _Loaded:
+    def start() -> tuple["NativeCausalModel | CausalModel", _Loaded]:
         assert spec.shape
-        kernels, notes = choose_kernels("int8", settings.kernels, where.library)
-        blocks = count_blocks(spec, settings, "cpu", kernels.kv_cache_dtype.itemsize, where.spare_bytes)
-        model = CausalModel(spec.shape, ConvertedWeights(where.weights_folder), kernels, blocks)
-        return model, _Loaded(CausalRunner(model), blocks, kernels.name, list(notes))
+        kernels, notes = choose_kernels(where.precision, settings.kernels, where.library)
+        blocks = count_blocks(spec, settings, "cpu", BYTES_PER_KV_VALUE, where.spare_bytes)
+        model = open_rounded(spec.shape, where.weights_folder, kernels, blocks)
+        return model, _Loaded(CausalRunner(model), blocks, kernels.name, list(notes), work_meter(kernels))
 
     assert spec.shape
     loaded: _Loaded

@@ -1,4 +1,4 @@
-"""A decoder of Llama's kind over unpadded rows. The kernels and weights decide its precision and device."""
+"""A decoder of Llama's kind over unpadded rows, in torch. The kernels and weights decide its precision and device."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from wordgate.engine.backends.paged_attention import Heads, QkNorm
 from wordgate.engine.backends.torch_ops import Kernels, Linear
-from wordgate.engine.causal.rescoring import rescore
+from wordgate.engine.causal.precision import forward_lone_tokens_apart, rescore
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import DecoderShape
 from wordgate.engine.weights import ModelWeights
@@ -82,17 +82,7 @@ class CausalModel:
 
     def __call__(self, chunks: Sequence[Chunk]) -> Tensor:
         """Store the chunks' keys and values, and return logits for each chunk that predicts."""
-        # A sequence's first token carries huge values that the last layers cancel. Its keys and values survive
-        # rounding, but its own prediction does not, so a prompt of one token takes a precise pass by itself.
-        lone = [chunk for chunk in chunks if chunk.end == 1 and chunk.predicts]
-        if len(lone) in (0, len(chunks)):
-            return self._forward(chunks, precise=bool(lone))
-        is_lone = torch.tensor([chunk.end == 1 for chunk in chunks if chunk.predicts])
-        precise = self._forward(lone, precise=True)
-        logits = precise.new_empty(len(is_lone), self._lm_head.outputs)
-        logits[is_lone] = precise
-        logits[~is_lone] = self._forward([chunk for chunk in chunks if chunk not in lone], precise=False)
-        return logits
+        return forward_lone_tokens_apart(chunks, self._forward, torch.cat)
 
     def _forward(self, chunks: Sequence[Chunk], precise: bool) -> Tensor:
         step = self._kernels.plan(chunks, self._shape, self._kinds)
@@ -110,5 +100,6 @@ class CausalModel:
         hidden = self._norm(x)
         logits = self._lm_head(hidden)
         if self._head_rows:
-            rescore(logits, hidden, self._head_rows, self._lm_head.bias)
+            bias = self._lm_head.bias
+            rescore(logits.numpy(), hidden.numpy(), self._head_rows, None if bias is None else bias.numpy())
         return logits

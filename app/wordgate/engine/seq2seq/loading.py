@@ -10,11 +10,18 @@ from typing import TypeVar
 from wordgate.core.errors import ModelError
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
+from wordgate.engine.backends.native.kernels import NativeKernels
+from wordgate.engine.backends.select import AnyKernels, choose_kernels, work_meter
 from wordgate.engine.compute_thread import ComputeThread, Stepper, return_freed_memory
 from wordgate.engine.engine import Engine, Runner
+from wordgate.engine.mapped_weights import MappedWeights
 from wordgate.engine.seq2seq.beam_search import Output, Task
+from wordgate.engine.seq2seq.model import Seq2SeqModel
+from wordgate.engine.seq2seq.native_model import NativeSeq2Seq
+from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import Batch, SentenceRequest, Seq2SeqScheduler
 from wordgate.engine.spec import ModelSpec
+from wordgate.engine.threads import thread_count, use_threads
 
 T = TypeVar("T")
 
@@ -68,6 +75,22 @@ class LoadedSeq2Seq:
         self.background_engine.unload()
 
 
+def open_model(spec: ModelSpec, weights_folder: Path, kernels: AnyKernels, slots: int) -> Seq2SeqModel:
+    """Its `loading` is yet to be exhausted."""
+    if isinstance(kernels, NativeKernels):
+        return NativeSeq2Seq(spec, MappedWeights(weights_folder), kernels, slots)
+    from wordgate.engine.seq2seq.torch_model import TorchSeq2Seq
+
+    return TorchSeq2Seq(spec, MappedWeights(weights_folder), kernels, slots)
+
+
+def load_model(spec: ModelSpec, weights_folder: Path, kernels: AnyKernels, slots: int) -> Seq2SeqModel:
+    """In one go, and with no engine: for checks and benchmarks."""
+    model = open_model(spec, weights_folder, kernels, slots)
+    list(model.loading)
+    return model
+
+
 def load_seq2seq(
     spec: ModelSpec, weights_folder: Path, library: Path | None, settings: Settings, metrics: ModelMetrics
 ) -> LoadedSeq2Seq:
@@ -109,16 +132,9 @@ def _take_turn(steps: Generator[None, None, T]) -> T | None:
 def _load(
     spec: ModelSpec, weights_folder: Path, library: Path | None, settings: Settings, metrics: ModelMetrics
 ) -> Generator[None, None, LoadedSeq2Seq]:
-    """Imports torch on the thread that runs it."""
-    from wordgate.engine.backends.select import choose_kernels
-    from wordgate.engine.seq2seq.model import Seq2SeqModel
-    from wordgate.engine.seq2seq.runner import Seq2SeqRunner
-    from wordgate.engine.weights import ConvertedWeights
-
     kernels, notes = choose_kernels(settings.translate_precision, settings.kernels, library)
-    weights = ConvertedWeights(weights_folder)
     slots = settings.max_batch_tokens
-    model = Seq2SeqModel(spec, weights, kernels, 2 * slots, in_steps=True)
+    model = open_model(spec, weights_folder, kernels, 2 * slots)
     yield from model.loading
     runner, background_runner = Seq2SeqRunner(model, slots), Seq2SeqRunner(model, slots, first_slot=slots)
     # A model that cannot take one step should fail now, not at its first caller.
@@ -127,11 +143,12 @@ def _load(
     runner.rest()
     return_freed_memory()
     scheduler, background_scheduler = Seq2SeqScheduler(slots, metrics), Seq2SeqScheduler(slots, metrics)
-    engine = Engine(scheduler, runner, metrics, on_idle=lambda: runner.rest(not background_scheduler.busy))
+    meter = work_meter(kernels)
+    engine = Engine(scheduler, runner, metrics, lambda: runner.rest(not background_scheduler.busy), meter)
     background_engine = Engine(
-        background_scheduler, background_runner, metrics, on_idle=lambda: background_runner.rest(not scheduler.busy)
+        background_scheduler, background_runner, metrics, lambda: background_runner.rest(not scheduler.busy), meter
     )
-    memory_bytes = weights.module_bytes() + (model.shortlist.nbytes if model.shortlist else 0)
+    memory_bytes = model.weights.read_bytes + (model.shortlist.nbytes if model.shortlist else 0)
     return LoadedSeq2Seq(
         UnloadableEngine(engine),
         UnloadableEngine(background_engine),
@@ -147,19 +164,17 @@ def time_trial(runner: Runner[Batch, dict[Hashable, Output]], token: int) -> Gen
 
     It counts one thread's own time: other models are loading meanwhile, and by the clock it can take ten times as long.
     """
-    import torch
-
     task = Task((token,) * TRIAL_TOKENS, (), 2, TRIAL_TOKENS, min_new_tokens=TRIAL_TOKENS)
     batch: dict[Hashable, Task] = dict.fromkeys(range(TRIAL_SENTENCES), task)
-    threads, spent_s = torch.get_num_threads(), 0.0
+    threads, spent_s = thread_count(), 0.0
     while batch:
         yield
-        torch.set_num_threads(1)
+        use_threads(1)
         started_s = time.thread_time()
         try:
             for key in runner.run(batch):
                 del batch[key]
         finally:
             spent_s += time.thread_time() - started_s
-            torch.set_num_threads(threads)
+            use_threads(threads)
     return threads * TRIAL_SENTENCES * TRIAL_TOKENS / spent_s

@@ -4,7 +4,6 @@ from array import array
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from wordgate.engine.backends.torch_ops import Subset
 from wordgate.engine.seq2seq.beam_search import BeamSearch, GreedySearch, Output, Task
 from wordgate.engine.seq2seq.model import DecoderRows, Seq2SeqModel
 
@@ -14,7 +13,7 @@ class _Sentence:
     search: BeamSearch
     source_slots: Sequence[int]
     target_slots: list[int]
-    subset: Subset | None  # its shortlist
+    subset: object | None  # its shortlist, as the model readied it
 
 
 class Seq2SeqRunner:
@@ -61,13 +60,13 @@ class Seq2SeqRunner:
             slots += source_slots
         self._model.encode([task.source for task in tasks.values()], slots)
 
-    def _subset(self, task: Task) -> Subset | None:
+    def _subset(self, task: Task) -> object | None:
         model = self._model
         if not model.shortlist or not task.use_shortlist:
             return None
         tokens = model.shortlist.tokens_for(task.source)
         most_banned = len(model.spec.banned_tokens) + 1 + (task.max_new_tokens if task.no_repeat_ngram_size else 0)
-        return model.output.subset(tokens) if len(tokens) >= 2 * task.num_beams + most_banned else None
+        return model.subset(tokens) if len(tokens) >= 2 * task.num_beams + most_banned else None
 
     def _take_slot(self) -> int:
         return (self._freed_slots or self._unused_slots).pop()
@@ -77,22 +76,11 @@ class Seq2SeqRunner:
             self._freed_slots += reversed([*sentence.source_slots, *sentence.target_slots])
 
     def _decode(self) -> dict[Hashable, Output]:
-        model = self._model
-        finished: dict[Hashable, Output] = {}
         # Those with a shortlist come last, so that each kind is one run of rows.
-        whole = {key: sentence for key, sentence in self._sentences.items() if not sentence.subset}
-        listed = {key: sentence for key, sentence in self._sentences.items() if sentence.subset}
-        x = model.decode(self._next_rows([*whole.values(), *listed.values()]))
-        subsets = [sentence.subset for sentence in listed.values() if sentence.subset for _ in sentence.search.beams]
-        split = len(x) - len(subsets)
-        if whole:
-            count = min(_candidates_needed(whole), model.output.outputs)
-            scores, tokens = model.output.topk_logprobs(x[:split], model.decoder_norm, count)
-            finished |= _advance(whole, scores.tolist(), tokens.tolist())
-        if listed:
-            scores, tokens = model.output.topk_among(x[split:], model.decoder_norm, _candidates_needed(listed), subsets)
-            finished |= _advance(listed, scores.tolist(), tokens.tolist())
-        return finished
+        sentences = dict(sorted(self._sentences.items(), key=lambda item: item[1].subset is not None))
+        subsets = [each.subset for each in sentences.values() if each.subset is not None for _ in each.search.beams]
+        count = min(max(each.search.candidates_needed() for each in sentences.values()), self._model.vocabulary)
+        return _advance(sentences, *self._model.predict(self._next_rows(list(sentences.values())), count, subsets))
 
     def _next_rows(self, sentences: list[_Sentence]) -> DecoderRows:
         is_recurrent = self._model.spec.recurrent_decoder
@@ -115,10 +103,6 @@ class Seq2SeqRunner:
                 predicting.append(len(tokens) - 1)
             row_counts.append(len(tokens) - first_row)
         return DecoderRows(tokens, histories, [sentence.source_slots for sentence in sentences], row_counts, predicting)
-
-
-def _candidates_needed(sentences: Mapping[Hashable, _Sentence]) -> int:
-    return max(sentence.search.candidates_needed() for sentence in sentences.values())
 
 
 def _advance(

@@ -7,6 +7,7 @@
 #define DENSE_ROWS 12    /* from so many on, a group repays the transposing of its keys */
 #define DENSE_KEYS 128   /* bounds the stack that this takes */
 #define DENSE_TILE 4     /* rows together */
+#define FEW_ROWS 4       /* are stored sooner than another thread could be told */
 #define NO_SCORE -1e30f
 
 /* One row's slots, from the first of some heads' keys on. */
@@ -117,11 +118,78 @@ INLINE void attend_dense(const float *queries, int query_stride, int rows, Slots
     }
 }
 
+/* For heads whose size is not whole vectors. */
+static void attend_plainly(const float *query, Slots row, int head_size, const float *bias, float *out) {
+    float scores[whole_vectors(row.keys)], widened[head_size];
+    for (int key = 0; key < whole_vectors(row.keys); key++) {
+        widen_halves(slot_at(row, key), head_size, widened);
+        scores[key] = key < row.keys ? dot(query, widened, head_size) + (bias ? bias[key] : 0) : NO_SCORE;
+    }
+    const float normalizer = exponentiate(scores, row.keys);
+    memset(out, 0, head_size * sizeof(float));
+    for (int key = 0; key < row.keys; key++) {
+        widen_halves(slot_at(row, key) + row.width, head_size, widened);
+        for (int i = 0; i < head_size; i++) out[i] += scores[key] * normalizer * widened[i];
+    }
+}
+
+typedef struct {
+    const float *queries, *bias;
+    const uint16_t *kv_cache;
+    const Metadata *metadata;
+    const int *dense_rows, *first_rows; /* no dense rows in a group that goes row by row */
+    float *out;
+    int query_stride, heads, head_size, bias_stride, heads_together;
+} Attention;
+
+/* At distance 0. */
+INLINE const float *bias_of(const Attention *a, int head) {
+    return a->bias ? a->bias + head * a->bias_stride + a->bias_stride / 2 : NULL;
+}
+
+static void attend_group(const void *context, int item, int thread) {
+    (void)thread;
+    const Attention *a = context;
+    const int group = item / a->heads, head = item % a->heads, width = a->heads * a->head_size;
+    if (!a->dense_rows[group]) return;
+    const size_t row = a->first_rows[group], column = head * a->head_size;
+#define ATTEND_DENSE(size) \
+    attend_dense(a->queries + row * a->query_stride + column, a->query_stride, a->dense_rows[group], \
+                 slots_of(a->metadata, row, a->kv_cache + column, width), size, bias_of(a, head), \
+                 a->metadata->row_positions + row, a->out + row * width + column)
+    if (a->head_size == 64) ATTEND_DENSE(64);
+    else if (a->head_size == 48) ATTEND_DENSE(48);
+    else ATTEND_DENSE(32);
+}
+
+static void attend_row(const void *context, int item, int thread) {
+    (void)thread;
+    const Attention *a = context;
+    const Metadata *metadata = a->metadata;
+    const int row = item % metadata->rows, head = item / metadata->rows * a->heads_together, head_size = a->head_size;
+    if (a->dense_rows[metadata->row_groups[row]]) return;
+    const int column = head * head_size, width = a->heads * head_size;
+    const float *query = a->queries + (size_t)row * a->query_stride + column;
+    const float *bias = a->bias ? bias_of(a, head) - metadata->row_positions[row] : NULL;
+    const Slots own = slots_of(metadata, row, a->kv_cache + column, width);
+    /* A sentence's two beams share most slots. One fetches the next sentence's keys, the other its values. */
+    const Slots later = slots_of(metadata, row + 2, a->kv_cache + column + row % 2 * width, width);
+    float *out = a->out + (size_t)row * width + column;
+#define ATTEND(size, run) \
+    attend_heads(query, own, later, MIN(HEADS_TOGETHER, a->heads - head), size, run, bias, a->bias_stride, out)
+    if (head_size % LANES) attend_plainly(query, own, head_size, bias, out);
+    else if (head_size == 64) ATTEND(64, LONG_RUN); /* the usual sizes, unrolled */
+    else if (head_size == 48) ATTEND(48, 48);
+    else if (head_size == 32) ATTEND(32, 32);
+    else if (head_size % LONG_RUN == 0) ATTEND(head_size, LONG_RUN);
+    else ATTEND(head_size, LANES);
+}
+
 void attend(const float *queries, int query_stride, const uint16_t *kv_cache, const Metadata *metadata, int heads,
             int head_size, const float *bias, int bias_stride, float *out, int threads) {
     if (!metadata->rows) return;
-    const int width = heads * head_size, groups = metadata->row_groups[metadata->rows - 1] + 1;
-    int dense_rows[groups], first_rows[groups], dense_groups = 0; /* no dense rows in a group that goes row by row */
+    const int groups = metadata->row_groups[metadata->rows - 1] + 1, together = head_size % LANES ? 1 : HEADS_TOGETHER;
+    int dense_rows[groups], first_rows[groups], dense_groups = 0, has_other_groups = 0;
     memset(dense_rows, 0, sizeof dense_rows);
     for (int row = metadata->rows - 1; row >= 0; row--)
         dense_rows[metadata->row_groups[row]]++, first_rows[metadata->row_groups[row]] = row;
@@ -129,51 +197,30 @@ void attend(const float *queries, int query_stride, const uint16_t *kv_cache, co
         const int keys = metadata->key_starts[group + 1] - metadata->key_starts[group];
         const int is_usual_size = head_size == 64 || head_size == 48 || head_size == 32;
         if (is_usual_size && dense_rows[group] >= DENSE_ROWS && keys <= DENSE_KEYS) dense_groups = group + 1;
-        else dense_rows[group] = 0;
+        else dense_rows[group] = 0, has_other_groups = 1;
     }
-#pragma omp parallel num_threads(threads)
-    {
-#pragma omp for collapse(2) schedule(dynamic) nowait
-        for (int group = 0; group < dense_groups; group++)
-            for (int head = 0; head < heads; head++) {
-                if (!dense_rows[group]) continue;
-                const size_t row = first_rows[group], column = head * head_size;
-#define ATTEND_DENSE(size) \
-    attend_dense(queries + row * query_stride + column, query_stride, dense_rows[group], \
-                 slots_of(metadata, row, kv_cache + column, width), size, \
-                 bias ? bias + head * bias_stride + bias_stride / 2 : NULL, metadata->row_positions + row, \
-                 out + row * width + column)
-                if (head_size == 64) ATTEND_DENSE(64);
-                else if (head_size == 48) ATTEND_DENSE(48);
-                else ATTEND_DENSE(32);
-            }
-#pragma omp for collapse(2) schedule(guided) nowait
-        for (int head = 0; head < heads; head += HEADS_TOGETHER)
-            for (int row = 0; row < metadata->rows; row++) {
-                if (dense_rows[metadata->row_groups[row]]) continue;
-                const int column = head * head_size;
-                const float *row_bias =
-                    bias ? bias + head * bias_stride + bias_stride / 2 - metadata->row_positions[row] : NULL;
-                /* A sentence's two beams share most slots. One fetches the next sentence's keys, the other its values. */
-                const Slots later = slots_of(metadata, row + 2, kv_cache + column + row % 2 * width, width);
-#define ATTEND(size, run) \
-    attend_heads(queries + (size_t)row * query_stride + column, slots_of(metadata, row, kv_cache + column, width), \
-                 later, MIN(HEADS_TOGETHER, heads - head), size, run, row_bias, bias_stride, \
-                 out + (size_t)row * width + column)
-                if (head_size == 64) ATTEND(64, LONG_RUN); /* the usual sizes, unrolled */
-                else if (head_size == 48) ATTEND(48, 48);
-                else if (head_size == 32) ATTEND(32, 32);
-                else if (head_size % LONG_RUN == 0) ATTEND(head_size, LONG_RUN);
-                else ATTEND(head_size, LANES);
-            }
-    }
+    const Attention attention = {queries, bias, kv_cache, metadata, dense_rows, first_rows, out,
+                                 query_stride, heads, head_size, bias_stride, together};
+    parallel(threads, dense_groups * heads, attend_group, &attention);
+    if (has_other_groups) parallel(threads, (heads + together - 1) / together * metadata->rows, attend_row, &attention);
+}
+
+typedef struct {
+    const float *from;
+    const int32_t *slots;
+    uint16_t *kv_cache;
+    int stride, width, kv_cache_stride;
+} Stored;
+
+static void store_row(const void *context, int row, int thread) {
+    (void)thread;
+    const Stored *stored = context;
+    uint16_t *to = stored->kv_cache + (size_t)stored->slots[row] * stored->kv_cache_stride;
+    narrow_floats(stored->from + (size_t)row * stored->stride, stored->width, to);
 }
 
 void store_rows(const float *from, int stride, int rows, int width, uint16_t *kv_cache, int kv_cache_stride,
                 const int32_t *slots, int threads) {
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (int row = 0; row < rows; row++) {
-        uint16_t *restrict to = kv_cache + (size_t)slots[row] * kv_cache_stride;
-        for (int i = 0; i < width; i++) to[i] = to_half(from[(size_t)row * stride + i]);
-    }
+    const Stored stored = {from, slots, kv_cache, stride, width, kv_cache_stride};
+    parallel(rows > FEW_ROWS ? threads : 1, rows, store_row, &stored);
 }

@@ -1,18 +1,30 @@
-/* What other kernels use of linear.c. A function that returns an int gives 0, or 1 when out of memory. */
+/* A linear layer: input.c rounds its input, product.c multiplies, and linear.c shares that among the threads. */
+#pragma once
 #include "simd.h"
 
-#define PANEL (2 * LANES) /* outputs computed together */
+#define ROTATION 64                    /* packing.py has these two */
+#define PANEL 16                       /* outputs whose weights are stored together */
+#define STRIP MAX(PANEL, 2 * LANES)    /* outputs computed together */
+#ifdef ISA_AMX
+#define BLOCK 64 /* inputs in a row of a tile register */
+#else
+#define BLOCK 32 /* inputs between two widenings of narrow sums */
+#endif
 
-/* REMAINDER multiplies only what rounding took from the input, with no bias.
+/* REMAINDER multiplies only what rounding took from the input, with no bias. PRECISE adds that to the product.
    RELU applies to the output, and the other activations to the input.
    GATED takes rows of gates then values, and multiplies activation(gate) * value.
    KEEP_NORMALIZED writes the normalized rows over the input. */
-enum { RELU = 1, ADD = 2, REMAINDER = 4, GATED = 8, SILU = 16, GELU = 32, GELU_TANH = 64, KEEP_NORMALIZED = 128 };
+enum {
+    RELU = 1, ADD = 2, REMAINDER = 4, GATED = 8, SILU = 16, GELU = 32, GELU_TANH = 64, KEEP_NORMALIZED = 128,
+    RELU_INPUT = 256, PRECISE = 512
+};
 
 typedef struct {
-    const uint8_t *weights; /* [panel][padded inputs / 4][PANEL][4] */
+    const uint8_t *weights; /* as packing.py has them */
     const float *scales, *bias, *signs;
     const float *input_scales; /* only if the layer is balanced; see quantize.py */
+    const uint8_t *levels;     /* only if its weights have 4 bits: what each stands for, four times over */
     int inputs, outputs;
 } Layer;
 
@@ -21,18 +33,36 @@ typedef struct {
     float epsilon;
 } Norm;
 
-/* A layer's input rows, quantized. The caller frees `blocks`. */
 typedef struct {
-    struct Block *blocks;
-    struct Row *scales;
+    int8_t values[BLOCK];
+#ifdef NARROW_SUMS
+    int16_t unoffset[2]; /* cancels WEIGHT_OFFSET in each 16-bit sum */
+#endif
+} Block;
+
+typedef struct {
+    float scale;
+    int32_t unoffset; /* cancels it in a 32-bit sum */
+} Row;
+
+/* A layer's input rows, quantized. The caller frees `memory`. */
+typedef struct {
+    void *memory;
+    Block *blocks;
+    Row *scales;
     int rows, width, tiles;
 } Input;
 
-int reserve_input(Input *input, const Layer *layer, int rows);
-void quantize_row(const Input *input, int r, const Layer *layer, const Norm *norm, float *x, int options);
-/* Every thread of a parallel region calls this. */
-void quantize_input(const Input *input, const Layer *layer, const Norm *norm, float *x, int options);
-/* For `count` tiles of rows. `out` is where the panel's first output goes, for the input's first row. */
-void multiply_panel(const Input *input, const Layer *layer, int panel, int first, int count, int options,
+INLINE int padded_inputs(const Layer *layer) {
+    return (layer->inputs + ROTATION - 1) / ROTATION * ROTATION;
+}
+
+void normalize(float *x, int count, const Norm *norm);
+int quantize_input(Input *input, const Layer *layer, const Norm *norm, float *x, int rows, int options, int threads);
+/* For `count` tiles of rows. `out` is where the strip's first output goes, for the input's first row. */
+void multiply_strip(const Input *input, const Layer *layer, int strip, int first, int count, int options,
                     float *out, int stride);
-int linear(const Layer *layer, const Norm *norm, float *x, int rows, int options, float *out, int threads);
+void multiply_input(const Input *input, const Layer *layer, int options, float *out, int threads);
+/* Adds a product to what `take_work` gives the calling thread. */
+void count_work(const Layer *layer, int rows);
+EXPORT int linear(const Layer *layer, const Norm *norm, float *x, int rows, int options, float *out, int threads);

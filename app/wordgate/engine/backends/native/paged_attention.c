@@ -1,28 +1,9 @@
 /* A decoder's self-attention in one call: apply RoPE and any norms, store keys and values, attend. */
-#include "simd.h"
+#include "paged_attention.h"
 
-#define BLOCK 16 /* tokens; paging.py has the same number */
-#define VECTORS (BLOCK / LANES)
+#define PAGE 16 /* tokens in a block; paging.py has the same number */
+#define VECTORS (PAGE / LANES)
 #define TILE 6 /* queries that read a key or value together */
-
-const int query_tile = TILE;
-
-/* For each block and key head, `kv_cache` holds keys as [dimension][token] and values as [token][dimension].
-   Both products are then a number times a run of 16 halves, with no sum across lanes. */
-typedef struct {
-    uint16_t *kv_cache;
-    const float *query_norm, *key_norm; /* the weights of each head's RMS norms, or null */
-    int heads, kv_heads, head_size, norm_after_rope;
-    float norm_epsilon, scale;
-} Cache;
-
-/* A key head's queries are numbered row by row. A tile is its first query and a count, within one sequence. */
-typedef struct {
-    const int32_t *blocks, *row_sequences, *row_positions, *tiles;
-    const float *cos, *sin;
-    int rows, max_blocks, tile_count;
-    int window; /* how many keys a query sees, its own among them; 0 is all */
-} Step;
 
 INLINE void apply_rope(const float *restrict from, const Step *step, int row, int size, float *restrict to) {
     const int half = size / 2;
@@ -60,19 +41,19 @@ INLINE const int32_t *blocks_of(const Step *step, int row) {
 }
 
 INLINE uint16_t *keys_of(const Cache *cache, int block, int kv_head) {
-    return cache->kv_cache + ((size_t)block * cache->kv_heads + kv_head) * 2 * BLOCK * cache->head_size;
+    return cache->kv_cache + ((size_t)block * cache->kv_heads + kv_head) * 2 * PAGE * cache->head_size;
 }
 
 static void store(const Cache *cache, const Step *step, int row, const float *projected) {
-    const int size = cache->head_size, position = step->row_positions[row], token = position % BLOCK;
+    const int size = cache->head_size, position = step->row_positions[row], token = position % PAGE;
     for (int head = 0; head < cache->kv_heads; head++) {
         const float *key = projected + (cache->heads + head) * size, *value = key + cache->kv_heads * size;
-        uint16_t *stored = keys_of(cache, blocks_of(step, row)[position / BLOCK], head), halves[size];
+        uint16_t *stored = keys_of(cache, blocks_of(step, row)[position / PAGE], head), halves[size];
         float rotated[size];
         prepare_head(cache, step, row, cache->key_norm, key, rotated);
-        for (int i = 0; i < size; i++) halves[i] = to_half(rotated[i]);
-        for (int i = 0; i < size; i++) stored[i * BLOCK + token] = halves[i];
-        for (int i = 0; i < size; i++) stored[(BLOCK + token) * size + i] = to_half(value[i]);
+        narrow_floats(rotated, size, halves);
+        for (int i = 0; i < size; i++) stored[i * PAGE + token] = halves[i];
+        narrow_floats(value, size, stored + (PAGE + token) * size);
     }
 }
 
@@ -87,6 +68,17 @@ INLINE void accumulate(const int count, const float *numbers, int number_stride,
     }
 }
 
+/* For heads whose size is not whole runs. */
+static void add_values_plainly(int count, const float *weights, int stride, const uint16_t *values, int size, int keys,
+                               float *const *targets) {
+    float value[size];
+    for (int key = 0; key < keys; key++) {
+        widen_halves(values + key * size, size, value);
+        for (int q = 0; q < count; q++)
+            for (int i = 0; i < size; i++) targets[q][i] += weights[q * stride + key] * value[i];
+    }
+}
+
 #define EACH_SUM UNROLL for (int q = 0; q < count; q++) UNROLL for (int v = 0; v < VECTORS; v++)
 
 /* `count` is a constant wherever this is inlined, which keeps the sums in registers. */
@@ -95,10 +87,10 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
     const int size = cache->head_size, group_size = cache->heads / cache->kv_heads;
     const int width = (cache->heads + 2 * cache->kv_heads) * size, last_row = (first + count - 1) / group_size;
     /* Blocks before the first row's window are never read, so keys are numbered from `skipped`. */
-    const int skipped = first_visible(step, first / group_size) / BLOCK * BLOCK;
+    const int skipped = first_visible(step, first / group_size) / PAGE * PAGE;
     const int keys = step->row_positions[last_row] + 1 - skipped;
-    const int used = (keys + BLOCK - 1) / BLOCK, stride = used * BLOCK;
-    const int32_t *blocks = blocks_of(step, last_row) + skipped / BLOCK;
+    const int used = (keys + PAGE - 1) / PAGE, stride = used * PAGE;
+    const int32_t *blocks = blocks_of(step, last_row) + skipped / PAGE;
     float queries[TILE * size], *targets[TILE], normalizers[TILE];
     floats sums[TILE][VECTORS];
 
@@ -110,9 +102,9 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
     }
     for (int b = 0; b < used; b++) {
         EACH_SUM sums[q][v] = (floats){0};
-        accumulate(count, queries, size, keys_of(cache, blocks[b], kv_head), BLOCK, size,
+        accumulate(count, queries, size, keys_of(cache, blocks[b], kv_head), PAGE, size,
                    keys_of(cache, blocks[MIN(b + 1, used - 1)], kv_head), sums);
-        EACH_SUM ((floats *)(scores + q * stride + b * BLOCK))[v] = sums[q][v];
+        EACH_SUM ((floats *)(scores + q * stride + b * PAGE))[v] = sums[q][v];
     }
     for (int q = 0; q < count; q++) {
         const int row = (first + q) / group_size;
@@ -126,11 +118,12 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
         memset(targets[q], 0, size * sizeof(float));
     }
     for (int b = 0; b < used; b++) {
-        const uint16_t *values = keys_of(cache, blocks[b], kv_head) + BLOCK * size;
-        const uint16_t *ahead = keys_of(cache, blocks[MIN(b + 1, used - 1)], kv_head) + BLOCK * size;
-        for (int i = 0; i < size; i += BLOCK) {
+        const uint16_t *values = keys_of(cache, blocks[b], kv_head) + PAGE * size;
+        const uint16_t *ahead = keys_of(cache, blocks[MIN(b + 1, used - 1)], kv_head) + PAGE * size;
+        if (size % PAGE) add_values_plainly(count, scores + b * PAGE, stride, values, size, MIN(PAGE, keys - b * PAGE), targets);
+        else for (int i = 0; i < size; i += PAGE) {
             EACH_SUM sums[q][v] = ((floats *)(targets[q] + i))[v];
-            accumulate(count, scores + b * BLOCK, stride, values + i, size, MIN(BLOCK, keys - b * BLOCK),
+            accumulate(count, scores + b * PAGE, stride, values + i, size, MIN(PAGE, keys - b * PAGE),
                        ahead + i, sums);
             EACH_SUM ((floats *)(targets[q] + i))[v] = sums[q][v];
         }
@@ -139,27 +132,52 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
         for (int i = 0; i < size; i++) targets[q][i] *= normalizers[q];
 }
 
-/* `projected` is [row][queries, keys, values]. Returns 0, or 1 when out of memory. */
-int paged_attention(const Cache *cache, const Step *step, const float *projected, float *out, int threads) {
-    const size_t width = (cache->heads + 2 * cache->kv_heads) * cache->head_size;
-    const size_t room = (size_t)TILE * step->max_blocks * BLOCK;
-    float *all_scores = malloc(threads * room * sizeof(float));
-    if (!all_scores) return 1;
-    int started = 0;
-#pragma omp parallel num_threads(threads)
-    {
-        float *scores = all_scores + __atomic_fetch_add(&started, 1, __ATOMIC_RELAXED) * room;
-#pragma omp for schedule(static)
-        for (int row = 0; row < step->rows; row++) store(cache, step, row, projected + row * width);
-#pragma omp for collapse(2) schedule(dynamic) nowait
-        for (int head = 0; head < cache->kv_heads; head++)
-            for (int tile = 0; tile < step->tile_count; tile++) {
+/* A key head's queries are numbered row by row. A tile has some that follow each other, within one sequence. */
+typedef struct {
+    int first, count;
+} Tile;
+
+typedef struct {
+    const Cache *cache;
+    const Step *step;
+    const Tile *tiles;
+    const float *projected;
+    float *scores, *out;
+    size_t room; /* for each thread's scores */
+    int tile_count;
+} Attention;
+
+static void store_row(const void *context, int row, int thread) {
+    (void)thread;
+    const Attention *a = context;
+    const size_t width = (a->cache->heads + 2 * a->cache->kv_heads) * a->cache->head_size;
+    store(a->cache, a->step, row, a->projected + row * width);
+}
+
+static void attend_item(const void *context, int item, int thread) {
+    const Attention *a = context;
+    const Tile tile = a->tiles[item % a->tile_count];
 #define CASE(n) \
-    if (step->tiles[2 * tile + 1] == n) \
-        attend_tile(n, cache, step, head, step->tiles[2 * tile], projected, scores, out);
-                CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
-            }
+    if (tile.count == n) \
+        attend_tile(n, a->cache, a->step, item / a->tile_count, tile.first, a->projected, a->scores + thread * a->room, a->out);
+    CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
+}
+
+int paged_attention(const Cache *cache, const Step *step, const float *projected, float *out, int threads) {
+    const int group_size = cache->heads / cache->kv_heads, queries = step->rows * group_size;
+    const size_t room = (size_t)TILE * step->max_blocks * PAGE;
+    float *scores = malloc(threads * room * sizeof(float) + queries * sizeof(Tile));
+    if (!scores) return NO_MEMORY;
+    Tile *tiles = (Tile *)(scores + threads * room);
+    int count = 0;
+    for (int query = 0; query < queries; query++) {
+        const int follows = query && step->row_sequences[query / group_size] == step->row_sequences[(query - 1) / group_size];
+        if (follows && tiles[count - 1].count < TILE) tiles[count - 1].count++;
+        else tiles[count++] = (Tile){query, 1};
     }
-    free(all_scores);
+    const Attention attention = {cache, step, tiles, projected, scores, out, room, count};
+    parallel(threads, step->rows, store_row, &attention);
+    parallel(threads, cache->kv_heads * count, attend_item, &attention);
+    free(scores);
     return 0;
 }

@@ -6,29 +6,43 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "threads.h"
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define EXPORT __attribute__((visibility("default")))
 
-/* WEIGHT_OFFSET is added to packed weights, because x86 multiplies unsigned by signed bytes.
-   TILE_ROWS is how many rows of sums fit in registers beside two vectors of weights. */
-#if defined(ISA_AVX512_VNNI)
+/* TILE_ROWS is how many rows of sums fit in registers beside a strip's weights. */
+#if defined(ISA_AMX)
+#define LANES 16
+#define TILE_ROWS 32
+#elif defined(ISA_AVX512_VNNI) || defined(ISA_AVX512BW)
 #define LANES 16
 #define TILE_ROWS 12
-#define WEIGHT_OFFSET 128
 #elif defined(ISA_AVX_VNNI) || defined(ISA_AVX2)
 #define LANES 8
 #define TILE_ROWS 6
-#define WEIGHT_OFFSET 128
-#elif defined(ISA_NEON_DOT)
+#elif defined(ISA_NEON_I8MM) || defined(ISA_NEON_DOT)
 #define LANES 4
-#define TILE_ROWS 12
+#define TILE_ROWS 6
+#endif
+
+/* These have no instruction that adds byte products in 32 bits. */
+#if defined(ISA_AVX512BW) || defined(ISA_AVX2)
+#define NARROW_SUMS
+#endif
+
+/* Weights are stored with 128 added, because x86 multiplies unsigned by signed bytes. Only Arm's dot product cannot. */
+#ifdef ISA_NEON_DOT
 #define WEIGHT_OFFSET 0
+#else
+#define WEIGHT_OFFSET 128
 #endif
 
 #if defined(EMULATED) /* the tests supply the intrinsics */
-#elif defined(ISA_NEON_DOT)
+#elif LANES == 4
 #include <arm_neon.h>
 #else
 #include <immintrin.h>
@@ -36,6 +50,10 @@
 
 typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef float quad __attribute__((vector_size(16)));
+
+/* A kernel that returns an int gives 0, or these together. */
+enum { NO_MEMORY = 1, NO_SUCH_TOKEN = 2 };
 
 INLINE ints repeat_word(const void *from) {
     int32_t word;
@@ -43,37 +61,77 @@ INLINE ints repeat_word(const void *from) {
     return (ints){0} + word;
 }
 
-/* Add four byte products to each 32-bit lane; AVX2 keeps two 16-bit sums there instead. */
+/* Add four byte products to each 32-bit lane; narrow sums are two of 16 bits there instead. */
 INLINE ints add_products(ints sums, ints weights, ints inputs) {
-#if defined(ISA_AVX512_VNNI)
-    return (ints)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)weights, (__m512i)inputs);
+#if defined(ISA_AVX512BW)
+    sums = (ints)_mm512_add_epi16((__m512i)sums, _mm512_maddubs_epi16((__m512i)weights, (__m512i)inputs));
+#elif LANES == 16
+    sums = (ints)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)weights, (__m512i)inputs);
 #elif defined(ISA_AVX_VNNI)
-    return (ints)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)weights, (__m256i)inputs);
+    sums = (ints)_mm256_dpbusd_avx_epi32((__m256i)sums, (__m256i)weights, (__m256i)inputs);
 #elif defined(ISA_AVX2)
-    __m256i pairs = _mm256_maddubs_epi16((__m256i)weights, (__m256i)inputs);
-    sums = (ints)_mm256_add_epi16((__m256i)sums, pairs);
-    __asm__("" : "+x"(sums)); /* or the compiler reorders the additions and spills */
-    return sums;
+    sums = (ints)_mm256_add_epi16((__m256i)sums, _mm256_maddubs_epi16((__m256i)weights, (__m256i)inputs));
 #else
-    return (ints)vdotq_s32((int32x4_t)sums, (int8x16_t)weights, (int8x16_t)inputs);
+    sums = (ints)vdotq_s32((int32x4_t)sums, (int8x16_t)weights, (int8x16_t)inputs);
+#endif
+#if defined(NARROW_SUMS) && !defined(EMULATED)
+    __asm__("" : "+v"(sums)); /* or the compiler reorders the additions and spills */
+#endif
+    return sums;
+}
+
+#ifdef NARROW_SUMS
+INLINE ints widen_sums(ints sums) {
+#if LANES == 16
+    return (ints)_mm512_madd_epi16((__m512i)sums, _mm512_set1_epi16(1));
+#else
+    return (ints)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+#endif
+}
+#endif
+
+/* Replace each byte, which is under 16, by its entry in a table that every 16 bytes repeat. */
+INLINE ints look_up(ints table, ints indices) {
+#if LANES == 16
+    return (ints)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
+#elif LANES == 8
+    return (ints)_mm256_shuffle_epi8((__m256i)table, (__m256i)indices);
+#else
+    return (ints)vqtbl1q_u8((uint8x16_t)table, (uint8x16_t)indices);
 #endif
 }
 
 INLINE floats load_halves(const uint16_t *from) {
-#if defined(ISA_AVX512_VNNI)
+#if LANES == 16
     return (floats)_mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
-#elif defined(ISA_NEON_DOT)
-    return (floats)vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
-#else
+#elif LANES == 8
     return (floats)_mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
+#else
+    return (floats)vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
 #endif
 }
 
-INLINE float sum_lanes(floats vector) {
-    typedef float quad __attribute__((vector_size(16)));
+/* For any count. */
+INLINE void widen_halves(const uint16_t *from, int count, float *to) {
+    int i = 0;
+    for (; i + LANES <= count; i += LANES) *(floats *)(to + i) = load_halves(from + i);
+    if (i == count) return;
+    uint16_t tail[LANES] = {0};
+    memcpy(tail, from + i, (count - i) * sizeof *from);
+    const floats widened = load_halves(tail);
+    memcpy(to + i, &widened, (count - i) * sizeof *to);
+}
+
+/* Add up every fourth lane. */
+INLINE quad fold_lanes(floats vector) {
     union { floats whole; quad parts[LANES / 4]; } split = {vector};
     quad sum = split.parts[0];
     UNROLL for (int part = 1; part < LANES / 4; part++) sum += split.parts[part];
+    return sum;
+}
+
+INLINE float sum_lanes(floats vector) {
+    const quad sum = fold_lanes(vector);
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
@@ -92,6 +150,18 @@ INLINE uint16_t to_half(float value) {
     return (size.real < 0x1p-14f ? tiny : normal) | (value < 0 ? 0x8000 : 0);
 }
 
+/* For any count. What is too large for a half becomes the largest. */
+INLINE void narrow_floats(const float *restrict from, int count, uint16_t *restrict to) {
+    int i = 0;
+#if LANES > 4 && !defined(EMULATED)
+    for (const __m256 most = _mm256_set1_ps(65504.0f); i + 8 <= count; i += 8) {
+        const __m256 bounded = _mm256_max_ps(_mm256_min_ps(_mm256_loadu_ps(from + i), most), -most);
+        _mm_storeu_si128((__m128i *)(to + i), _mm256_cvtps_ph(bounded, _MM_FROUND_TO_NEAREST_INT));
+    }
+#endif
+    for (; i < count; i++) to[i] = to_half(from[i]);
+}
+
 /* e^x for x <= 0 to six digits, in a form that compilers vectorize. */
 INLINE float exp_negative(float x) {
     x = MAX(x, -60.0f);
@@ -107,12 +177,16 @@ INLINE float sigmoid(float x) {
     return (x < 0 ? small : 1) / (1 + small);
 }
 
+INLINE float dot(const float *left, const float *right, int count) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < count; i++) sum += left[i] * right[i];
+    return sum;
+}
+
 /* What RMS normalization multiplies by, besides its weights. */
 INLINE float inverse_rms(const float *x, int count, float epsilon) {
-    float squares = 0;
-#pragma omp simd reduction(+ : squares)
-    for (int i = 0; i < count; i++) squares += x[i] * x[i];
-    return 1 / sqrtf(squares / count + epsilon);
+    return 1 / sqrtf(dot(x, x, count) / count + epsilon);
 }
 
 INLINE float largest(const float *values, int count) {

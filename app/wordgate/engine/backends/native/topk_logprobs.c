@@ -1,11 +1,14 @@
 /* The output layer and each row's likeliest tokens in one pass, so that the logits never leave the cache. */
-#include <float.h>
+#include "topk_logprobs.h"
 
-#include "linear.h"
+#include <float.h>
+#include <stdatomic.h>
 
 #define CHUNK 256   /* logits at a time */
 #define COLUMNS 16  /* of a chunk, seen as a table whose columns are a vector's lanes */
 #define SEGMENTS 32 /* fixed, so that the sums do not depend on the threads */
+#define SPARE_CONTENDERS 12 /* that a screen finds, besides those that are wanted */
+#define STRIDE (CHUNK + 16) /* between rows of logits, so that they fall in different sets of the cache */
 #define NO_LOGIT -1e30f
 
 /* A row's likeliest tokens so far, best first. */
@@ -62,8 +65,8 @@ INLINE void take_chunk(Best best, Sums *restrict sums, float *restrict logits, i
             for (int i = column; i < size; i += COLUMNS) offer(best, logits[i], first_token + i);
 }
 
-/* Turn the best logits into log-probabilities, from the sums of all of the row's segments. */
-static void normalize_best(Best best, const Sums *sums, int segments, int stride) {
+/* Turn the best logits into log-probabilities, from the sums of all of the row's segments. Returns the change. */
+static float normalize_best(Best best, const Sums *sums, int segments, int stride) {
     const float most = best.scores[0];
     float totals[COLUMNS] = {0}, total = 0;
     for (int segment = 0; segment < segments; segment++, sums += stride)
@@ -73,6 +76,11 @@ static void normalize_best(Best best, const Sums *sums, int segments, int stride
     for (int column = 0; column < COLUMNS; column++) total += totals[column];
     const float normalizer = most + logf(total);
     for (int i = 0; i < best.count; i++) best.scores[i] -= normalizer;
+    return normalizer;
+}
+
+INLINE Best row_of(Best all, size_t row) {
+    return (Best){all.scores + row * all.count, all.tokens + row * all.count, all.count};
 }
 
 INLINE Best best_at(float *memory, size_t index, int count) {
@@ -80,81 +88,144 @@ INLINE Best best_at(float *memory, size_t index, int count) {
     return (Best){scores, (int32_t *)(scores + count), count};
 }
 
-/* `scores` are log-probabilities, best first. */
-int topk_logprobs(const Layer *layer, const Norm *norm, float *x, int rows, int count, float *scores,
-                  int32_t *tokens, int threads) {
-    const int chunks = (layer->outputs + CHUNK - 1) / CHUNK, stride = CHUNK + LANES;
-    /* Each thread has its logits, and then its own candidates, whose bar rises from segment to segment. */
-    const size_t logit_room = (size_t)rows * stride, room = (logit_room + (size_t)rows * 2 * count + 15) / 16 * 16;
-    Sums *sums = aligned_alloc(64, (size_t)SEGMENTS * rows * sizeof(Sums) + threads * room * sizeof(float));
+/* Each thread has its logits, and then its own candidates, whose bar rises from segment to segment. */
+typedef struct {
     Input input;
-    if (!sums || reserve_input(&input, layer, rows)) return free(sums), 1;
-    float *memory = (float *)(sums + (size_t)SEGMENTS * rows);
-    int started = 0;
-#pragma omp parallel num_threads(threads)
-    {
-        float *logits = memory + __atomic_fetch_add(&started, 1, __ATOMIC_RELAXED) * room, *found = logits + logit_room;
-        for (int r = 0; r < rows; r++) clear_best(best_at(found, r, count));
-        quantize_input(&input, layer, norm, x, 0);
-#pragma omp for schedule(dynamic) nowait
-        for (int segment = 0; segment < SEGMENTS; segment++) {
-            Sums *own = sums + (size_t)segment * rows;
-            for (int r = 0; r < rows; r++) clear_sums(own + r);
-            for (int chunk = chunks * segment / SEGMENTS; chunk < chunks * (segment + 1) / SEGMENTS; chunk++) {
-                const int start = chunk * CHUNK, size = MIN(CHUNK, layer->outputs - start);
-                for (int i = 0; i < size; i += PANEL)
-                    multiply_panel(&input, layer, (start + i) / PANEL, 0, input.tiles, 0, logits + i, stride);
-                for (int r = 0; r < rows; r++)
-                    take_chunk(best_at(found, r, count), own + r, logits + r * stride, size, start);
-            }
-        }
+    const Layer *layer;
+    Sums *sums;
+    float *memory;
+    size_t logit_room, room;
+    int count;
+} Search;
+
+static void search_segment(const void *context, int segment, int thread) {
+    const Search *search = context;
+    const int rows = search->input.rows, outputs = search->layer->outputs, chunks = (outputs + CHUNK - 1) / CHUNK;
+    float *logits = search->memory + thread * search->room, *found = logits + search->logit_room;
+    Sums *sums = search->sums + (size_t)segment * rows;
+    for (int r = 0; r < rows; r++) clear_sums(sums + r);
+    for (int chunk = chunks * segment / SEGMENTS; chunk < chunks * (segment + 1) / SEGMENTS; chunk++) {
+        const int start = chunk * CHUNK, size = MIN(CHUNK, outputs - start);
+        for (int i = 0; i < size; i += STRIP)
+            multiply_strip(&search->input, search->layer, (start + i) / STRIP, 0, search->input.tiles, 0, logits + i, STRIDE);
+        for (int r = 0; r < rows; r++)
+            take_chunk(best_at(found, r, search->count), sums + r, logits + r * STRIDE, size, start);
     }
+}
+
+/* `normalizers` may be null. It gets what was taken from each row's logits to make them log-probabilities. */
+static int find_best(const Layer *layer, const Norm *norm, float *x, int rows, int options, Best all,
+                     float *normalizers, int threads) {
+    Search search = {.layer = layer, .logit_room = (size_t)rows * STRIDE, .count = all.count};
+    search.room = (search.logit_room + (size_t)rows * 2 * all.count + 15) / 16 * 16;
+    search.sums = aligned_alloc(64, (size_t)SEGMENTS * rows * sizeof(Sums) + threads * search.room * sizeof(float));
+    if (!search.sums || quantize_input(&search.input, layer, norm, x, rows, options, threads))
+        return free(search.sums), NO_MEMORY;
+    search.memory = (float *)(search.sums + (size_t)SEGMENTS * rows);
+    float *found = search.memory + search.logit_room;
+    for (int thread = 0; thread < threads; thread++)
+        for (int r = 0; r < rows; r++) clear_best(best_at(found + thread * search.room, r, all.count));
+    parallel(threads, SEGMENTS, search_segment, &search);
     for (int r = 0; r < rows; r++) {
-        const Best best = {scores + r * count, tokens + r * count, count};
+        const Best best = row_of(all, r);
         clear_best(best);
-        for (int thread = 0; thread < started; thread++) {
-            const Best part = best_at(memory + thread * room + logit_room, r, count);
-            for (int i = 0; i < count; i++) offer(best, part.scores[i], part.tokens[i]);
+        for (int thread = 0; thread < threads; thread++) {
+            const Best part = best_at(found + thread * search.room, r, all.count);
+            for (int i = 0; i < all.count; i++) offer(best, part.scores[i], part.tokens[i]);
         }
-        normalize_best(best, sums + r, SEGMENTS, rows);
+        const float normalizer = normalize_best(best, search.sums + r, SEGMENTS, rows);
+        if (normalizers) normalizers[r] = normalizer;
     }
-    free(sums), free(input.blocks);
+    free(search.sums), free(search.input.memory);
+    count_work(layer, rows);
     return 0;
 }
 
-/* Some outputs of a layer, from select_outputs, and their tokens. */
-typedef struct {
-    Layer layer;
-    const int32_t *tokens;
-} Subset;
+int topk_logprobs(const Layer *layer, const Norm *norm, float *x, int rows, int count, float *scores,
+                  int32_t *tokens, int threads) {
+    return find_best(layer, norm, x, rows, 0, (Best){scores, tokens, count}, NULL, threads);
+}
 
-static int topk_of_row(const Subset *subset, const Norm *norm, float *x, Best best) {
-    const Layer *layer = &subset->layer;
+typedef struct {
+    const Screen *screen;
+    const float *x, *normalizers;
+    Best contenders, best;
+    atomic_int *failures;
+} Rescoring;
+
+/* The contenders' logits become exact. The other tokens keep the probability that the screen gave them. */
+static void rescore_row(const void *context, int r, int thread) {
+    (void)thread;
+    const Rescoring *rescoring = context;
+    const Screen *screen = rescoring->screen;
+    const Best contenders = row_of(rescoring->contenders, r), best = row_of(rescoring->best, r);
+    const int width = screen->rows.width;
+    const float *x = rescoring->x + (size_t)r * width, shift = dot(screen->center, x, width) + rescoring->normalizers[r];
+    float row[width];
+    double others = 1, total = 0;
+    clear_best(best);
+    for (int i = 0; i < contenders.count; i++) {
+        const int token = contenders.tokens[i];
+        if (read_row(&screen->rows, token, row)) {
+            *rescoring->failures |= NO_SUCH_TOKEN;
+            return;
+        }
+        const float score = dot(row, x, width) + screen->layer.bias[token] - shift;
+        others -= exp(contenders.scores[i]), total += exp(score);
+        offer(best, score, token);
+    }
+    const float normalizer = log(total + MAX(others, 0));
+    for (int i = 0; i < best.count; i++) best.scores[i] -= normalizer;
+}
+
+int topk_screened(const Screen *screen, const Norm *norm, float *x, int rows, int count, float *scores,
+                  int32_t *tokens, int threads) {
+    const int kept = MIN(count + SPARE_CONTENDERS, screen->layer.outputs);
+    float *normalizers = malloc((size_t)rows * (1 + 2 * kept) * sizeof(float));
+    if (!normalizers) return NO_MEMORY;
+    const Best contenders = {normalizers + rows, (int32_t *)(normalizers + rows) + (size_t)rows * kept, kept};
+    atomic_int failures = find_best(&screen->layer, norm, x, rows, KEEP_NORMALIZED, contenders, normalizers, threads);
+    const Rescoring rescoring = {screen, x, normalizers, contenders, {scores, tokens, count}, &failures};
+    if (!failures) parallel(threads, rows, rescore_row, &rescoring);
+    free(normalizers);
+    return failures;
+}
+
+typedef struct {
+    const Subset *const *subsets;
+    const Norm *norm;
+    float *x;
+    Best best;
+    atomic_int *failures;
+} Among;
+
+static void search_subset(const void *context, int r, int thread) {
+    (void)thread;
+    const Among *among = context;
+    const Layer *layer = &among->subsets[r]->layer;
+    const Best best = row_of(among->best, r);
     Input input;
-    if (reserve_input(&input, layer, 1)) return 1;
-    quantize_row(&input, 0, layer, norm, x, 0);
+    if (quantize_input(&input, layer, among->norm, among->x + (size_t)r * layer->inputs, 1, 0, 1)) {
+        *among->failures |= NO_MEMORY;
+        return;
+    }
     Sums sums;
     clear_best(best), clear_sums(&sums);
     for (int start = 0; start < layer->outputs; start += CHUNK) {
         const int size = MIN(CHUNK, layer->outputs - start);
         float logits[CHUNK];
-        for (int i = 0; i < size; i += PANEL) multiply_panel(&input, layer, (start + i) / PANEL, 0, 1, 0, logits + i, 0);
+        for (int i = 0; i < size; i += STRIP) multiply_strip(&input, layer, (start + i) / STRIP, 0, 1, 0, logits + i, 0);
         take_chunk(best, &sums, logits, size, start);
     }
     normalize_best(best, &sums, 1, 0);
-    for (int i = 0; i < best.count; i++) best.tokens[i] = subset->tokens[best.tokens[i]];
-    free(input.blocks);
-    return 0;
+    for (int i = 0; i < best.count; i++) best.tokens[i] = among->subsets[r]->tokens[best.tokens[i]];
+    free(input.memory);
 }
 
-/* As topk_logprobs, where each row has a subset of its own. */
 int topk_among(const Subset *const *subsets, const Norm *norm, float *x, int rows, int count, float *scores,
                int32_t *tokens, int threads) {
-    int failed = 0;
-#pragma omp parallel for schedule(dynamic) reduction(| : failed) num_threads(threads)
-    for (int r = 0; r < rows; r++) {
-        const Best best = {scores + r * count, tokens + r * count, count};
-        failed |= topk_of_row(subsets[r], norm, x + (size_t)r * subsets[r]->layer.inputs, best);
-    }
-    return failed;
+    atomic_int failures = 0;
+    parallel(threads, rows, search_subset, &(Among){subsets, norm, x, {scores, tokens, count}, &failures});
+    for (int r = 0; r < rows; r++) count_work(&subsets[r]->layer, 1);
+    return failures;
 }

@@ -50,7 +50,7 @@ def convert(folder: Path, about: Path, target: Path, precision: str) -> None:
     """Write the weights and the shortlist of the model that `about` describes."""
     import torch
 
-    from wordgate.engine.weights import write_modules
+    from wordgate.engine.conversion import write_modules
 
     files = FirefoxFiles.find(folder)
     checkpoint = Checkpoint(files.model)
