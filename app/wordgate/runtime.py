@@ -117,6 +117,12 @@ class Runtime:
     def generation(self) -> GenerationService:
         return cast(GenerationService, self.service("generate"))
 
+    @property
+    def is_refusing_translations(self) -> bool:
+        """For lack of room or time, just now."""
+        service = self.models["translate"].service if "translate" in self.models else None
+        return isinstance(service, TranslationService) and service.admission.is_refusing()
+
     def service(self, label: str) -> Service:
         """Raises a WordgateError with the reason unless the model serves."""
         if label not in self.models:

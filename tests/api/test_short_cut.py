@@ -123,5 +123,8 @@ def test_a_full_queue_refuses_before_the_fields_are_validated_but_after_the_key(
         with monkeypatch.context() as patch:
             patch.setattr(short_cut, "validate_fields", None)
             assert both_ways(HOUSE) == (503, True)
-        assert app.test_client().get("/health/ready").status_code == 200
+        assert (app.test_client().get("/health/ready").status_code, tiny.runtime.is_refusing_translations) == (
+            200,
+            True,
+        )
     assert both_ways(HOUSE) == (200, True)

@@ -65,7 +65,9 @@ def test_a_refusal_is_repeated_only_in_the_same_case_and_while_the_queue_stands_
     with ExitStack() as held:
         admitted(admission, held, "a", 100)
         assert (repeated("a"), repeated("b"), repeated("a", Throughput(1))) == (("overloaded", 2), None, None)
+        assert admission.is_refusing()
         clock.now += 1
+        assert not admission.is_refusing()
         assert (repeated("a"), admitted(admission, held, "a", 100), repeated("a")) == (None, 0, ("overloaded", 2))
     assert repeated("a") is None
     with ExitStack() as held:

@@ -7,6 +7,8 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import psutil
 import pytest
@@ -58,6 +60,11 @@ def test_documents_block_nobody_until_the_queue_is_full_and_are_dropped_when_the
             _, answer, headers = send(server.port, HOUSE)
             assert (answer["code"], f"in {headers['Retry-After']} s" in answer["error"]) == ("overloaded", True)
             assert send(server.port, path="/health/ready")[0] == 200
+            with closing(HTTPConnection("127.0.0.1", server.port, timeout=60)) as kept:
+                for method, path, status in [("POST", "/translate", 503)] * 3 + [("GET", "/health/ready", 200)]:
+                    kept.request(method, path, json.dumps(HOUSE) if method == "POST" else None)
+                    with kept.getresponse() as response:
+                        assert (response.status, response.will_close, bool(response.read())) == (status, False, True)
     eventually(lambda: server.log.count("POST /translate 499") == 2)
     assert send(server.port, HOUSE)[0] == 200
     eventually(lambda: server.workers()[0].cpu_percent(0.5) < 20, timeout_s=20)

@@ -55,11 +55,15 @@ class Admission:
         self._tickets: dict[Ticket, None] = {}  # oldest first
         self._held: Counter[str] = Counter()
         self._total = 0
+        self._refused_s = -math.inf
         self._refusals: dict[tuple[str | None, Throughput | None], _Refusal] = {}
         metrics.queue_limit.set(limit_tokens)
 
     def is_busy(self) -> bool:
         return bool(self._tickets)
+
+    def is_refusing(self) -> bool:
+        return time.monotonic() < self._refused_s + 2 * REFUSAL_HOLDS_S
 
     def check(self, caller: str, throughput: Throughput | None = None) -> None:
         """Any room admits a request of any size, or short ones would keep documents out of a busy server."""
@@ -69,7 +73,8 @@ class Admission:
             if self._is_full_for(caller):
                 raise _refusal(f"The queue for /{self._metrics.label} is full.", self._room_s(newcomer))
         except UnavailableError as error:
-            refusal = _Refusal(str(error), error.retry_after_s, time.monotonic() + REFUSAL_HOLDS_S)
+            self._refused_s = time.monotonic()
+            refusal = _Refusal(str(error), error.retry_after_s, self._refused_s + REFUSAL_HOLDS_S)
             self._refusals[self._case(caller, throughput)] = refusal
             raise
 

@@ -28,10 +28,11 @@ class _Connection:
     def __init__(self, real: socket.socket) -> None:
         self._real = real
         self._headers: bytes | None = None
+        self.was_refused = False
 
     def sendall(self, data: bytes) -> None:
         if self._headers is None and not data.startswith(b"HTTP/1.1 1"):
-            self._headers = data
+            self._headers, self.was_refused = data, data.startswith(b" 503 ", len("HTTP/1.1"))
         elif self._headers:
             data, self._headers = self._headers + data, b""
             self._send(data)

@@ -18,13 +18,14 @@ import gevent
 from gevent import monkey, socket
 from gunicorn.arbiter import Arbiter
 from gunicorn.http.errors import LimitRequestLine, ParseException
-from gunicorn.workers.ggevent import GeventWorker
+from gunicorn.workers import ggevent
 
 from wordgate.core.gpus import Gpu
 from wordgate.core.settings import ROLES, Settings
 from wordgate.core.startup import collector_paused
 from wordgate.server.connection import serving
 from wordgate.server.examples import example_request
+from wordgate.server.floods import Listener, until_next_batch_s
 from wordgate.server.overheads import trim_overheads
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ RESPAWN_DELAY_S = 2
 LAST_WORDS_S = 1
 
 
-class Worker(GeventWorker):  # type: ignore[misc]
+class Worker(ggevent.GeventWorker):  # type: ignore[misc]
     """Made in the master, then forked. It accepts no connection until it has the models that others serve."""
 
     def __init__(self, *arguments: Any, gpu: Gpu | None, folder: Path, inherited: set[str], private: Any) -> None:
@@ -83,6 +84,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         self.wsgi = create_app(self._runtime)
 
     def run(self) -> None:
+        ggevent.StreamServer = partial(Listener, is_flooded=self._is_flooded)  # Gunicorn has no setting for it
         log.info("Loading the models")
         loading = gevent.spawn(self._runtime.load, partial(self._on_settled, time.monotonic()))
         loading.link_exception(lambda _: self._give_up())
@@ -161,6 +163,11 @@ class Worker(GeventWorker):  # type: ignore[misc]
     def handle_request(self, listener_name: Any, req: Any, sock: Any, addr: Any) -> None:
         with serving(sock, self._runtime.settings.idle_timeout_s) as connection:
             super().handle_request(listener_name, req, connection, addr)
+        if connection.was_refused and self._is_flooded():
+            gevent.sleep(until_next_batch_s())
+
+    def _is_flooded(self) -> bool:
+        return self._runtime.is_refusing_translations
 
     def handle_error(self, req: Any, client: Any, addr: Any, exc: BaseException) -> None:
         """Gunicorn would answer in HTML, and log the bad line, which may hold a key."""

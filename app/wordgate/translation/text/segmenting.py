@@ -111,6 +111,9 @@ class Segmenter:
 
     def _items(self, line: str) -> Iterator[str]:
         """Cut before each number of a list that is typed on one line. sentencex would take its dot for a full stop."""
+        if ". " not in line and ") " not in line:
+            yield line
+            return
         start, open_brackets, has_full_stop = 0, 0, _ends_sentence(line, len(line))
         expected: tuple[str, str] | None = None
         for found in _NUMBER_OR_BRACKET.finditer(line):
