@@ -1,6 +1,7 @@
 """CTranslate2 in int8 as a library, with no server in its way, and with Wordgate's search."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -80,9 +81,12 @@ def make_batches(sentences: Batch, layout: Layout) -> list[Batch]:
 class _Translator:
     def __init__(self, work: Workload, layout: Layout) -> None:
         import ctranslate2
+        import torch
 
         from loadtest.reference import Prompter
 
+        if torch.backends.cpu.get_cpu_capability() == "AVX512":
+            os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")  # faster, but its own kernels take it only if told to
         self._work, self._prompter = work, Prompter(work.model)
         self._tokenizer = self._prompter.tokenizer
         prompts, forced = self._prompter.prepare([""], work.source, work.target)
