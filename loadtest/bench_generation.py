@@ -36,7 +36,8 @@ class Load:
 
     def for_streams(self, count: int, prompts: int, tokens: int) -> Streams:
         """Each prompt starts with its own number, so that no cache of prefixes helps."""
-        numbers = range(1000 * count, 1000 * count + prompts + 1)
+        first = 1000 * count + 100 * prompts
+        numbers = range(first, first + prompts + 1)
         texts = [" ".join([f"{number}.", *random.Random(number).choices(self.lines, k=tokens)]) for number in numbers]
         warm_up, *others = (self._tokenizer.encode(text, verbose=False)[:tokens] for text in texts)
         return Streams(count, others, warm_up)

@@ -32,15 +32,15 @@ def run(
         "triton": partial(_triton, work),
     }
     if "ctranslate2" in peers:
-        contenders["ctranslate2"] = partial(
-            _ctranslate2, work, cores, layout or ctranslate2_peer.best_layout(work, cores)
-        )
+        layout = layout or ctranslate2_peer.best_layout(work, cores)
+        contenders["ctranslate2"] = partial(ctranslate2_peer.measure, work.shortened(2), cores, layout)
     chosen = [measure for name, measure in contenders.items() if name in ("wordgate", *peers)]
     return [[noted(result) for measure in chosen for result in measure()] for _ in range(runs)]
 
 
 def noted(result: Result) -> Result:
-    progress(f"{result.name}, {result.users or 'no'} users: {result.outcome.per_s:.2f} sentences/s")
+    load = f"{result.users} users" if result.users else "all at once"
+    progress(f"{result.name}, {load}: {result.outcome.per_s:.2f} sentences/s")
     return result
 
 
@@ -89,11 +89,6 @@ def _plain(work: Workload, cores: int) -> Iterator[Result]:
                     time.sleep(0.2)
                 calls_for = partial(work.calls, server.url, "/translate")
                 yield from _load_peer("Plain recipe", server, calls_for, work, loads)
-
-
-def _ctranslate2(work: Workload, cores: int, layout: ctranslate2_peer.Layout) -> Iterator[Result]:
-    yield from ctranslate2_peer.measure_calls(work.shortened(2), cores)
-    yield ctranslate2_peer.measure_offline(work, layout)
 
 
 def _torchserve(work: Workload) -> Iterator[Result]:

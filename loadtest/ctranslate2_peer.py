@@ -43,11 +43,16 @@ def measure_offline(work: Workload, layout: Layout) -> Result:
     return in_new_process(_measure_here, work, layout, [0])[0]
 
 
-def measure_calls(work: Workload, cores: int) -> Iterator[Result]:
-    """So many users are that many sentences a call. One has every core, and more have a replica on each."""
-    for replicas, loads in ((1, [n for n in work.users if n == 1]), (cores, [n for n in work.users if n > 1])):
-        if loads:
-            yield from in_new_process(_measure_here, work, Layout(replicas, cores // replicas, 1, "sentences"), loads)
+def measure(work: Workload, cores: int, offline: Layout) -> Iterator[Result]:
+    """So many users are that many sentences a call, and then it gets the whole corpus in one, as a load of 0.
+
+    One user has every core, and more have a replica on each.
+    """
+    replicas_for = {**{users: 1 if users == 1 else cores for users in work.users}, 0: offline.replicas}
+    for replicas in dict.fromkeys(replicas_for.values()):
+        loads = [users for users, each in replicas_for.items() if each == replicas]
+        layout = replace(offline, replicas=replicas, threads=cores // replicas)
+        yield from in_new_process(_measure_here, work, layout, loads)
 
 
 def ensure_model(model: str) -> Path:
@@ -158,8 +163,8 @@ def _measure_here(work: Workload, layout: Layout, loads: list[int]) -> list[Resu
     translator, process = _Translator(work, layout), psutil.Process()
 
     def load(users: int) -> Result:
-        sentences = work.sentences_for(users) if users else work.sentences
-        chosen = replace(layout, batch=max(1, users // layout.replicas)) if users else layout
+        sentences = work.sentences_for(users) if users else work.corpus or work.sentences
+        chosen = replace(layout, batch=max(1, users // layout.replicas), unit="sentences") if users else layout
         size, translations, waits_s = users or len(sentences), [], []
         with sampled(lambda: process.memory_info().rss - translator.bytes_before, 1) as memory:
             started_s = time.perf_counter()

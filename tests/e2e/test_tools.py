@@ -93,7 +93,8 @@ def test_locust_passes_right_answers_and_fails_wrong_ones(server):
     assert (wrong.returncode, "not the text that was sent" in wrong.stdout + wrong.stderr) == (1, True)
 
 
-def test_the_benchmark_runs_the_peers_that_need_no_set_up(echo_model, tiny_llama2, tmp_path):
+def test_the_benchmark_runs_the_peers_that_need_no_set_up(echo_model, tiny_llama2, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDGATE_THREADS", "1")  # for the peers too, whose threads would spin on a busy machine
     options = ["--model", echo_model, "--sentences", "2", "--users", "2", "--runs", "1", "--plot", tmp_path / "a.png"]
     options += ["--generate-model", tiny_llama2, "--tokens", "8", "--streams", "2", "--rounds", "1", "--seconds", "0.1"]
     options += ["--only", "translate", "generate", "both", "hosting", "book"]
