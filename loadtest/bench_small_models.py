@@ -48,13 +48,13 @@ class Contest:
         self._compare(work, self._ctranslate2(work))
 
     def run_firefox(self, m2m100: str | None) -> None:
-        larger = []
+        larger: list[Callable[[], Result]] = []
         if m2m100:  # It is slow, so it takes a sample, once for both tables.
             larger = [cache(partial(_served, self._work(m2m100, 2, 1).shortened(8), "Wordgate with M2M100, beam 2"))]
         for shortlist in (True, False):
             folder = in_new_process(ensure_firefox_echo, "de", shortlist)
             offline = partial(fxtranslate_peer.measure, folder, self.sentences, self.cores)
-            others = [offline, *larger] if "fxtranslate" in self.peers else larger
+            others: list[Callable[[], Result]] = [offline, *larger] if "fxtranslate" in self.peers else larger
             self._compare(self._work(str(folder), 1, LEAST_FOR_FIREFOX), others)
         if m2m100:
             print(f"\nM2M100 is {describe(m2m100)}.")
@@ -73,7 +73,7 @@ class Contest:
     def _compare(
         self, work: Workload, others: Sequence[Callable[[], Result]], references: Mapping[str, str] = {}
     ) -> None:
-        contenders = [partial(_served, work, "Wordgate"), *others]
+        contenders: list[Callable[[], Result]] = [partial(_served, work, "Wordgate"), *others]
         runs = [[noted(measure()) for measure in contenders] for _ in range(self.runs)]
         comparison.report(work, runs, self.limits, references)
 

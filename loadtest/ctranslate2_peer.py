@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import psutil
 
 from loadtest.measure import Result, Workload, in_new_process, progress, sampled
 from loadtest.peer_cache import checkpoint_folder, ensure_converted, peer_folder
 from loadtest.swarm import Outcome
-from wordgate.translation.sentences import OUTPUT_TOKENS_PER_SOURCE_TOKEN, SPARE_OUTPUT_TOKENS
+from wordgate.translation.source_reader import OUTPUT_TOKENS_PER_SOURCE_TOKEN, SPARE_OUTPUT_TOKENS
 
 BEAMS = 2
 UNITS = ("sentences", "tokens")
@@ -115,7 +116,7 @@ class _Translator:
         return dict(enumerate(map(self._tokenizer.convert_ids_to_tokens, self._tokenizer(prompts)["input_ids"])))
 
     def translate(self, batches: Sequence[Batch]) -> list[str]:
-        pending = {}
+        pending: dict[int, Any] = {}
         for batch in batches:
             longest = max(map(len, batch.values())) - self._prompt_tokens
             results = self._translator.translate_batch(
