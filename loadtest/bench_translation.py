@@ -18,6 +18,8 @@ from loadtest.servers import ROOT, Server, free_port, start_wordgate
 from loadtest.swarm import Calls, swarm
 
 PEERS = ("plain", "torchserve", "triton", "ctranslate2")
+# The checks take an echo for an untranslated sentence, and try the first few again, at twice the cost.
+WARM_UP_SENTENCES = 12
 
 
 def run(
@@ -47,7 +49,7 @@ def noted(result: Result) -> Result:
 def measure_wordgate(work: Workload, name: str = "Wordgate") -> Iterator[Result]:
     with start_wordgate(work.model) as server:
         calls_for = partial(work.calls, server.wait_for().url, "/translate")
-        _warm_up(calls_for(work.users[0]))
+        _warm_up(calls_for(work.users[0]), WARM_UP_SENTENCES)
         for users in work.users:
             before = read_metrics(server)
             result = _load(name, server, calls_for(users), work, users)
@@ -55,8 +57,8 @@ def measure_wordgate(work: Workload, name: str = "Wordgate") -> Iterator[Result]
             yield replace(result, layout=describe_engine(server, "translate"), rates=rates)
 
 
-def _warm_up(calls: Calls) -> None:
-    swarm(replace(calls, bodies=calls.bodies[:2]), 2)
+def _warm_up(calls: Calls, count: int) -> None:
+    swarm(replace(calls, bodies=calls.bodies[:count]), count)
 
 
 def _load(name: str, server: Server, calls: Calls, work: Workload, users: int) -> Result:
@@ -68,9 +70,14 @@ def _load(name: str, server: Server, calls: Calls, work: Workload, users: int) -
 
 
 def _load_peer(
-    name: str, server: Server, calls_for: Callable[[int], Calls], work: Workload, loads: Sequence[int]
+    name: str,
+    server: Server,
+    calls_for: Callable[[int], Calls],
+    work: Workload,
+    loads: Sequence[int],
+    warm_up: int = WARM_UP_SENTENCES,
 ) -> Iterator[Result]:
-    _warm_up(calls_for(loads[0]))
+    _warm_up(calls_for(loads[0]), warm_up)
     for users in loads:
         yield _load(name, server, calls_for(users), work, users)
 
@@ -88,7 +95,7 @@ def _plain(work: Workload, cores: int) -> Iterator[Result]:
                 while server.wait_for().log.count("loaded\n") < workers:
                     time.sleep(0.2)
                 calls_for = partial(work.calls, server.url, "/translate")
-                yield from _load_peer("Plain recipe", server, calls_for, work, loads)
+                yield from _load_peer("Plain recipe", server, calls_for, work, loads, warm_up=2)
 
 
 def _torchserve(work: Workload) -> Iterator[Result]:
