@@ -19,7 +19,7 @@ def until_next_batch_s() -> float:
     return BATCH_S - time.monotonic() % BATCH_S
 
 
-class Listener(StreamServer):
+class Listener(StreamServer):  # type: ignore[misc]
     """During a flood, once it finds nobody else waiting, it leaves newcomers for the next batch."""
 
     def __init__(self, *arguments: Any, is_flooded: Callable[[], bool], **options: Any) -> None:

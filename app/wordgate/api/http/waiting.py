@@ -3,7 +3,7 @@
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import gevent
@@ -21,7 +21,7 @@ class CallerLeftError(WordgateError):
     code = "caller_left"
 
 
-def within_deadline(settings: Settings) -> AbstractContextManager[object]:
+def within_deadline(settings: Settings) -> gevent.Timeout:
     return deadline(settings, request.environ, g.entry.started_s)
 
 
