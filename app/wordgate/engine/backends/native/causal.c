@@ -28,7 +28,7 @@ static int add_branch(const Branch *branch, float *from, int rows, int options, 
     if (!branch->output_norm) return linear(branch->out, NULL, from, rows, options | ADD, x, threads);
     const size_t width = branch->out->outputs;
     const int failed = linear(branch->out, NULL, from, rows, options, scratch, threads);
-    for (int r = 0; r < rows; r++) normalize(scratch + r * width, width, branch->output_norm);
+    for (int r = 0; r < rows; r++) normalize(scratch + r * width, width, branch->output_norm, scratch + r * width);
     for (size_t i = 0; i < rows * width; i++) x[i] += scratch[i];
     return failed;
 }

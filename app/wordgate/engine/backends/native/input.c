@@ -2,43 +2,46 @@
 #include "linear.h"
 
 #define INPUT_GROUP_NORM 156.0f /* times quantize.py's WEIGHT_GROUP_NORM, stays under 2^15 */
+#define ACTIVATIONS (SILU | GELU | GELU_TANH | RELU_INPUT)
 #define FEW_VALUES 4096         /* are quantized sooner than another thread could be told */
 
-void normalize(float *x, int count, const Norm *norm) {
-    float mean = 0, squares = 0;
+void normalize(const float *x, int count, const Norm *norm, float *to) {
+    float mean = 0;
     if (norm->bias) {
-#pragma omp simd reduction(+ : mean)
-        for (int i = 0; i < count; i++) mean += x[i];
-        mean /= count;
+        floats sums[2] = {{0}};
+        int i = 0;
+        for (; i + 2 * LANES <= count; i += 2 * LANES) sums[0] += *(const floats *)(x + i), sums[1] += *(const floats *)(x + i + LANES);
+        for (; i < count; i += LANES) sums[0] += load_floats(x + i, count - i);
+        mean = sum_lanes(sums[0] + sums[1]) / count;
+        for (i = 0; i < count; i++) to[i] = x[i] - mean;
+        x = to;
     }
-#pragma omp simd reduction(+ : squares)
-    for (int i = 0; i < count; i++) squares += (x[i] - mean) * (x[i] - mean);
-    float scale = 1 / sqrtf(squares / count + norm->epsilon);
-    for (int i = 0; i < count; i++) x[i] = (x[i] - mean) * scale * norm->weight[i];
-    if (norm->bias)
-        for (int i = 0; i < count; i++) x[i] += norm->bias[i];
+    const float scale = inverse_rms(x, count, norm->epsilon), *weight = norm->weight, *bias = norm->bias;
+    if (bias)
+        for (int i = 0; i < count; i++) to[i] = x[i] * scale * weight[i] + bias[i];
+    else
+        for (int i = 0; i < count; i++) to[i] = x[i] * scale * weight[i];
 }
 
 /* Abramowitz and Stegun's 7.1.26, which is within 1.5e-7. */
-INLINE float normal_cdf(float x) {
-    float t = 1 / (1 + 0.3275911f * 0.70710678f * fabsf(x));
-    float series = t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
-    float tail = 0.5f * series * exp_negative(-0.5f * x * x);
-    return x < 0 ? tail : 1 - tail;
+INLINE floats normal_cdf(floats x) {
+    const floats t = 1 / (1 + 0.3275911f * 0.70710678f * absolute(x));
+    const floats series = t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
+    const floats tail = 0.5f * series * exp_lanes(-0.5f * x * x);
+    return choose(x < 0, tail, 1 - tail);
 }
 
-static void activate(const float *restrict x, int count, int options, float *restrict to) {
-    if (options & SILU)
-        for (int i = 0; i < count; i++) to[i] = x[i] * sigmoid(x[i]);
-    else if (options & GELU)
-        for (int i = 0; i < count; i++) to[i] = x[i] * normal_cdf(x[i]);
-    else if (options & GELU_TANH)
-        for (int i = 0; i < count; i++) to[i] = x[i] * sigmoid(1.59576912f * x[i] * (1 + 0.044715f * x[i] * x[i]));
-    else if (options & RELU_INPUT)
-        for (int i = 0; i < count; i++) to[i] = MAX(x[i], 0);
-    else memcpy(to, x, count * sizeof(float));
-    if (options & GATED)
-        for (int i = 0; i < count; i++) to[i] *= x[count + i];
+/* `to` has room for whole vectors. */
+static void activate(const float *x, int count, int options, float *to) {
+    for (int i = 0; i < count; i += LANES) {
+        floats v = load_floats(x + i, count - i);
+        if (options & SILU) v *= sigmoid(v);
+        else if (options & GELU) v *= normal_cdf(v);
+        else if (options & GELU_TANH) v *= sigmoid(1.59576912f * v * (1 + 0.044715f * v * v));
+        else v = larger(v, (floats){0});
+        if (options & GATED) v *= load_floats(x + count + i, count - i);
+        *(floats *)(to + i) = v;
+    }
 }
 
 INLINE void butterfly(const float *restrict from, float *restrict to) {
@@ -49,14 +52,16 @@ INLINE void butterfly(const float *restrict from, float *restrict to) {
     }
 }
 
-static void rotate(float *x, int count, const float *signs) {
-    float other[ROTATION];
-    for (float *block = x; block < x + count; block += ROTATION) {
-        for (int i = 0; i < ROTATION; i++) block[i] *= signs[i];
-        for (int twice = 0; twice < 3; twice++) {
+/* `from` may be `to`. */
+static void rotate(const float *from, int count, const float *signs, float *to) {
+    for (int start = 0; start < count; start += ROTATION) {
+        float block[ROTATION], other[ROTATION];
+        for (int i = 0; i < ROTATION; i++) block[i] = from[start + i] * signs[i];
+        UNROLL for (int twice = 0; twice < 3; twice++) {
             butterfly(block, other);
             butterfly(other, block);
         }
+        memcpy(to + start, block, sizeof block);
     }
 }
 
@@ -90,9 +95,10 @@ static float choose_scale(const float *x, int count) {
     }
     return MAX(most / 127, sqrtf(squares) / (INPUT_GROUP_NORM - 2));
 #else
-#pragma omp simd reduction(max : most)
-    for (int i = 0; i < count; i++) most = MAX(most, fabsf(x[i]));
-    return most / 127;
+    floats tops[4] = {{0}};
+    for (const floats *vectors = (const floats *)x; vectors < (const floats *)(x + count); vectors += 4)
+        UNROLL for (int v = 0; v < 4; v++) tops[v] = larger(tops[v], absolute(vectors[v]));
+    return MAX(most, largest_lane(larger(larger(tops[0], tops[1]), larger(tops[2], tops[3])))) / 127;
 #endif
 }
 
@@ -148,13 +154,21 @@ static void quantize_row(const void *context, int r, int thread) {
     const Layer *layer = rows->layer;
     const int width = rows->input->width, options = rows->options;
     float *x = rows->x + (size_t)r * layer->inputs * (options & GATED ? 2 : 1), row[width] __attribute__((aligned(64)));
-    activate(x, layer->inputs, options, row);
-    memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
-    if (rows->norm) normalize(row, layer->inputs, rows->norm);
-    if (options & KEEP_NORMALIZED) memcpy(x, row, layer->inputs * sizeof(float));
-    if (layer->input_scales)
-        for (int i = 0; i < layer->inputs; i++) row[i] *= layer->input_scales[i];
-    rotate(row, width, layer->signs);
+    const float *from = x; /* until a step has written the row */
+    if (options & ACTIVATIONS) activate(from, layer->inputs, options, row), from = row;
+    if (rows->norm) {
+        float *normalized = options & KEEP_NORMALIZED ? x : row;
+        normalize(from, layer->inputs, rows->norm, normalized), from = normalized;
+    }
+    if (layer->input_scales) {
+        for (int i = 0; i < layer->inputs; i++) row[i] = from[i] * layer->input_scales[i];
+        from = row;
+    }
+    if (width > layer->inputs) {
+        from = memmove(row, from, layer->inputs * sizeof(float));
+        memset(row + layer->inputs, 0, (width - layer->inputs) * sizeof(float));
+    }
+    rotate(from, width, layer->signs, row);
     if (layer->input_scales) mix_blocks(row, width);
     if (options & REMAINDER) keep_remainder(row, width);
     Block *tile = rows->input->blocks + (size_t)(r / TILE_ROWS) * TILE_ROWS * width / BLOCK;

@@ -57,7 +57,8 @@ INLINE int padded_inputs(const Layer *layer) {
     return (layer->inputs + ROTATION - 1) / ROTATION * ROTATION;
 }
 
-void normalize(float *x, int count, const Norm *norm);
+/* `to` may be `x`. */
+void normalize(const float *x, int count, const Norm *norm, float *to);
 int quantize_input(Input *input, const Layer *layer, const Norm *norm, float *x, int rows, int options, int threads);
 /* For `count` tiles of rows. `out` is where the strip's first output goes, for the input's first row. */
 void multiply_strip(const Input *input, const Layer *layer, int strip, int first, int count, int options,

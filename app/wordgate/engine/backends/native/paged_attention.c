@@ -109,12 +109,11 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
     for (int q = 0; q < count; q++) {
         const int row = (first + q) / group_size;
         const int start = first_visible(step, row) - skipped, end = step->row_positions[row] + 1 - skipped;
-        float *weights = scores + q * stride, most = largest(weights + start, end - start), total = 0;
-#pragma omp simd reduction(+ : total)
-        for (int key = start; key < end; key++) total += weights[key] = exp_negative(weights[key] - most);
+        float *weights = scores + q * stride;
+        for (int key = 0; key < start; key++) weights[key] = NO_SCORE;
+        normalizers[q] = exponentiate(weights, end);
         for (int key = 0; key < start; key++) weights[key] = 0;
         for (int key = end; key < keys; key++) weights[key] = 0;
-        normalizers[q] = 1 / total;
         memset(targets[q], 0, size * sizeof(float));
     }
     for (int b = 0; b < used; b++) {

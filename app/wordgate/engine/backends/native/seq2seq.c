@@ -83,10 +83,11 @@ static void recur_and_add(const float *projected, float *cells, int width, const
         float *cell = cells + (size_t)targets[r] * width;
         if (own->row_positions[r]) memmove(cell, cells + (size_t)own->slots[r] * width, width * sizeof(float));
         else memset(cell, 0, width * sizeof(float));
-#pragma omp simd
-        for (int i = 0; i < width; i++) {
-            cell[i] = projected[i] + sigmoid(projected[width + i]) * (cell[i] - projected[i]);
-            x[i] += MAX(cell[i], 0);
+        for (int i = 0; i < width; i += LANES) {
+            const floats fresh = load_floats(projected + i, width - i), keep = sigmoid(load_floats(projected + width + i, width - i));
+            const floats next = fresh + keep * (load_floats(cell + i, width - i) - fresh);
+            store_floats(cell + i, width - i, next);
+            store_floats(x + i, width - i, load_floats(x + i, width - i) + larger(next, (floats){0}));
         }
     }
 }

@@ -12,6 +12,7 @@
 #define UNROLL _Pragma("GCC unroll 16")
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define NO_SCORE -1e30f
 #define EXPORT __attribute__((visibility("default")))
 
 /* TILE_ROWS is how many rows of sums fit in registers beside a strip's weights. */
@@ -50,7 +51,7 @@
 
 typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-typedef float quad __attribute__((vector_size(16)));
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 /* A kernel that returns an int gives 0, or these together. */
 enum { NO_MEMORY = 1, NO_SUCH_TOKEN = 2 };
@@ -125,14 +126,61 @@ INLINE void widen_halves(const uint16_t *from, int count, float *to) {
 /* Add up every fourth lane. */
 INLINE quad fold_lanes(floats vector) {
     union { floats whole; quad parts[LANES / 4]; } split = {vector};
-    quad sum = split.parts[0];
-    UNROLL for (int part = 1; part < LANES / 4; part++) sum += split.parts[part];
-    return sum;
+#if LANES == 16
+    return (split.parts[0] + split.parts[2]) + (split.parts[1] + split.parts[3]);
+#elif LANES == 8
+    return split.parts[0] + split.parts[1];
+#else
+    return split.parts[0];
+#endif
 }
 
 INLINE float sum_lanes(floats vector) {
     const quad sum = fold_lanes(vector);
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
+INLINE ints lane_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return *(const ints *)numbers;
+}
+
+INLINE floats choose(ints mask, floats if_set, floats if_clear) {
+    return (floats)((mask & (ints)if_set) | (~mask & (ints)if_clear));
+}
+
+INLINE floats larger(floats left, floats right) {
+#if defined(EMULATED)
+    return choose(left > right, left, right);
+#elif LANES == 16
+    return _mm512_max_ps(left, right);
+#elif LANES == 8
+    return _mm256_max_ps(left, right);
+#else
+    return (floats)vmaxq_f32((float32x4_t)left, (float32x4_t)right);
+#endif
+}
+
+INLINE float largest_lane(floats vector) {
+    float most = vector[0];
+    for (int lane = 0; lane < LANES; lane++) most = MAX(most, vector[lane]);
+    return most;
+}
+
+/* Each vector's sum, for less than half the work of four sum_lanes. */
+INLINE quad sum_four(const floats v[4]) {
+#if LANES == 4 || defined(EMULATED)
+    return (quad){sum_lanes(v[0]), sum_lanes(v[1]), sum_lanes(v[2]), sum_lanes(v[3])};
+#else
+#if LANES == 16
+#define WIDE(name) _mm512_##name##_ps
+#else
+#define WIDE(name) _mm256_##name##_ps
+#endif
+    const floats first = WIDE(unpacklo)(v[0], v[1]) + WIDE(unpackhi)(v[0], v[1]);
+    const floats last = WIDE(unpacklo)(v[2], v[3]) + WIDE(unpackhi)(v[2], v[3]);
+    return fold_lanes(WIDE(shuffle)(first, last, 0x44) + WIDE(shuffle)(first, last, 0xee));
+#endif
 }
 
 /* Adding this leaves a small float's nearest integer in the low bits of the sum. */
@@ -162,26 +210,45 @@ INLINE void narrow_floats(const float *restrict from, int count, uint16_t *restr
     for (; i < count; i++) to[i] = to_half(from[i]);
 }
 
-/* e^x for x <= 0 to six digits, in a form that compilers vectorize. */
-INLINE float exp_negative(float x) {
-    x = MAX(x, -60.0f);
-    int32_t power = nearest(x * 1.44269504f);
-    float r = x - power * 0.693147181f;
-    union { int32_t bits; float real; } scale = {(power + 127) << 23};
-    float tail = 1 / 6.0f + r * (1 / 24.0f + r * (1 / 120.0f + r * (1 / 720.0f)));
-    return scale.real * (1 + r * (1 + r * (0.5f + r * tail)));
+/* e^x for x <= 0, to six digits. */
+INLINE floats exp_lanes(floats x) {
+    x = larger(x, (floats){0} - 60.0f);
+    const floats rounded = x * 1.44269504f + ROUNDER, r = x - (rounded - ROUNDER) * 0.693147181f;
+    const floats tail = 1 / 6.0f + r * (1 / 24.0f + r * (1 / 120.0f + r * (1 / 720.0f)));
+    typedef uint32_t bits __attribute__((vector_size(sizeof(floats))));
+    return (floats)((bits)(1 + r * (1 + r * (0.5f + r * tail))) + ((bits)rounded << 23));
 }
 
-INLINE float sigmoid(float x) {
-    float small = exp_negative(-fabsf(x));
-    return (x < 0 ? small : 1) / (1 + small);
+INLINE floats absolute(floats x) {
+    return (floats)((ints)x & 0x7fffffff);
 }
 
+INLINE floats sigmoid(floats x) {
+    const floats small = exp_lanes(-absolute(x));
+    return choose(x < 0, small, (floats){0} + 1) / (1 + small);
+}
+
+/* `count` may be less than a vector's, and then the other lanes are 0. */
+INLINE floats load_floats(const float *from, int count) {
+    floats vector = {0};
+    if (count >= LANES) return *(const floats *)from;
+    memcpy(&vector, from, count * sizeof(float));
+    return vector;
+}
+
+INLINE void store_floats(float *to, int count, floats vector) {
+    if (count >= LANES) *(floats *)to = vector;
+    else memcpy(to, &vector, count * sizeof(float));
+}
+
+/* Four sums at a time, since each waits for its last addition. */
 INLINE float dot(const float *left, const float *right, int count) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int i = 0; i < count; i++) sum += left[i] * right[i];
-    return sum;
+    floats sums[4] = {{0}};
+    int i = 0;
+    for (; i + 4 * LANES <= count; i += 4 * LANES)
+        UNROLL for (int v = 0; v < 4; v++) sums[v] += ((const floats *)(left + i))[v] * ((const floats *)(right + i))[v];
+    for (; i < count; i += LANES) sums[0] += load_floats(left + i, count - i) * load_floats(right + i, count - i);
+    return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }
 
 /* What RMS normalization multiplies by, besides its weights. */
@@ -189,9 +256,14 @@ INLINE float inverse_rms(const float *x, int count, float epsilon) {
     return 1 / sqrtf(dot(x, x, count) / count + epsilon);
 }
 
-INLINE float largest(const float *values, int count) {
-    float most = values[0];
-#pragma omp simd reduction(max : most)
-    for (int i = 0; i < count; i++) most = MAX(most, values[i]);
-    return most;
+/* A softmax of some scores but for its normalizer, which is returned. There is room for whole vectors of them. */
+INLINE float exponentiate(float *scores, int count) {
+    floats *vectors = (floats *)scores, *last = vectors + (count - 1) / LANES, total = {0};
+    const ints is_score = lane_numbers() <= (count - 1) % LANES;
+    floats most = *last = choose(is_score, *last, total + NO_SCORE);
+    for (floats *each = vectors; each < last; each++) most = larger(most, *each);
+    const float best = largest_lane(most);
+    for (floats *each = vectors; each < last; each++) total += *each = exp_lanes(*each - best);
+    *last = choose(is_score, exp_lanes(*last - best), (floats){0});
+    return 1 / sum_lanes(total + *last);
 }

@@ -5,11 +5,9 @@
 #include <stdatomic.h>
 
 #define CHUNK 256   /* logits at a time */
-#define COLUMNS 16  /* of a chunk, seen as a table whose columns are a vector's lanes */
 #define SEGMENTS 32 /* fixed, so that the sums do not depend on the threads */
 #define SPARE_CONTENDERS 12 /* that a screen finds, besides those that are wanted */
 #define STRIDE (CHUNK + 16) /* between rows of logits, so that they fall in different sets of the cache */
-#define NO_LOGIT -1e30f
 
 /* A row's likeliest tokens so far, best first. */
 typedef struct {
@@ -18,9 +16,9 @@ typedef struct {
     int count;
 } Best;
 
-/* For each column, its largest logit and the sum of e^(logit - that). */
+/* For each lane, its largest logit and the sum of e^(logit - that). */
 typedef struct {
-    float most[COLUMNS], total[COLUMNS];
+    floats most, total;
 } Sums;
 
 INLINE void clear_best(Best best) {
@@ -28,7 +26,7 @@ INLINE void clear_best(Best best) {
 }
 
 INLINE void clear_sums(Sums *sums) {
-    for (int column = 0; column < COLUMNS; column++) sums->most[column] = NO_LOGIT, sums->total[column] = 0;
+    *sums = (Sums){(floats){0} + NO_SCORE, {0}};
 }
 
 /* Ties go to the lower token, so the order of the offers does not matter. */
@@ -44,37 +42,27 @@ INLINE void offer(Best best, float score, int32_t token) {
     best.scores[place] = score, best.tokens[place] = token;
 }
 
-/* `logits` has room for a whole chunk. Most chunks hold no candidate, which their columns' maxima show. */
+/* `logits` has room for a whole chunk. Most chunks hold no candidate, which their lanes' maxima show. */
 INLINE void take_chunk(Best best, Sums *restrict sums, float *restrict logits, int size, int first_token) {
-    for (int i = size; i < CHUNK; i++) logits[i] = NO_LOGIT;
-    const float least = best.scores[best.count - 1];
-    float tops[COLUMNS];
-    int has_candidate = 0;
-#pragma omp simd reduction(| : has_candidate)
-    for (int column = 0; column < COLUMNS; column++) {
-        float top = logits[column];
-        UNROLL for (int i = COLUMNS; i < CHUNK; i += COLUMNS) top = MAX(top, logits[i + column]);
-        const float most = MAX(top, sums->most[column]);
-        float total = sums->total[column] * exp_negative(sums->most[column] - most);
-        UNROLL for (int i = 0; i < CHUNK; i += COLUMNS) total += exp_negative(logits[i + column] - most);
-        tops[column] = top, sums->most[column] = most, sums->total[column] = total;
-        has_candidate |= top >= least;
-    }
-    for (int column = 0; has_candidate && column < COLUMNS; column++)
-        if (tops[column] >= best.scores[best.count - 1])
-            for (int i = column; i < size; i += COLUMNS) offer(best, logits[i], first_token + i);
+    for (int i = size; i < CHUNK; i++) logits[i] = NO_SCORE;
+    const floats *vectors = (const floats *)logits;
+    floats tops[2] = {vectors[0], vectors[1]}, totals[2] = {{0}};
+    UNROLL for (int v = 2; v < CHUNK / LANES; v++) tops[v % 2] = larger(tops[v % 2], vectors[v]);
+    const floats top = larger(tops[0], tops[1]), most = larger(top, sums->most);
+    UNROLL for (int v = 0; v < CHUNK / LANES; v++) totals[v % 2] += exp_lanes(vectors[v] - most);
+    *sums = (Sums){most, sums->total * exp_lanes(sums->most - most) + (totals[0] + totals[1])};
+    if (largest_lane(top) < best.scores[best.count - 1]) return;
+    for (int lane = 0; lane < LANES; lane++)
+        if (top[lane] >= best.scores[best.count - 1])
+            for (int i = lane; i < size; i += LANES) offer(best, logits[i], first_token + i);
 }
 
 /* Turn the best logits into log-probabilities, from the sums of all of the row's segments. Returns the change. */
 static float normalize_best(Best best, const Sums *sums, int segments, int stride) {
     const float most = best.scores[0];
-    float totals[COLUMNS] = {0}, total = 0;
-    for (int segment = 0; segment < segments; segment++, sums += stride)
-#pragma omp simd
-        for (int column = 0; column < COLUMNS; column++)
-            totals[column] += sums->total[column] * exp_negative(sums->most[column] - most);
-    for (int column = 0; column < COLUMNS; column++) total += totals[column];
-    const float normalizer = most + logf(total);
+    floats total = {0};
+    for (int segment = 0; segment < segments; segment++, sums += stride) total += sums->total * exp_lanes(sums->most - most);
+    const float normalizer = most + logf(sum_lanes(total));
     for (int i = 0; i < best.count; i++) best.scores[i] -= normalizer;
     return normalizer;
 }
