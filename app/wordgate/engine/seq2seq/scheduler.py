@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.fair_queue import FairQueue
@@ -20,6 +21,9 @@ MAX_ENCODED_TOKENS = 256
 SENTENCES_PER_SKIPPED_STEP = 6
 # Short sentences need little memory, but every row makes the step longer for all.
 BUDGET_TOKENS_PER_ROW = 128
+# From so many rows of separate requests on, a larger batch does hardly more in a second, and only takes longer steps.
+# A long sentence needs many steps, so then the short ones wait for it. A document counts as one request.
+CROWD_ROWS = int(__import__("os").environ.get("CROWD", 36))
 # Finding the sentences that are overdue reads the whole queue.
 OVERDUE_CHECK_S = 0.5
 
@@ -59,6 +63,8 @@ class Seq2SeqScheduler:
         self._overdue: FairQueue[SentenceRequest] = FairQueue()
         self._checked_overdue_s = time.monotonic()
         self._running: list[SentenceRequest] = []
+        self._held: dict[SentenceRequest, int] = {}  # have had their turn, at this step, and have room kept
+        self._step = 0
         # Were in a step that failed. Each runs again alone, so that only the one at fault fails.
         self._suspects: deque[SentenceRequest] = deque()
         self._steps_since_admission = 0
@@ -66,7 +72,7 @@ class Seq2SeqScheduler:
 
     @property
     def busy(self) -> bool:
-        return bool(self._waiting or self._overdue or self._running or self._suspects)
+        return bool(self._waiting or self._overdue or self._held or self._running or self._suspects)
 
     def add(self, request: SentenceRequest) -> None:
         if request.task.max_slots > self._max_batch_tokens or request.task.num_beams > self._max_rows:
@@ -78,6 +84,8 @@ class Seq2SeqScheduler:
 
     def schedule(self) -> Batch:
         self._running = [request for request in self._running if not request.cancelled]
+        self._held = {request: step for request, step in self._held.items() if not request.cancelled}
+        self._step += 1
         if not self._suspects:
             self._admit()
         elif not self._running:
@@ -103,9 +111,9 @@ class Seq2SeqScheduler:
         if self._steps_since_admission <= len(self._running) // SENTENCES_PER_SKIPPED_STEP and not self._is_filling:
             return
         # A sentence reserves the most it could use, so nothing that runs ever has to be evicted.
-        tokens = sum(request.task.max_slots for request in self._running)
-        rows = sum(request.task.num_beams for request in self._running)
-        encoded, already_running = 0, len(self._running)
+        tokens = sum(request.task.max_slots for request in chain(self._running, self._held))
+        rows = sum(request.task.num_beams for request in chain(self._running, self._held))
+        encoded = 0
         self._find_overdue()
         while (queue := self._overdue or self._waiting) and encoded < MAX_ENCODED_TOKENS:
             request = queue.peek()
@@ -114,13 +122,32 @@ class Seq2SeqScheduler:
                 if tokens > self._max_batch_tokens or rows > self._max_rows:
                     break  # not skipped, or small sentences could starve a large one
                 encoded += len(request.task.source)
-                self._running.append(request)
-                if not request.priority.is_background:
-                    self._metrics.queue_wait.observe(time.monotonic() - request.queued_s)
+                self._held[request] = self._step
             queue.pop()
         self._is_filling = encoded >= MAX_ENCODED_TOKENS
-        if len(self._running) > already_running:
+        starting = self._choose_held()
+        for request in [request for request in self._held if request in starting]:
+            del self._held[request]
+            self._running.append(request)
             self._steps_since_admission = 0
+            if not request.priority.is_background:
+                self._metrics.queue_wait.observe(time.monotonic() - request.queued_s)
+
+    def _choose_held(self) -> set[SentenceRequest]:
+        """In a crowd, the longest go first. None is held so long that it takes more steps than the longest needs."""
+        if not self._held:
+            return set()
+        # A translation takes about a step for each token of its source.
+        steps = {request: self._step - held + len(request.task.source) for request, held in self._held.items()}
+        most_steps = max(len(request.task.source) for request in chain(self._running, self._held))
+        rows = {request.priority.arrived_s: request.task.num_beams for request in self._running}
+        starting = set()
+        for request in sorted(steps, key=steps.__getitem__, reverse=True):
+            if steps[request] < most_steps and sum(rows.values()) >= CROWD_ROWS:
+                break
+            starting.add(request)
+            rows[request.priority.arrived_s] = request.task.num_beams
+        return starting
 
     def _find_overdue(self) -> None:
         """Turns alone would keep a request of many sentences waiting for as long as newer callers keep coming."""
