@@ -14,7 +14,7 @@ from client import call
 from loadtest import openvino_peer
 from loadtest.generators import Generator, LlamaCpp, OpenVino, Wordgate
 from loadtest.measure import Agreement, Streams, progress
-from loadtest.perplexity import load_int8
+from loadtest.perplexity import load_rounded
 from wordgate.engine.paging import BLOCK_TOKENS, Chunk, blocks_for
 
 ANSWER_TOKENS = 48
@@ -46,7 +46,7 @@ def make_prompts(tokenizer: Any, lines: Sequence[str], count: int) -> list[list[
 def answer_with_wordgate(model: str, prompts: list[list[int]], end_token: int, length: int) -> tuple[str, list[Answer]]:
     """The kernels' name, and the answers."""
     each = blocks_for(max(map(len, prompts)) + length)
-    decoder, kernels = load_int8(model, len(prompts) * each * BLOCK_TOKENS)
+    decoder, kernels = load_rounded(model, len(prompts) * each * BLOCK_TOKENS)
     answers = [Answer(prompt) for prompt in prompts]
     chunks = {i: Chunk(prompt, 0, range(i * each, (i + 1) * each), True) for i, prompt in enumerate(prompts)}
     while chunks:

@@ -19,7 +19,8 @@ from loadtest.peer_cache import checkpoint_folder
 from loadtest.servers import Server, start_wordgate
 from wordgate.models import hub
 
-PEERS = ("int4", "openvino", "llama.cpp", "pipeline")
+FEWER_BITS = ("int5", "int4")
+PEERS = (*FEWER_BITS, "openvino", "llama.cpp", "pipeline")
 
 # Takes a prompt, and returns the seconds to the first token.
 Generate = Callable[[list[int]], float]
@@ -109,8 +110,9 @@ class Pipeline(Generator):
 def choose_generators(model: str, cores: int, peers: Collection[str]) -> list[Generator]:
     """Wordgate in int8 is the first."""
     chosen: list[Generator] = [Wordgate(model, cores, "Wordgate int8", "int8")]
-    if "int4" in peers:
-        chosen.append(Wordgate(model, cores, "Wordgate int4", "int4"))
+    chosen += [
+        Wordgate(model, cores, f"Wordgate {precision}", precision) for precision in FEWER_BITS if precision in peers
+    ]
     if "openvino" in peers:
         chosen.append(OpenVino(model, cores, "OpenVINO GenAI int8"))
     if "llama.cpp" in peers:

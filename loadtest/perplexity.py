@@ -19,10 +19,12 @@ from wordgate.engine.spec import GeneratorSpec
 from wordgate.models.prepare import PrepareRequest, prepare
 
 
-def load_int8(model: str, tokens: int) -> tuple[NativeCausalModel | CausalModel, str]:
-    settings = replace(Settings.from_environment(), generate_model=model, generate_engine="batched", precision="int8")
+def load_rounded(model: str, tokens: int, precision: str = "int8") -> tuple[NativeCausalModel | CausalModel, str]:
+    settings = replace(
+        Settings.from_environment(), generate_model=model, generate_engine="batched", precision=precision
+    )
     prepared = prepare(PrepareRequest.for_generator(settings))
-    kernels, _ = choose_kernels("int8", settings.kernels, prepared.library)
+    kernels, _ = choose_kernels(precision, settings.kernels, prepared.library)
     shape = GeneratorSpec.read(prepared.about_folder).shape
     assert shape
     llama = open_rounded(shape, prepared.weights_folder, kernels, blocks_for(tokens))
@@ -35,7 +37,10 @@ def load_int8(model: str, tokens: int) -> tuple[NativeCausalModel | CausalModel,
 def compare(model: str, text: str, length: int, windows: int) -> tuple[float, float, str]:
     """The perplexity in int8 and in fp32, and the kernels' name."""
     tokens = AutoTokenizer.from_pretrained(model).encode(text, verbose=False)[: length * windows]
-    (ours, kernels), theirs = load_int8(model, length), AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32)
+    (ours, kernels), theirs = (
+        load_rounded(model, length),
+        AutoModelForCausalLM.from_pretrained(model, dtype=torch.float32),
+    )
     losses: list[list[torch.Tensor]] = [[], []]
     for window in torch.tensor(tokens).split(length):
         chunks = [Chunk([t], i, range(blocks_for(length)), True) for i, t in enumerate(window.tolist())]

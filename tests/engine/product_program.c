@@ -13,7 +13,7 @@ static void *read_array(void) {
 
 int main(void) {
     const int32_t *sizes = read_array(), rows = sizes[0];
-    Layer layer = {.inputs = sizes[1], .outputs = sizes[2]};
+    Layer layer = {.inputs = sizes[1], .outputs = sizes[2], .bits = sizes[3]};
     layer.weights = read_array(), layer.scales = read_array(), layer.bias = read_array();
     layer.signs = read_array(), layer.levels = read_array();
     float *x = read_array(), *out = malloc(rows * layer.outputs * sizeof(float));

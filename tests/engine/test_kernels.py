@@ -21,6 +21,7 @@ from wordgate.engine.backends.native import build
 from wordgate.engine.backends.native.check import check
 from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS, PRECISE, NativeKernels
 from wordgate.engine.backends.onednn import PortableKernels
+from wordgate.engine.backends.packing import LEVELS
 from wordgate.engine.backends.paged_attention import Heads, PagedMetadata, QkNorm
 from wordgate.engine.backends.quantize import balance, dequantize, quantize
 from wordgate.engine.backends.torch_ops import ACTIVATIONS, AttentionMetadata, Kernels, Norm, Weights
@@ -166,14 +167,15 @@ def test_attention(kernels, heads, size):
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(64, 32), (100, 77), (1024, 45)])
-def test_four_bit_products_equal_those_of_their_levels(kernels, inputs, outputs):
+@pytest.mark.parametrize("bits", [4, 5])
+def test_narrow_products_equal_those_of_their_levels(kernels, inputs, outputs, bits):
     native_only(kernels)
     matrix = torch.randn(outputs, inputs)
     matrix[:2] = dequantize(torch.tensor([[1.0], [-1.0]]).expand(2, inputs + -inputs % 64), torch.ones(2), inputs)
-    values, scales = quantize(matrix, bits=4)
-    values[:2] = torch.tensor([[52], [-52]])  # the largest sums
+    values, scales = quantize(matrix, bits=bits)
+    values[:2] = torch.tensor([[LEVELS[bits][-1]], [LEVELS[bits][0]]])  # the largest sums
     weights = Weights(values, inputs, scales, torch.randn(outputs))
-    narrow, wide = kernels.linear(weights, bits=4), kernels.linear(weights)
+    narrow, wide = kernels.linear(weights, bits=bits), kernels.linear(weights)
     for rows in (1, 2, 3, 4, 5, 13, 37):
         x = torch.cat([matrix[:1], torch.randn(rows - 1, inputs)])
         assert torch.equal(narrow(x), wide(x))

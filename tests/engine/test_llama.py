@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, models
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
 from loadtest import bench_agreement
-from loadtest.perplexity import compare, load_int8
+from loadtest.perplexity import compare, load_rounded
 from tests.support import tiny_generators, tiny_llamas
 from tests.support.helpers import SENTENCES, App, user
 from wordgate.core.errors import ModelError
@@ -27,6 +27,7 @@ from wordgate.engine.causal.sampler import Sampler, SamplingParams
 from wordgate.engine.causal.scheduler import CausalScheduler
 from wordgate.engine.causal.streams import Stream
 from wordgate.engine.engine import Engine
+from wordgate.engine.mapped_weights import MappedWeights
 from wordgate.engine.paging import Chunk
 from wordgate.engine.spec import CheckpointLayout, GeneratorSpec
 from wordgate.engine.weights import CheckpointWeights
@@ -51,7 +52,7 @@ def checkpoint(request, tmp_path_factory):
 def load(checkpoint, folder, precision, device="cpu", int8_kernels=None):
     describe_generator(checkpoint, folder)
     shape = GeneratorSpec.read(folder).shape
-    if precision in ("int8", "int4"):
+    if precision.startswith("int"):
         convert(checkpoint, folder, folder, precision)
         model = open_rounded(shape, folder, int8_kernels, BLOCKS)
     else:
@@ -61,6 +62,19 @@ def load(checkpoint, folder, precision, device="cpu", int8_kernels=None):
     for _ in range(shape.layers):
         model.load_layer()
     return model
+
+
+@pytest.mark.each_route
+@pytest.mark.sanitized
+def test_each_bit_that_weights_keep_brings_the_logits_closer(tiny_llama2, tmp_path, int8_kernels):
+    chunks = [Chunk(random_tokens(9, block), 0, [block], True) for block in range(BLOCKS)]
+    expected, errors, sizes = load(tiny_llama2, tmp_path, "fp32")(chunks).numpy(), [], []
+    for precision in ("int8", "int5", "int4"):
+        found = np.asarray(load(tiny_llama2, tmp_path, precision, int8_kernels=int8_kernels)(chunks))
+        errors.append(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+        sizes.append(MappedWeights(tmp_path).packed("decoder.layers.0.mlp.down_proj").weight.nbytes)
+    assert 1.4 * errors[0] < errors[1] < errors[2] / 1.4 < 0.4
+    assert [8 * size / sizes[0] for size in sizes] == [8, 5, 4]
 
 
 def random_tokens(count, seed=0):
@@ -170,7 +184,7 @@ def test_int8_stays_close_to_a_real_models_distribution(smollm):
 
 @pytest.mark.each_route
 def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, monkeypatch):
-    model, kernels = load_int8(str(smollm), 48)
+    model, kernels = load_rounded(str(smollm), 48)
     if kernels == "portable":
         pytest.skip("the portable kernels multiply in fp32, so they have no second pass, and rows are not bit-exact")
     lone, longer = Chunk([19556], 0, [0], True), Chunk([504, 3575, 282], 0, [1], True)
@@ -180,7 +194,7 @@ def test_a_lone_token_is_computed_precisely_and_changes_no_neighbour(smollm, mon
     if kernels.startswith("native"):  # the other routes rotate with MKL, whose order of sums follows the row count
         np.testing.assert_array_equal(together[:1], model([longer]))
     monkeypatch.setenv("WORDGATE_KERNELS", "portable")
-    exact = load_int8(str(smollm), 48)[0]([lone])  # the same weights, with inputs that are not rounded
+    exact = load_rounded(str(smollm), 48)[0]([lone])  # the same weights, with inputs that are not rounded
     precise, rounded = (
         torch.kl_div(torch.as_tensor(logits).log_softmax(1), exact.softmax(1)).sum()
         for logits in (together[1:], model._forward([lone], precise=False))

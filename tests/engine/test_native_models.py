@@ -163,9 +163,9 @@ def test_any_number_of_threads_and_of_callers_gives_the_same_and_leaves_none_beh
     eventually(lambda: psutil.Process().num_threads() <= before)  # a pool ends just after Python's part of its thread
 
 
-@pytest.mark.parametrize("bits", [8, 4])
+@pytest.mark.parametrize("bits", [8, 5, 4])
 def test_packing_loses_nothing(bits):
-    values = np.random.default_rng(0).choice(LEVELS if bits == 4 else np.arange(-127, 128, dtype=np.int8), (45, 128))
+    values = np.random.default_rng(0).choice(LEVELS.get(bits, np.arange(-127, 128, dtype=np.int8)), (45, 128))
     packed = pack(values, np.ones(45, np.float32), 100, bits=bits)
     assert np.array_equal(packed.values(), values)
     assert (packed.weight.nbytes, Layer.of(packed).outputs) == (64 * 128 * bits // 8, 45)

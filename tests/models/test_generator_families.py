@@ -8,7 +8,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from loadtest.perplexity import load_int8
+from loadtest.perplexity import load_rounded
 from tests.support.helpers import App, user
 from tests.support.tiny_generators import CONFIGS, END_TOKENS, byte_vocabulary, write_config, write_generator
 from wordgate.engine.paging import Chunk
@@ -109,7 +109,7 @@ def test_gemma_in_int8_holds_activations_that_overflow_fp16(tmp_path):
         theirs = transformers.AutoModelForCausalLM.from_pretrained(tmp_path)
         expected = theirs(torch.tensor([tokens]), output_hidden_states=True)
     assert min(states.abs().max() for states in expected.hidden_states[:-1]) > torch.finfo(torch.float16).max
-    found, logits = load_int8(str(tmp_path), 48)[0]([Chunk(tokens, 0, [0, 1, 2], True)]), expected.logits[:, -1]
+    found, logits = load_rounded(str(tmp_path), 48)[0]([Chunk(tokens, 0, [0, 1, 2], True)]), expected.logits[:, -1]
     assert (found - logits).norm() / logits.norm() < 0.12
 
 

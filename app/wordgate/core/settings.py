@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from wordgate.core.errors import SettingsError
 
 PREFIX = "WORDGATE_"
-INTEGER_PRECISIONS = ("int8", "int4")  # these run on a CPU
+INTEGER_PRECISIONS = {"int8": 8, "int5": 5, "int4": 4}  # and their bits; these run on a CPU
 ROLES = ("translate", "generate")
 DEFAULT_TRANSLATE_MODEL = "facebook/m2m100_418M"
 FALLBACK_TRANSLATE_MODEL = "google-t5/t5-small"
@@ -208,9 +208,9 @@ class Settings:
     )
     precision: str = _setting(
         "auto",
-        partial(_choice, ("auto", "int8", "int4", "fp16", "bf16", "fp32")),
+        partial(_choice, ("auto", *INTEGER_PRECISIONS, "fp16", "bf16", "fp32")),
         "`auto` is int8 on a CPU, and on a GPU fp16, or bf16 for Gemma. `int8` and `fp32` apply to both models, "
-        "and [`int4`](generation.md#four-bit-weights), `fp16` and `bf16` to the generator.",
+        "and [`int5`, `int4`](generation.md#fewer-bits), `fp16` and `bf16` to the generator.",
     )
     kernels: str = _setting(
         "auto",

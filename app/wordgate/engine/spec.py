@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from wordgate.core.settings import INTEGER_PRECISIONS
+
 # Raise this whenever a converted folder would come out differently; old folders are then rebuilt.
 FORMAT_VERSION = 9
 SPEC_FILE = "spec.json"
@@ -20,8 +22,7 @@ CHECKPOINT_FILES = (
 
 
 def weight_bytes(parameters: int, precision: str) -> int:
-    """int4 keeps some products in 8 bits."""
-    return parameters * 2 // 3 if precision == "int4" else parameters * BYTES_PER_VALUE[precision]
+    return parameters * (INTEGER_PRECISIONS.get(precision) or 8 * BYTES_PER_VALUE[precision]) // 8
 
 
 @dataclass(frozen=True)

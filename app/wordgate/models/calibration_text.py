@@ -1,6 +1,6 @@
 """What a generator reads while it is converted, to show how large each of its channels usually is.
 
-For int8 only sizes are learnt from it, so it is short, and varied rather than typical of any one use.
+Only sizes are learnt from it, so it is short, and varied rather than typical of any one use.
 """
 
 from typing import Any
@@ -26,61 +26,21 @@ PASSAGES = (
     "Der Zug nach Hamburg fällt heute leider aus. Nous avons reçu votre lettre hier matin. "
     "¿Dónde está la farmacia más cercana? Завтра будет холодно. 请把窗户关上。明日は雨が降ります。 내일 다시 오세요.",
 )
-# What a model goes on from when it writes its own text: as a user's message, and as the start of a document.
-REQUESTS = (
-    "Explain how vaccines work.",
-    "Write a short story about a lighthouse keeper.",
-    "Write a Python function that merges two sorted lists.",
-    "A train covers 240 km in 3 hours. How far does it go in 5?",
-    "Draft an email that asks my landlord to mend the heating.",
-    "Why did the Roman Empire fall?",
-    "Plan three days in Kyoto for a family.",
-    "Compare renting a home with buying one.",
-    "Describe last weekend's football match for the local paper.",
-    "I feel nervous before interviews. What can I do?",
-    "Give me a JSON object that describes three books.",
-    "Translate into German and French: The meeting has been moved to Friday.",
-    "What are the arguments for and against a carbon tax?",
-    "Write a poem about winter.",
-    "How do I find large files on a Linux server?",
-    "Tell me about a famous musician.",
-    "Review a restaurant that you did not like.",
-    "¿Cómo se prepara una tortilla de patatas?",
-    "What should a contract of employment contain?",
-    "How do stars form, and how do they end?",
-)
-BEGINNINGS = (
-    'The|In 1987,|Police said|Shares in|"I never|Abstract\n\nWe|import|Step 1:|Dear|Chapter 3\n\n|Q: What|'
-    "The government|Patients with|Die|Les|我们|Yesterday I|Let $x$|<div|She was born"
-).split("|")
 
 
 def calibration_tokens(tokenizer: Any, vocabulary: int) -> list[list[int]]:
     """A few sequences, which start as prompts do: one with the chat template, if there is one, and others plainly."""
-    chat = _encode_chat(tokenizer, QUESTION, ANSWER)
-    return _known([chat, *(_encode(tokenizer, text) for text in PASSAGES)], vocabulary)
-
-
-def opening_tokens(tokenizer: Any, vocabulary: int) -> list[list[int]]:
-    chats = [_encode_chat(tokenizer, request) for request in REQUESTS]
-    return _known([*chats, *(_encode(tokenizer, text) for text in BEGINNINGS)], vocabulary)
-
-
-def _known(sequences: list[list[int]], vocabulary: int) -> list[list[int]]:
+    chat = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": ANSWER}]
+    try:
+        template = FIXED_DATE + tokenizer.get_chat_template()
+        first = tokenizer.apply_chat_template(chat, chat_template=template)["input_ids"]
+    except Exception:  # a template is the checkpoint's own program, and plain prompts must work whatever it raises
+        first = _encode(tokenizer, f"{QUESTION}\n{ANSWER}")
+    sequences = first, *(_encode(tokenizer, text) for text in PASSAGES)
     # A tokenizer may have added tokens that the model has no row for.
     known = ([token for token in tokens if token < vocabulary] for tokens in sequences)
     # One for notes or proteins may spell none of this, and then its own first tokens must do.
     return [list((tokens or range(vocabulary))[:MAX_TOKENS]) for tokens in known]
-
-
-def _encode_chat(tokenizer: Any, *turns: str) -> list[int]:
-    """The user's turn, and perhaps the answer."""
-    chat = [{"role": role, "content": turn} for role, turn in zip(("user", "assistant"), turns, strict=False)]
-    try:
-        options = {"chat_template": FIXED_DATE + tokenizer.get_chat_template(), "add_generation_prompt": len(chat) == 1}
-        return list(tokenizer.apply_chat_template(chat, **options)["input_ids"])
-    except Exception:  # a template is the checkpoint's own program, and plain prompts must work whatever it raises
-        return _encode(tokenizer, "\n".join(turns))
 
 
 def _encode(tokenizer: Any, text: str) -> list[int]:

@@ -2,21 +2,17 @@
 
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 import transformers
 
 from wordgate.core.errors import REFETCH, ModelError, first_line
-from wordgate.engine.backends.select import choose_kernels
 from wordgate.engine.causal.calibration import measure_inputs
-from wordgate.engine.causal.loading import open_rounded
-from wordgate.engine.conversion import checkpoint_modules, write_generator, write_modules
+from wordgate.engine.conversion import checkpoint_modules, write_modules
 from wordgate.engine.spec import LAYOUT_FILE, SPEC_FILE, CheckpointLayout, GeneratorSpec, ModelSpec, Origin
 from wordgate.engine.weights import CheckpointWeights
-from wordgate.models.calibration_samples import SAMPLE_BLOCKS, write_samples
-from wordgate.models.calibration_text import calibration_tokens, opening_tokens
+from wordgate.models.calibration_text import calibration_tokens
 from wordgate.models.families import generator_family, titles, translator_family
 from wordgate.models.families.base import Family, Seq2SeqFamily
 
@@ -105,8 +101,8 @@ def describe_generator(source: Path, target: Path) -> None:
 
 
 @torch.no_grad()
-def convert(source: Path, about: Path, target: Path, precision: str, library: Path | None = None) -> None:
-    """Write the weights of the checkpoint that `about` describes. int4 runs the model, on `library` if there is one."""
+def convert(source: Path, about: Path, target: Path, precision: str) -> None:
+    """Write the weights of the checkpoint that `about` describes."""
     layout, loaded = CheckpointLayout.read(about), None
     # A generator may be larger than memory, so it is read a tensor at a time. A translator is loaded whole by
     # transformers, which knows the older names and formats of their checkpoints, and computes their positions.
@@ -119,31 +115,15 @@ def convert(source: Path, about: Path, target: Path, precision: str, library: Pa
             key = f"{origin}.weight" if module == name else f"{origin}.bias"
             layout.shapes[key], loaded[key] = list(tensor.shape), tensor.detach()
     weights = CheckpointWeights(source, layout, torch.float32, torch.device("cpu"), loaded)
-    if loaded:
-        write_modules(checkpoint_modules(weights), target, precision)
-    else:
-        _convert_generator(weights, about, target, precision, library)
+    write_modules(checkpoint_modules(weights), target, precision, None if loaded else _calibrate(weights, about))
 
 
-def _convert_generator(
-    weights: CheckpointWeights, about: Path, target: Path, precision: str, library: Path | None
-) -> None:
+def _calibrate(weights: CheckpointWeights, about: Path) -> dict[str, torch.Tensor]:
     spec = GeneratorSpec.read(about)
     assert spec.shape
     transformers.logging.set_verbosity_error()
     tokenizer = transformers.AutoTokenizer.from_pretrained(about, trust_remote_code=False)
-    sequences = calibration_tokens(tokenizer, spec.vocabulary)
-    if precision == "int4":
-        openings = opening_tokens(tokenizer, spec.vocabulary)
-        with TemporaryDirectory(dir=target) as scratch:
-            write_generator(weights, measure_inputs(spec.shape, weights, sequences), Path(scratch), "int8")
-            kernels, _ = choose_kernels("int8", "auto", library)
-            model = open_rounded(spec.shape, Path(scratch), kernels, len(openings) * SAMPLE_BLOCKS)
-            for _ in range(spec.shape.layers):
-                model.load_layer()
-            sequences += write_samples(model, openings, spec.end_tokens)
-            del model
-    write_generator(weights, measure_inputs(spec.shape, weights, sequences), target, precision)
+    return measure_inputs(spec.shape, weights, calibration_tokens(tokenizer, spec.vocabulary))
 
 
 def _require_special_tokens(source: Path, config: Any, start_token: object) -> None:

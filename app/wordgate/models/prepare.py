@@ -168,7 +168,7 @@ def _prepare(request: PrepareRequest) -> PreparedModel:
     library, notes = native_library(request.cache_folder, precision, request.kernels)
     # A generator's floats go straight from the checkpoint to the device.
     if precision in INTEGER_PRECISIONS:
-        weights = source.ensure(precision, lambda target: _convert_generator(source, about, target, precision, library))
+        weights = source.ensure(precision, lambda target: _convert_generator(source, about, target, precision))
     elif request.self_contained and not source.folder:
         weights = source.ensure("checkpoint", lambda target: _copy(source, target))
     else:
@@ -351,9 +351,9 @@ def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precis
     )
 
 
-def _convert_generator(source: Source, about: Path, target: Path, precision: str, library: Path | None) -> None:
+def _convert_generator(source: Source, about: Path, target: Path, precision: str) -> None:
     folder = _fetch_to_convert(source, precision)
-    _converter(source).convert(folder, about, target, precision, library)
+    _converter(source).convert(folder, about, target, precision)
 
 
 def _fetch_to_convert(source: Source, precision: str) -> Path:

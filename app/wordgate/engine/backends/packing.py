@@ -1,8 +1,9 @@
 """How rounded weights are stored: in one layout that every instruction set reads in place. It needs no torch.
 
 A matrix is cut into panels of 16 outputs. A panel is a run of 64-byte lines, each with four inputs' weights for all
-its outputs, plus 128. In 4 bits a weight is the number of one of `LEVELS`, and a line has four more inputs in the high
-halves of its bytes. quantize.py makes the values.
+its outputs, plus 128. In 4 bits a weight is the number of one of its `LEVELS`, and a line has four more inputs in the
+high halves of its bytes. In 5 bits those are the numbers of the levels from 0 up, and after every four such lines
+comes one of bits, each of which says that a weight is its level's complement instead. quantize.py makes the values.
 """
 
 from dataclasses import dataclass
@@ -13,10 +14,15 @@ ROTATION = 64
 PANEL = 16
 WIDEST_STRIP = 2 * PANEL  # outputs are padded to this
 WEIGHT_OFFSET = 128
-# Lloyd and Max's for a normal distribution, which rotated weights follow, at this many steps to a standard deviation.
-# The largest keeps any 16 of them within quantize.py's WEIGHT_GROUP_NORM.
-LEVELS = np.array([-52, -39, -31, -24, -18, -12, -7, -2, 2, 7, 12, 18, 24, 31, 39, 52], np.int8)
-STEPS_PER_DEVIATION = 19
+# By bits: Lloyd and Max's levels for a normal distribution, which rotated weights follow, at so many steps to a
+# standard deviation. The largest keeps any 16 of them within quantize.py's WEIGHT_GROUP_NORM.
+_SIZES = np.array([0, 2, 4, 6, 8, 11, 13, 16, 19, 22, 25, 28, 32, 36, 42, 51], np.int8)
+LEVELS = {
+    4: np.array([-52, -39, -31, -24, -18, -12, -7, -2, 2, 7, 12, 18, 24, 31, 39, 52], np.int8),
+    5: np.concatenate([~_SIZES[::-1], _SIZES]),
+}
+STEPS_PER_DEVIATION = {4: 19, 5: 15.6}
+_BITS_OF_BYTE = np.arange(8, dtype=np.uint8)[:, None]
 
 
 def _parity_sign(bits: int) -> float:
@@ -52,12 +58,15 @@ class Packed:
 
     def values(self) -> np.ndarray:
         """As `pack` was given them."""
-        lines = self.weight.transpose(0, 2, 1, 3)
-        if self.bits == 4:
-            values = LEVELS[np.concatenate([lines & 15, lines >> 4], 3)]
+        lines = self.weight.transpose(0, 2, 1, 3).reshape(len(self.scales), -1, self.bits, 4)
+        if self.bits == 8:
+            values = (lines ^ np.uint8(WEIGHT_OFFSET)).view(np.int8)
         else:
-            values = np.bitwise_xor(lines, WEIGHT_OFFSET, order="C").view(np.int8)
-        return np.reshape(values, (len(self.scales), -1))[: self.outputs]
+            numbers = np.stack([lines[:, :, :4] & 15, lines[:, :, :4] >> 4], 3).reshape(len(lines), -1, 8, 4)
+            values = LEVELS[self.bits][-16:][numbers]
+            if self.bits == 5:
+                values ^= -(lines[:, :, 4:] >> _BITS_OF_BYTE & 1).view(np.int8)
+        return np.reshape(values, (len(lines), -1))[: self.outputs]
 
 
 def pack(
@@ -68,15 +77,23 @@ def pack(
     input_scales: np.ndarray | None = None,
     bits: int = 8,
 ) -> Packed:
-    """`values` is int8, [output, padded input]. In 4 bits, each is one of `LEVELS`."""
+    """`values` is int8, [output, padded input]. In fewer bits, each is one of their `LEVELS`."""
     outputs, spare = len(values), -len(values) % WIDEST_STRIP
-    stored = values.view(np.uint8) ^ np.uint8(WEIGHT_OFFSET)
-    if bits == 4:
-        numbers = np.arange(-WEIGHT_OFFSET, WEIGHT_OFFSET)
-        halves = LEVELS.searchsorted(numbers).astype(np.uint8)[stored].reshape(outputs, -1, 2, 4)
-        stored = (halves[:, :, 0] | halves[:, :, 1] << 4).reshape(outputs, -1)
+    stored = values.view(np.uint8) ^ np.uint8(WEIGHT_OFFSET) if bits == 8 else _level_numbers(values, bits)
     # Moved as 32-bit words: the four bytes that one instruction multiplies stay together.
     words = np.pad(stored, ((0, spare), (0, 0))).view(np.uint32).reshape(-1, PANEL, stored.shape[1] // 4)
     weight = np.ascontiguousarray(words.transpose(0, 2, 1))[..., None].view(np.uint8)
     padded_bias = None if bias is None else np.pad(bias, (0, spare))
     return Packed(weight, np.pad(scales, (0, spare)), np.array([outputs, inputs, bits]), padded_bias, input_scales)
+
+
+def _level_numbers(values: np.ndarray, bits: int) -> np.ndarray:
+    """Each output's bytes, in the order of its lines."""
+    groups = values.reshape(len(values), -1, 8, 4)
+    numbers = np.zeros(256, np.uint8)
+    numbers[LEVELS[bits]] = [*range(15, -1, -1), *range(16)] if bits == 5 else range(16)
+    halves = numbers[groups]
+    lines = [halves[:, :, 0::2] | halves[:, :, 1::2] << 4]
+    if bits == 5:
+        lines.append(np.bitwise_or.reduce((groups < 0).view(np.uint8) << _BITS_OF_BYTE, 2, keepdims=True))
+    return np.concatenate(lines, 2).reshape(len(values), -1)

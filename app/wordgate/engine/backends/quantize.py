@@ -1,9 +1,11 @@
-"""Rounding weights to 8 or 4 bits: rotated in blocks, with one scale for each output row.
+"""Rounding weights to 8 bits or fewer: rotated in blocks, with one scale for each output row.
 
 Inputs get the same rotation, so products are unchanged, but a few large values no longer set the
 scale for a whole row. A generator's layers are also balanced: each input channel is multiplied by a scale that its
 weights are divided by, and the rotation goes on across the blocks.
 """
+
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -19,8 +21,6 @@ MEDIAN_FLOOR, MEAN_FLOOR = 0.5, 1e-4
 
 _HADAMARD = torch.from_numpy(HADAMARD)
 _ROTATE = torch.from_numpy(SIGNS[:, None] * HADAMARD)
-_LEVELS = torch.from_numpy(LEVELS).float()
-_LEVEL_OF_HALF_STEP = _LEVELS[(torch.arange(-127.5, 128)[:, None] / 2 - _LEVELS).abs().argmin(1)]
 
 
 def rotate(rows: Tensor, channel_scales: Tensor | None = None) -> Tensor:
@@ -54,9 +54,9 @@ def _floored_shares(squares: Tensor) -> Tensor:
 
 
 def quantize(matrix: Tensor, input_scales: Tensor | None = None, bits: int = 8) -> tuple[Tensor, Tensor]:
-    """Return the int8 matrix and its row scales. For 4 bits, every value is one of LEVELS."""
+    """Return the int8 matrix and its row scales. For fewer bits, every value is one of their LEVELS."""
     inverse = None if input_scales is None else 1 / input_scales
-    round_rows = _quantize_rows if bits == 8 else _round_to_levels
+    round_rows = _quantize_rows if bits == 8 else partial(_round_to_levels, bits=bits)
     chunks = (round_rows(rotate(rows.float(), inverse)) for rows in matrix.split(CHUNK_ROWS))
     values, scales = zip(*chunks, strict=True)
     return torch.cat(values), torch.cat(scales)
@@ -70,20 +70,13 @@ def _quantize_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     return (rows / scales[:, None]).round().to(torch.int8), scales
 
 
-def level_scales(rows: Tensor) -> Tensor:
-    return (rows.square().mean(1).sqrt() / STEPS_PER_DEVIATION).clamp_min(1e-20)
-
-
-def nearest_levels(steps: Tensor) -> Tensor:
-    """In fp32."""
-    return _LEVEL_OF_HALF_STEP[(2 * steps).floor().clamp(-128, 127).long() + 128]
-
-
-def _round_to_levels(rows: Tensor) -> tuple[Tensor, Tensor]:
-    values = nearest_levels(rows / level_scales(rows)[:, None])
-    # Least squares would shrink every row by a hundredth. This scale leaves its product with itself as it was.
-    scales = rows.square().sum(1) / (rows * values).sum(1).clamp_min(1e-30)
-    return values.to(torch.int8), scales
+def _round_to_levels(rows: Tensor, bits: int) -> tuple[Tensor, Tensor]:
+    levels = torch.from_numpy(LEVELS[bits]).float()
+    level_of_half_step = levels[(torch.arange(-127.5, 128)[:, None] / 2 - levels).abs().argmin(1)]
+    half_step = (rows.square().mean(1, keepdim=True).sqrt() / STEPS_PER_DEVIATION[bits] / 2).clamp_min(1e-20)
+    values = level_of_half_step[(rows / half_step).floor_().clamp_(-128, 127).int() + 128]
+    # Least squares would shrink every row a little. This scale leaves its product with itself as it was.
+    return values.to(torch.int8), rows.square().sum(1) / (rows * values).sum(1).clamp_min(1e-30)
 
 
 def dequantize(values: Tensor, scales: Tensor, inputs: int, input_scales: Tensor | None = None) -> Tensor:

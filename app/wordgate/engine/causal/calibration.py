@@ -1,6 +1,6 @@
-"""Measure what a decoder's products are given, so that conversion can round their weights to suit."""
+"""Measure what a decoder's products are given, so that quantize.py can balance their inputs against their weights."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -15,10 +15,10 @@ from wordgate.engine.weights import ModelWeights
 
 
 class _MeasuringLinear(FloatLinear):
-    rows: Tensor
+    input_squares: Tensor
 
     def multiply(self, x: Tensor) -> Tensor:
-        self.rows = _finite(x)
+        self.input_squares = _mean_squares(x)
         return super().multiply(x)
 
 
@@ -31,10 +31,8 @@ class _MeasuringKernels(Kernels):
         return self.linears[-1]
 
 
-def measure_inputs(
-    shape: DecoderShape, weights: ModelWeights, sequences: Sequence[list[int]]
-) -> Iterator[tuple[str, Tensor]]:
-    """Each product's name and input rows, in the order of use. Runs in fp32, with one layer in memory at a time.
+def measure_inputs(shape: DecoderShape, weights: ModelWeights, sequences: Sequence[list[int]]) -> dict[str, Tensor]:
+    """The mean square of each input channel, by the product's name. Runs in fp32, with one layer in memory at a time.
 
     Each sequence's first token counts too: its few huge channels, unless scaled down, cost more than all else.
     """
@@ -43,18 +41,20 @@ def measure_inputs(
         chunks.append(Chunk(tokens, 0, range(blocks, blocks + blocks_for(len(tokens))), predicts=False))
         blocks += blocks_for(len(tokens))
     x = weights.embedding()([token for tokens in sequences for token in tokens]) * shape.embedding_scale
+    squares: dict[str, Tensor] = {}
     for index, kind in enumerate(shape.attention):
         metadata = PagedMetadata(chunks, torch.tensor(kind.frequencies), kind.rope_scale, kind.window)
         kernels = _MeasuringKernels()
         layer = DecoderLayer(weights, index, kernels, shape, blocks)
         layer.add_branches(x, layer.attention(x, metadata))
         names = [f"decoder.layers.{index}.{part}" for part in LAYER_LINEARS]
-        yield from zip(names, [linear.rows for linear in kernels.linears], strict=True)
-        del layer, kernels  # before the next is read
-    yield "lm_head", _finite(weights.norm("decoder.norm", shape.norm_epsilon)(x))
+        squares |= {name: linear.input_squares for name, linear in zip(names, kernels.linears, strict=True)}
+        del layer  # before the next is read
+    return squares | {"lm_head": _mean_squares(weights.norm("decoder.norm", shape.norm_epsilon)(x))}
 
 
-def _finite(x: Tensor) -> Tensor:
-    if not x.isfinite().all():
+def _mean_squares(x: Tensor) -> Tensor:
+    squares = x.double().square_().mean(0)
+    if not squares.isfinite().all():
         raise ModelError(f"The generator's values overflow even in fp32, so its weights are damaged. {REFETCH}")
-    return x
+    return squares

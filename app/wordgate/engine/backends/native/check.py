@@ -8,14 +8,14 @@ from wordgate.engine.backends.packing import HADAMARD, LEVELS, ROTATION, SIGNS, 
 from wordgate.engine.paging import BLOCK_TOKENS, Chunk, RowLayout
 
 WIDTH, OUTPUTS, HEAD = 256, 72, 64
-# One row, the most that 4 bits take directly, and more than a tile of any instruction set.
+# One row, the most that fewer bits take directly, and more than a tile of any instruction set.
 ROW_COUNTS = (1, 4, 11, 51)
 
 
 def check(kernels: NativeKernels) -> None:
     """Raise ArithmeticError unless every kind of operation agrees."""
     _check_extremes(kernels)
-    for bits in (8, 4):
+    for bits in (8, *LEVELS):
         _check_products(kernels, bits)
     _check_attention(kernels)
     _check_paged_attention(kernels)
@@ -54,7 +54,7 @@ def _check_extremes(kernels: NativeKernels) -> None:
 
 
 def _check_products(kernels: NativeKernels, bits: int) -> None:
-    values = np.random.default_rng(0).choice(LEVELS, (OUTPUTS, WIDTH))
+    values = np.random.default_rng(0).choice(LEVELS[min(bits, 5)], (OUTPUTS, WIDTH))
     scales, bias, norm = np.exp(_random(OUTPUTS) / 4) / 300, _random(1, OUTPUTS)[0], Norm(*_random(2, WIDTH), 0.0)
     layer, matrix = Layer.of(pack(values, scales, WIDTH, bias, bits=bits)), _unrotated(values) * scales[:, None]
     for rows in ROW_COUNTS:

@@ -66,7 +66,7 @@ class NativeKernels:
         memory = np.empty(outputs * width + CACHE_LINE, np.uint8)
         weights = memory[-memory.ctypes.data % CACHE_LINE :]
         scales, bias = np.empty((2, outputs), np.float32)
-        copy = Layer(weights, scales, bias, SIGNS, None, None, layer.inputs, len(tokens))
+        copy = Layer(weights, scales, bias, SIGNS, None, None, layer.inputs, len(tokens), 8)
         self.run("select_outputs", layer, tokens, copy)
         return Subset(copy, tokens)
 

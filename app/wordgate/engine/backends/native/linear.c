@@ -22,7 +22,7 @@ EXPORT int start_kernels(void) {
 
 void count_work(const Layer *layer, int rows) {
     const double weights = (double)layer->inputs * layer->outputs;
-    operations += 2 * weights * rows, weight_bytes += layer->levels ? weights / 2 : weights;
+    operations += 2 * weights * rows, weight_bytes += weights * layer->bits / 8;
 }
 
 /* The operations and the bytes of weights in this thread's products since it last asked. */

@@ -24,8 +24,8 @@ typedef struct {
     const uint8_t *weights; /* as packing.py has them */
     const float *scales, *bias, *signs;
     const float *input_scales; /* only if the layer is balanced; see quantize.py */
-    const uint8_t *levels;     /* only if its weights have 4 bits: what each stands for, four times over */
-    int inputs, outputs;
+    const uint8_t *levels;     /* only with fewer than 8 bits: what each number stands for, four times over */
+    int inputs, outputs, bits;
 } Layer;
 
 typedef struct {

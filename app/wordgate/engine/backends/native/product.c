@@ -2,13 +2,14 @@
 #include "linear.h"
 
 #define VECTORS (STRIP / LANES)
-#define LINE 64          /* bytes: four inputs' weights for a whole panel, or in 4 bits eight inputs' */
-#define FEW_ROWS 4       /* leave registers free to widen 4-bit weights as they are multiplied */
+#define LINE 64          /* bytes: four inputs' weights for a whole panel, in 8 bits */
+#define FEW_ROWS 4       /* leave registers free to widen narrower weights as they are multiplied */
 #define FETCH_AHEAD 2048 /* bytes, where a strip is read only once */
 
 typedef struct {
     const uint8_t *weights, *levels;
     size_t panel_bytes;
+    int bits;
 } Strip;
 
 /* What to fetch meanwhile, from each panel. `leap` is added once `leap_blocks` are left. */
@@ -22,10 +23,13 @@ typedef ints Totals[TILE_ROWS][VECTORS];
 
 /* A vector of weights for the inputs from `k` on. `bits` is a constant wherever this is inlined. */
 INLINE ints weights_at(const int bits, Strip strip, int vector, int k) {
-    const size_t start = vector * LANES / PANEL * strip.panel_bytes + vector * LANES % PANEL * 4;
-    ints weights = *(const ints *)(strip.weights + start + k * bits / 32 * LINE);
-    if (bits == 4) weights = look_up(*(const ints *)strip.levels, weights >> (k & 4) & 0x0f0f0f0f);
-    return weights;
+    const uint8_t *first = strip.weights + vector * LANES / PANEL * strip.panel_bytes + vector * LANES % PANEL * 4;
+    if (bits == 8) return *(const ints *)(first + k / 4 * LINE);
+    first += k / 32 * bits * LINE, k %= 32;
+    const ints levels = look_up(*(const ints *)strip.levels, *(const ints *)(first + k / 8 * LINE) >> (k & 4) & 0x0f0f0f0f);
+    if (bits == 4) return levels;
+    typedef uint8_t bytes __attribute__((vector_size(sizeof(ints))));
+    return levels ^ (ints)(((bytes)*(const ints *)(first + 4 * LINE) & (uint8_t)(1 << k / 4)) != 0);
 }
 
 INLINE void fetch(Ahead *ahead, int panel) {
@@ -69,7 +73,7 @@ INLINE void multiply_tile(const int rows, const int bits, const Block *block, in
         EACH_SUM sums[r][v] = repeat_word(block[r].unoffset);
 #endif
         UNROLL for (int k = 0; k < BLOCK; k += 4, ahead.from += ahead.step) {
-            if (bits == 8 || k % 8 == 0) {
+            if (bits > 4 || k % 8 == 0) {
                 UNROLL for (int panel = 0; panel < STRIP / PANEL; panel++) fetch(&ahead, panel);
             }
             ints weights[VECTORS];
@@ -124,13 +128,10 @@ static void multiply_matrices(int rows, const Block *block, int blocks, Strip st
 
 static __attribute__((noinline)) void multiply(int rows, const Block *block, int blocks, const Strip *strip,
                                                const Ahead *ahead, Totals totals) {
-#define CASE(n, bits) \
-    if (n <= MOST_VECTOR_ROWS && rows == n) \
-        multiply_tile(MIN(n, MOST_VECTOR_ROWS), bits, block, blocks, *strip, *ahead, totals);
-    if (strip->levels) {
-        CASE(1, 4) CASE(2, 4) CASE(3, 4) CASE(4, 4)
-        return;
-    }
+#define CASE(n, width) \
+    if (n <= MOST_VECTOR_ROWS && rows == n && strip->bits == width) \
+        multiply_tile(MIN(n, MOST_VECTOR_ROWS), width, block, blocks, *strip, *ahead, totals);
+    CASE(1, 4) CASE(2, 4) CASE(3, 4) CASE(4, 4) CASE(1, 5) CASE(2, 5) CASE(3, 5) CASE(4, 5)
     CASE(1, 8) CASE(2, 8) CASE(3, 8) CASE(4, 8) CASE(5, 8) CASE(6, 8)
     CASE(7, 8) CASE(8, 8) CASE(9, 8) CASE(10, 8) CASE(11, 8) CASE(12, 8)
 #ifdef ISA_AMX
@@ -138,12 +139,12 @@ static __attribute__((noinline)) void multiply(int rows, const Block *block, int
 #endif
 }
 
-/* From 4 bits to 8, once for all the rows. */
-static Strip widen_strip(Strip strip, ints *to) {
-    const Strip widened = {(const uint8_t *)to, NULL, 2 * strip.panel_bytes};
-    for (size_t lines = STRIP / PANEL * strip.panel_bytes / LINE; lines; lines--, strip.weights += LINE)
-        UNROLL for (int k = 0; k < 8; k += 4)
-            UNROLL for (int v = 0; v < PANEL / LANES; v++) *to++ = weights_at(4, strip, v, k);
+/* To 8 bits, once for all the rows. */
+INLINE Strip widen_strip(const int bits, Strip strip, ints *to) {
+    const Strip widened = {(const uint8_t *)to, NULL, strip.panel_bytes / bits * 8, 8};
+    for (const uint8_t *end = strip.weights + STRIP / PANEL * strip.panel_bytes; strip.weights < end; strip.weights += bits * LINE)
+        UNROLL for (int k = 0; k < 32; k += 4)
+            UNROLL for (int v = 0; v < PANEL / LANES; v++) *to++ = weights_at(bits, strip, v, k);
     return widened;
 }
 
@@ -165,7 +166,7 @@ INLINE void write_rows(int rows, const Row *row, Totals totals, const floats *sc
 }
 
 INLINE int bytes_per_step(Strip stored) {
-    return stored.levels ? LINE / 2 : LINE;
+    return LINE * stored.bits / 8;
 }
 
 /* Each of several tiles fetches its share of the next strip, so memory and arithmetic overlap. */
@@ -183,12 +184,13 @@ INLINE Ahead close_ahead(Strip stored, int blocks) {
 
 void multiply_strip(const Input *input, const Layer *layer, int index, int first, int count, int options,
                     float *out, int stride) {
-    const size_t panel_bytes = (size_t)input->width * PANEL / (layer->levels ? 2 : 1), blocks = input->width / BLOCK;
+    const size_t panel_bytes = (size_t)input->width * PANEL * layer->bits / 8, blocks = input->width / BLOCK;
     const int column = index * STRIP, width = MIN(STRIP, layer->outputs - column);
-    const int is_widened = layer->levels && input->rows > FEW_ROWS;
-    const Strip stored = {layer->weights + column / PANEL * panel_bytes, layer->levels, panel_bytes};
+    const int is_widened = layer->bits < 8 && input->rows > FEW_ROWS;
+    const Strip stored = {layer->weights + column / PANEL * panel_bytes, layer->levels, panel_bytes, layer->bits};
     ints widened[is_widened ? input->width * STRIP / sizeof(ints) : 1] __attribute__((aligned(64)));
-    const Strip strip = is_widened ? widen_strip(stored, widened) : stored;
+    Strip strip = stored;
+    if (is_widened) strip = layer->bits == 4 ? widen_strip(4, stored, widened) : widen_strip(5, stored, widened);
     floats scales[VECTORS], bias[VECTORS];
     UNROLL for (int v = 0; v < VECTORS; v++) {
         __builtin_prefetch(layer->scales + column + STRIP + v * LANES);

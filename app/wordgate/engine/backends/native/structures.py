@@ -13,7 +13,7 @@ from wordgate.engine.backends.packing import LEVELS, SIGNS, WEIGHT_OFFSET, Packe
 from wordgate.engine.paging import RowLayout
 from wordgate.engine.table_file import TableFile
 
-_LEVEL_TABLE = np.tile(LEVELS.view(np.uint8) ^ np.uint8(WEIGHT_OFFSET), 4)
+_LEVEL_TABLES = {bits: np.tile(each[-16:].view(np.uint8) ^ np.uint8(WEIGHT_OFFSET), 4) for bits, each in LEVELS.items()}
 
 
 def address(target: object) -> int | None:
@@ -44,14 +44,13 @@ class Structure(ctypes.Structure):
 
 
 class Layer(Structure):
-    _fields_ = fields(c_void_p, "weights scales bias signs input_scales levels") + fields(c_int, "inputs outputs")
+    _fields_ = fields(c_void_p, "weights scales bias signs input_scales levels") + fields(c_int, "inputs outputs bits")
 
     @classmethod
     def of(cls, packed: Packed) -> Self:
         bias = np.zeros(len(packed.scales), np.float32) if packed.bias is None else packed.bias
-        levels = _LEVEL_TABLE if packed.bits == 4 else None
-        arrays = packed.weight, packed.scales, bias, SIGNS, packed.input_scales, levels
-        return cls(*arrays, packed.inputs, packed.outputs)
+        arrays = packed.weight, packed.scales, bias, SIGNS, packed.input_scales, _LEVEL_TABLES.get(packed.bits)
+        return cls(*arrays, packed.inputs, packed.outputs, packed.bits)
 
 
 class Norm(Structure):
