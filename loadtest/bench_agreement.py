@@ -1,11 +1,9 @@
 """How closely each engine follows fp32: all answer the same prompts, and transformers scores the answers."""
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
-from unittest import mock
 
 import torch
 import transformers
@@ -43,10 +41,12 @@ def make_prompts(tokenizer: Any, lines: Sequence[str], count: int) -> list[list[
     return [tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"] for chat in chats]
 
 
-def answer_with_wordgate(model: str, prompts: list[list[int]], end_token: int, length: int) -> tuple[str, list[Answer]]:
+def answer_with_wordgate(
+    model: str, prompts: list[list[int]], end_token: int, length: int, precision: str = "int8"
+) -> tuple[str, list[Answer]]:
     """The kernels' name, and the answers."""
     each = blocks_for(max(map(len, prompts)) + length)
-    decoder, kernels = load_rounded(model, len(prompts) * each * BLOCK_TOKENS)
+    decoder, kernels = load_rounded(model, len(prompts) * each * BLOCK_TOKENS, precision)
     answers = [Answer(prompt) for prompt in prompts]
     chunks = {i: Chunk(prompt, 0, range(i * each, (i + 1) * each), True) for i, prompt in enumerate(prompts)}
     while chunks:
@@ -82,9 +82,7 @@ def answer_with(generator: Generator, layout: Any, load: Streams, end_token: int
     """None for the reference itself."""
     match generator:
         case Wordgate():
-            settings = {f"WORDGATE_{name.upper()}": value for name, value in generator.settings.items()}
-            with mock.patch.dict(os.environ, settings):
-                return answer_with_wordgate(generator.model, load.prompts, end_token, ANSWER_TOKENS)[1]
+            return answer_with_wordgate(generator.model, load.prompts, end_token, ANSWER_TOKENS, generator.precision)[1]
         case LlamaCpp():
             return answer_with_llama_cpp(generator, layout, load)
         case OpenVino():

@@ -51,7 +51,7 @@ class Wordgate(Generator):
 
     def measure(self, layout: None, loads: list[Streams]) -> list[Speed]:
         speeds = []
-        with start_wordgate("none", self.model, **self.settings) as server:
+        with start_wordgate("none", self.model, precision=self.precision) as server:
             engine = describe_engine(server.wait_for(), "generate")
             for load in loads:
                 generate = partial(complete, server, {"min_new_tokens": load.length})
@@ -61,10 +61,6 @@ class Wordgate(Generator):
                 wall_s = load.length * len(load.prompts) / speed.tokens_per_s
                 speeds.append(replace(speed, layout=engine, rates=engine_rates(before, read_metrics(server), wall_s)))
         return speeds
-
-    @property
-    def settings(self) -> dict[str, str]:
-        return {} if self.precision == "int8" else {"generate_precision": self.precision}
 
 
 @dataclass(frozen=True)
