@@ -394,7 +394,7 @@ def test_running_out_of_memory_fails_that_request_and_no_more(tiny, monkeypatch)
         raise MemoryError
 
     with monkeypatch.context() as patch:
-        patch.setattr("wordgate.engine.seq2seq.runner.Seq2SeqRunner._decode", exhausted)
+        patch.setattr("wordgate.engine.seq2seq.model.Seq2SeqModel.subset_for", exhausted)
         response = tiny.post("A sentence that no cache holds.")
     assert (response.status_code, response.json["code"]) == (503, "out_of_memory")
     assert tiny.post("A sentence that no cache holds.").status_code == 200

@@ -1,6 +1,7 @@
 """A step in one native call, against the same kernels called one by one from torch."""
 
 import itertools
+import random
 import threading
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import psutil
 import pytest
 import torch
 
-from tests.engine.test_variants import SPEC
+from tests.engine.test_variants import SPEC, write_shortlist
 from tests.support.helpers import eventually
 from tests.support.native_ops import NativeOps
 from wordgate.core.errors import ModelError
@@ -20,8 +21,12 @@ from wordgate.engine.backends.native.structures import Layer
 from wordgate.engine.backends.packing import LEVELS, pack
 from wordgate.engine.causal.native_model import NativeCausalModel
 from wordgate.engine.mapped_weights import SCREEN, WEIGHTS_FILE, MappedWeights
+from wordgate.engine.seq2seq.beam_search import Task
 from wordgate.engine.seq2seq.loading import load_model
 from wordgate.engine.seq2seq.model import DecoderRows
+from wordgate.engine.seq2seq.native_runner import NativeRunner
+from wordgate.engine.seq2seq.runner import Seq2SeqRunner
+from wordgate.engine.seq2seq.scheduler import Batch
 from wordgate.engine.spec import DecoderShape, LayerAttention
 from wordgate.engine.threads import use_threads
 from wordgate.models import prepare
@@ -116,13 +121,77 @@ def test_a_screen_finds_the_best_tokens_and_scores_them_as_the_whole_layer_does(
     assert not MappedWeights(tmp_path / "small").has(SCREEN)
 
 
+def searched(runner, tasks, most_steps):
+    """A few tasks join at each run."""
+    batch, outputs, waiting = Batch(), {}, list(enumerate(tasks))
+    batch.most_steps = most_steps
+    while waiting or batch:
+        batch |= waiting[:3]
+        del waiting[:3]
+        for key, output in runner.run(batch).items():
+            outputs[key] = [(each.tokens, each.ended) for each in (output, *output.runners_up)], output
+            del batch[key]
+    return [outputs[key] for key in range(len(tasks))]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"recurrent_decoder": False},
+        {"recurrent_decoder": False, "early_stopping": True, "length_penalty": 0.6},
+        {"recurrent_decoder": False, "early_stopping": "never", "banned_tokens": [3, 9], "renormalize_logits": True},
+        {"banned_tokens": [3, 9]},
+    ],
+    ids=str,
+)
+def test_the_search_in_c_equals_the_search_in_python(kernels, tmp_path, rules):
+    spec, chance = replace(SPEC, **rules), random.Random(0)
+    write_model(tmp_path, spec)
+    write_shortlist(tmp_path)
+    model, tasks = load_model(spec, tmp_path, kernels, 4000), []
+    # A likely token is made the end, so that searches end at all lengths.
+    model.spec = replace(spec, end_token=started(spec, tmp_path, kernels).predict(ROWS, 2)[1][0][1])
+    for _ in range(60):
+        source, forced = (
+            tuple(chance.choices(range(70), k=count)) for count in (chance.randint(1, 9), chance.randint(0, 2))
+        )
+        bans = chance.choice([0, 0, 5]), chance.choice([0, 0, 1, 2, 3])
+        tasks.append(
+            Task(source, forced, chance.choice([1, 2, 2, 4]), chance.randint(3, 14), *bans, chance.random() < 0.3)
+        )
+    expected = searched(Seq2SeqRunner(model, 4000), tasks, 1)
+    assert {output.ended for _, output in expected} == {True, False}
+    runner = NativeRunner(model, 4000)
+    for most_steps in (1, 4):
+        for (beams, found), (expected_beams, output) in zip(searched(runner, tasks, most_steps), expected, strict=True):
+            assert beams == expected_beams
+            assert (found.logprob, found.surest_logprob) == pytest.approx(
+                (output.logprob, output.surest_logprob), abs=1e-6
+            )
+
+
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_the_native_runner_takes_several_steps_and_always_has_its_slots_back(kernels, tmp_path, recurrent):
+    spec, task = replace(SPEC, recurrent_decoder=recurrent), Task((5, 6), (), 2, 9, min_new_tokens=9)
+    write_model(tmp_path, spec)
+    runner = NativeRunner(load_model(spec, tmp_path, kernels, task.max_slots), task.max_slots)
+    expected = searched(runner, [task], 1)
+    batch = Batch({"dropped": task})
+    batch.most_steps = 3
+    eventually(lambda: runner.rest() or runner.run(batch) or batch.steps_taken == 3)  # fewer if they took long
+    for failing in ({"a": task, "b": task}, {"a": replace(task, source=(5, TOKENS))}):
+        with pytest.raises(IndexError):
+            runner.run(Batch(failing))
+    assert searched(runner, [task], 1) == expected
+
+
 def test_tokens_and_positions_outside_the_tables_are_refused(kernels, tmp_path):
     write_model(tmp_path, SPEC)
     model = started(SPEC, tmp_path, kernels)
     for source in ([TOKENS], [-1], [1] * 33):
         with pytest.raises(IndexError):
             model.encode([source], range(len(source)))
-    with pytest.raises(IndexError, match="32 positions"):
+    with pytest.raises(IndexError, match="position"):
         model.predict(DecoderRows([1], [range(33)], [range(3)], [1], [0]), 2)
 
 

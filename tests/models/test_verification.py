@@ -14,7 +14,6 @@ from tests.support.tiny_firefox import TOKENS, random_weights, write_random
 from tests.support.toys import write_firefox_toy, write_opus_toy
 from wordgate.core.errors import ModelError
 from wordgate.engine import conversion
-from wordgate.engine.seq2seq.beam_search import GreedySearch
 from wordgate.models import verification
 from wordgate.models.prepare import PrepareRequest, describe, measure, prepare
 from wordgate.models.verdict import Verdict
@@ -112,10 +111,8 @@ def test_a_model_that_int8_spoils_is_served_in_fp32(opus, settings, ask, tmp_pat
 
 
 def test_a_search_that_misses_the_end_is_refused(firefox, ask, monkeypatch):
-    start = GreedySearch.__init__
-    monkeypatch.setattr(
-        GreedySearch, "__init__", lambda search, task, spec: start(search, task, replace(spec, banned_tokens=[0]))
-    )
+    load = verification.load_model
+    monkeypatch.setattr(verification, "load_model", lambda spec, *rest: load(replace(spec, banned_tokens=[0]), *rest))
     monkeypatch.setattr(verification, "CLEAR_MARGIN", 1000)  # as if those steps were few among many
     with pytest.raises(ModelError, match="runs on in fp32 where its float reference ends"):
         prepare(ask(firefox))

@@ -7,9 +7,8 @@ from wordgate.core.metrics import ModelMetrics
 from wordgate.engine.backends.torch_ops import Kernels
 from wordgate.engine.engine import Engine
 from wordgate.engine.seq2seq.beam_search import Task
-from wordgate.engine.seq2seq.loading import load_model
+from wordgate.engine.seq2seq.loading import load_model, runner_for
 from wordgate.engine.seq2seq.model import DecoderRows
-from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import SentenceRequest, Seq2SeqScheduler
 from wordgate.engine.spec import ModelSpec
 from wordgate.models.convert import convert, describe_translator
@@ -40,7 +39,7 @@ class Ours:
     def run(self, tasks):
         """One task joins at each step, so the batch holds sentences at different positions."""
         metrics, outputs = ModelMetrics("test"), {}
-        engine = Engine(Seq2SeqScheduler(SLOTS, metrics), Seq2SeqRunner(self.model, SLOTS), metrics)
+        engine = Engine(Seq2SeqScheduler(SLOTS, metrics), runner_for(self.model, SLOTS), metrics)
         for i, task in enumerate(tasks):
             engine.add(SentenceRequest(task, i, lambda output, i=i: outputs.update({i: output})))
             engine.step()

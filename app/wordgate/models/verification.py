@@ -18,9 +18,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from wordgate.engine.backends.select import AnyKernels, choose_kernels
 from wordgate.engine.seq2seq.beam_search import Output, Task
-from wordgate.engine.seq2seq.loading import load_model
+from wordgate.engine.seq2seq.loading import load_model, runner_for
 from wordgate.engine.seq2seq.model import DecoderRows, Seq2SeqModel
-from wordgate.engine.seq2seq.runner import Seq2SeqRunner
+from wordgate.engine.seq2seq.scheduler import Batch
 from wordgate.engine.seq2seq.shortlist import SHORTLIST_FILE, Shortlist
 from wordgate.engine.spec import ModelSpec
 from wordgate.models.families import translator_family
@@ -151,10 +151,10 @@ def _common_words(tokenizer: Tokenizer) -> Iterator[str]:
 def _serve(spec: ModelSpec, converted: Path, kernels: AnyKernels, tasks: list[Task]) -> list[_Probe]:
     slots = sum(task.max_slots for task in tasks)
     model = load_model(spec, converted, kernels, slots)
-    runner = Seq2SeqRunner(model, slots)
+    runner = runner_for(model, slots)
     outputs: dict[Hashable, Output] = {}
     while len(outputs) < len(tasks):
-        outputs |= runner.run({key: task for key, task in enumerate(tasks) if key not in outputs})
+        outputs |= runner.run(Batch({key: task for key, task in enumerate(tasks) if key not in outputs}))
     return [_score(model, task, outputs[key]) for key, task in enumerate(tasks)]
 
 

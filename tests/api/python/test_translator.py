@@ -30,7 +30,7 @@ from wordgate.api.python.cancelling import CallCancelled, cancelled_by
 from wordgate.api.python.failures import error_from
 from wordgate.api.python.options import FileOptions, TextOptions
 from wordgate.core import errors
-from wordgate.engine.seq2seq.runner import Seq2SeqRunner
+from wordgate.engine.engine import Engine
 
 
 def book(lines):
@@ -198,8 +198,8 @@ def test_bodies_are_answered_as_by_the_route_and_fail_alone(translator):
 
 
 def test_threads_are_batched_together(local, monkeypatch):
-    sizes, run = [], Seq2SeqRunner.run
-    monkeypatch.setattr(Seq2SeqRunner, "run", lambda self, batch: sizes.append(len(batch)) or run(self, batch))
+    sizes, run = [], Engine._run
+    monkeypatch.setattr(Engine, "_run", lambda self, batch: sizes.append(len(batch)) or run(self, batch))
     with ThreadPoolExecutor(16) as threads:
         results = list(threads.map(lambda number: local.translate(f"the dog {number}", "de", "en").text, range(48)))
     assert results == [f"das Hund {number}" for number in range(48)]
@@ -226,8 +226,8 @@ def test_under_asyncio(translator):
 
 
 def test_cancelling_drops_the_work_and_saves_nothing(translator, local, url, tmp_path, monkeypatch):
-    seen, run = set(), Seq2SeqRunner.run
-    monkeypatch.setattr(Seq2SeqRunner, "run", lambda self, batch: seen.update(batch) or run(self, batch))
+    seen, run = set(), Engine._run
+    monkeypatch.setattr(Engine, "_run", lambda self, batch: seen.update(batch) or run(self, batch))
 
     async def main():
         call = translator.atranslate_file(

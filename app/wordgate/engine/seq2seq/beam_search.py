@@ -64,7 +64,8 @@ class BeamSearch:
             banned = self._banned(beam) if self._bans_vary else self._always_banned
             base = beam.score
             if self._spec.renormalize_logits and banned is not self._always_banned:
-                base -= _allowed_logprob(beam_scores, beam_tokens, banned)
+                own = self._allowed_needed + len(banned)  # a neighbour in the batch may have asked for more
+                base -= _allowed_logprob(beam_scores[:own], beam_tokens[:own], banned)
             for rank, token in enumerate(beam_tokens):
                 if token not in banned:
                     candidates.append((base + beam_scores[rank], token, beam))

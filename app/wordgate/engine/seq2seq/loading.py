@@ -18,6 +18,7 @@ from wordgate.engine.mapped_weights import MappedWeights
 from wordgate.engine.seq2seq.beam_search import Output, Task
 from wordgate.engine.seq2seq.model import Seq2SeqModel
 from wordgate.engine.seq2seq.native_model import NativeSeq2Seq
+from wordgate.engine.seq2seq.native_runner import NativeRunner
 from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import Batch, SentenceRequest, Seq2SeqScheduler
 from wordgate.engine.spec import ModelSpec
@@ -91,6 +92,12 @@ def load_model(spec: ModelSpec, weights_folder: Path, kernels: AnyKernels, slots
     return model
 
 
+def runner_for(model: Seq2SeqModel, slots: int, first_slot: int = 0) -> NativeRunner | Seq2SeqRunner:
+    if isinstance(model, NativeSeq2Seq):
+        return NativeRunner(model, slots, first_slot)
+    return Seq2SeqRunner(model, slots, first_slot)
+
+
 def load_seq2seq(
     spec: ModelSpec, weights_folder: Path, library: Path | None, settings: Settings, metrics: ModelMetrics
 ) -> LoadedSeq2Seq:
@@ -136,9 +143,9 @@ def _load(
     slots = settings.max_batch_tokens
     model = open_model(spec, weights_folder, kernels, 2 * slots)
     yield from model.loading
-    runner, background_runner = Seq2SeqRunner(model, slots), Seq2SeqRunner(model, slots, first_slot=slots)
+    runner, background_runner = runner_for(model, slots), runner_for(model, slots, first_slot=slots)
     # A model that cannot take one step should fail now, not at its first caller.
-    runner.run({"warm-up": Task((spec.end_token,), (), 1, 1)})
+    runner.run(Batch({"warm-up": Task((spec.end_token,), (), 1, 1)}))
     tokens_per_s = yield from time_trial(runner, spec.end_token)
     runner.rest()
     return_freed_memory()
@@ -165,7 +172,7 @@ def time_trial(runner: Runner[Batch, dict[Hashable, Output]], token: int) -> Gen
     It counts one thread's own time: other models are loading meanwhile, and by the clock it can take ten times as long.
     """
     task = Task((token,) * TRIAL_TOKENS, (), 2, TRIAL_TOKENS, min_new_tokens=TRIAL_TOKENS)
-    batch: dict[Hashable, Task] = dict.fromkeys(range(TRIAL_SENTENCES), task)
+    batch = Batch(dict.fromkeys(range(TRIAL_SENTENCES), task))
     threads, spent_s = thread_count(), 0.0
     while batch:
         yield

@@ -15,6 +15,7 @@ import numpy as np
 from wordgate.core.errors import ModelError
 from wordgate.engine.backends.native.kernels import ACTIVATION_OPTIONS
 from wordgate.engine.mapped_weights import MappedWeights, advise_huge_pages
+from wordgate.engine.seq2seq.beam_search import Task
 from wordgate.engine.seq2seq.shortlist import Shortlist
 from wordgate.engine.spec import ModelSpec
 
@@ -94,6 +95,14 @@ class Seq2SeqModel(ABC):
 
     @abstractmethod
     def _load(self) -> Iterator[None]: ...
+
+    def subset_for(self, task: Task) -> Any | None:
+        """Its shortlist, unless it has none or that is too short to search."""
+        if not self.shortlist or not task.use_shortlist:
+            return None
+        tokens = self.shortlist.tokens_for(task.source)
+        most_banned = len(self.spec.banned_tokens) + 1 + (task.max_new_tokens if task.no_repeat_ngram_size else 0)
+        return self.subset(tokens) if len(tokens) >= 2 * task.num_beams + most_banned else None
 
     def clear_kv_cache(self) -> None:
         """Give its pages back to the system. No slot may be in use."""

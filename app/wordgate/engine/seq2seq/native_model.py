@@ -29,7 +29,12 @@ class _StackLayer(Structure):
 
 
 class _Embedding(Structure):
-    _fields_ = (("table", Table), ("positions", c_void_p), ("scale", c_float), *fields(c_int, "unplaced is_start_zero"))
+    _fields_ = (
+        ("table", Table),
+        ("positions", c_void_p),
+        ("scale", c_float),
+        *fields(c_int, "unplaced is_start_zero max_positions"),
+    )
 
 
 class _Stack(Structure):
@@ -51,39 +56,34 @@ class _Rows(Structure):
 class NativeSeq2Seq(Seq2SeqModel):
     def __init__(self, spec: ModelSpec, weights: MappedWeights, kernels: NativeKernels, slots: int) -> None:
         super().__init__(spec, weights, slots)
-        self._kernels = kernels
+        self.kernels = kernels
 
     def encode(self, sources: Sequence[Sequence[int]], slots: Sequence[int]) -> None:
-        self._require_positions(max(map(len, sources)))
         own = Metadata.of(*encoder_groups(sources))
-        self._kernels.run("encode", self._model, array("i", chain(*sources)), own, array("i", slots))
+        self.kernels.run("encode", self.described, array("i", chain(*sources)), own, array("i", slots))
 
     def subset(self, tokens: np.ndarray) -> Subset:
-        return self._kernels.subset(self._output, tokens)
+        return self.kernels.subset(self._output, tokens)
 
     def predict(self, rows: DecoderRows, count: int, subsets: Sequence[Subset] = ()) -> Candidates:
         scores, tokens = empty_best(len(rows.predicting), count)
         listed = array("Q", map(ctypes.addressof, subsets))
-        self._kernels.run("decode_best", self._model, self._describe(rows), listed, len(listed), count, scores, tokens)
+        self.kernels.run(
+            "decode_best", self.described, self._describe(rows), listed, len(listed), count, scores, tokens
+        )
         return scores.tolist(), tokens.tolist()
 
     def logits(self, rows: DecoderRows) -> np.ndarray:
         logits = np.empty((len(rows.predicting), self.vocabulary), np.float32)
-        self._kernels.run("decode_logits", self._model, self._describe(rows), logits)
+        self.kernels.run("decode_logits", self.described, self._describe(rows), logits)
         return logits
 
     def _describe(self, rows: DecoderRows) -> _Rows:
         positions = array("i", rows.positions)
-        self._require_positions(max(positions) + 1)
         own = Metadata.of(self._slots_read(rows), None, positions)
         cross = Metadata.of(rows.sources, rows.row_counts, positions)
         numbers = array("i", rows.tokens), array("i", rows.targets), array("i", rows.predicting)
         return _Rows(own, cross, *numbers, len(rows.predicting))
-
-    def _require_positions(self, count: int) -> None:
-        """The C code would read past its tables."""
-        if count > self.spec.max_positions:
-            raise IndexError(f"the model has {self.spec.max_positions} positions, not {count}")
 
     def _load(self) -> Iterator[None]:
         weights, screen = self.weights, None
@@ -93,7 +93,7 @@ class NativeSeq2Seq(Seq2SeqModel):
         self._output = self._output_layer("lm_head", is_needed_now=not screen)
         encoder = yield from self._load_stack("encoder", self.spec.encoder_heads)
         decoder = yield from self._load_stack("decoder", self.spec.decoder_heads)
-        self._model = _Model(encoder, decoder, self._output, screen)
+        self.described = _Model(encoder, decoder, self._output, screen)
 
     def _output_layer(self, name: str, is_needed_now: bool = True) -> Layer:
         packed = self.weights.packed(name, is_needed_now)
@@ -113,6 +113,7 @@ class NativeSeq2Seq(Seq2SeqModel):
             spec.embedding_scale,
             spec.pad_token if spec.positions_skip_pad else -1,
             spec.zero_start and stack == "decoder",
+            spec.max_positions,
         )
         bias = weights.optional(f"{stack}.relative_attention_bias")
         sizes = len(layers), heads, 0 if bias is None else bias.shape[1]

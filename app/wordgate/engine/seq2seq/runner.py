@@ -51,7 +51,7 @@ class Seq2SeqRunner:
         spec, slots = self._model.spec, []
         for key, task in tasks.items():
             search = (GreedySearch if task.num_beams == 1 else BeamSearch)(task, spec)
-            subset = self._subset(task)
+            subset = self._model.subset_for(task)
             # A recurrent beam needs only its last cell, so two sets of slots take turns.
             cells = task.num_beams * min(2, task.max_new_tokens) if spec.recurrent_decoder else 0
             source_slots = [self._take_slot() for _ in task.source]
@@ -59,14 +59,6 @@ class Seq2SeqRunner:
             self._sentences[key] = _Sentence(search, array("i", source_slots), target_slots, subset)
             slots += source_slots
         self._model.encode([task.source for task in tasks.values()], slots)
-
-    def _subset(self, task: Task) -> object | None:
-        model = self._model
-        if not model.shortlist or not task.use_shortlist:
-            return None
-        tokens = model.shortlist.tokens_for(task.source)
-        most_banned = len(model.spec.banned_tokens) + 1 + (task.max_new_tokens if task.no_repeat_ngram_size else 0)
-        return model.subset(tokens) if len(tokens) >= 2 * task.num_beams + most_banned else None
 
     def _take_slot(self) -> int:
         return (self._freed_slots or self._unused_slots).pop()

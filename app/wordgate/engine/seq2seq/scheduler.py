@@ -23,11 +23,15 @@ SENTENCES_PER_SKIPPED_STEP = 6
 BUDGET_TOKENS_PER_ROW = 128
 # From so many rows of separate requests on, a larger batch does hardly more in a second, and only takes longer steps.
 # A long sentence needs many steps, so then the short ones wait for it. A document counts as one request.
-CROWD_ROWS = int(__import__("os").environ.get("CROWD", 36))
+CROWD_ROWS = 36
 # Finding the sentences that are overdue reads the whole queue.
 OVERDUE_CHECK_S = 0.5
 
-Batch = Mapping[Hashable, Task]  # every running sentence
+
+class Batch(dict[Hashable, Task]):
+    """Every running sentence. A runner may take up to `most_steps`, and then says how many it took."""
+
+    most_steps = steps_taken = 1
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Seq2SeqScheduler:
         self._step = 0
         # Were in a step that failed. Each runs again alone, so that only the one at fault fails.
         self._suspects: deque[SentenceRequest] = deque()
-        self._steps_since_admission = 0
+        self._admitted_step = 0
         self._is_filling = False  # the last step took in all that it may
 
     @property
@@ -85,14 +89,17 @@ class Seq2SeqScheduler:
     def schedule(self) -> Batch:
         self._running = [request for request in self._running if not request.cancelled]
         self._held = {request: step for request, step in self._held.items() if not request.cancelled}
-        self._step += 1
         if not self._suspects:
             self._admit()
         elif not self._running:
             self._running.append(self._suspects.popleft())
-        return {request: request.task for request in self._running}
+        batch = Batch({request: request.task for request in self._running})
+        if not self._is_filling:
+            batch.most_steps = max(1, self._steps_to_admission())
+        return batch
 
     def record(self, batch: Batch, finished: Mapping[Hashable, Output]) -> None:
+        self._step += batch.steps_taken
         for request in self._running:
             if request in finished:
                 request.on_done(finished[request])
@@ -106,9 +113,11 @@ class Seq2SeqScheduler:
             log.warning("A step failed with %s; its %d sentences run again singly", type(error).__name__, len(failed))
             self._suspects += failed
 
+    def _steps_to_admission(self) -> int:
+        return self._admitted_step + 1 + len(self._running) // SENTENCES_PER_SKIPPED_STEP - self._step
+
     def _admit(self) -> None:
-        self._steps_since_admission += 1
-        if self._steps_since_admission <= len(self._running) // SENTENCES_PER_SKIPPED_STEP and not self._is_filling:
+        if self._running and self._steps_to_admission() > 0 and not self._is_filling:
             return
         # A sentence reserves the most it could use, so nothing that runs ever has to be evicted.
         tokens = sum(request.task.max_slots for request in chain(self._running, self._held))
@@ -129,7 +138,7 @@ class Seq2SeqScheduler:
         for request in [request for request in self._held if request in starting]:
             del self._held[request]
             self._running.append(request)
-            self._steps_since_admission = 0
+            self._admitted_step = self._step
             if not request.priority.is_background:
                 self._metrics.queue_wait.observe(time.monotonic() - request.queued_s)
 

@@ -42,7 +42,7 @@ class NativeKernels:
         converted = [each if type(each) is int else c_void_p(address(each)) for each in arguments]
         failure = getattr(self._library, kernel)(*converted, thread_count())
         if failure == NO_SUCH_TOKEN:
-            raise IndexError("the table of embeddings has no row for a token")
+            raise IndexError("the model has no such token or position")
         if failure:
             raise MemoryError(f"no memory for the kernel {kernel}")
 

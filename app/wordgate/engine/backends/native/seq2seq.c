@@ -1,49 +1,7 @@
 /* An encoder-decoder's step in one call, from tokens to candidates, so that no core waits for Python within it. */
+#include "seq2seq.h"
+
 #include <stdatomic.h>
-
-#include "attention.h"
-#include "topk_logprobs.h"
-
-typedef struct {
-    const Norm *norm;
-    const Layer *into, *out;
-} Branch;
-
-typedef struct {
-    Branch self_attn, cross_attn, mlp; /* an encoder's `cross_attn` is all null, and an SSRU has no `out` */
-    uint16_t *kv_cache;                /* these three are null in an encoder, which keeps nothing */
-    const Layer *source_keys, *source_values;
-} StackLayer;
-
-typedef struct {
-    Table table;
-    const float *positions; /* null if they are relative */
-    float scale;
-    int unplaced_token; /* gets no position; -1 if all do */
-    int is_start_zero;
-} Embedding;
-
-/* The options are linear.h's: for every `into`, and for the MLP's two products. */
-typedef struct {
-    Embedding embedding;
-    const StackLayer *layers;
-    const Norm *output_norm;
-    const float *bias;
-    int count, heads, bias_stride, norm_options, up_options, down_options;
-} Stack;
-
-typedef struct {
-    Stack encoder, decoder;
-    const Layer *output;
-    const Screen *screen; /* may be null */
-} Model;
-
-/* `targets` are the slots for the rows' own keys and values, or their cells. */
-typedef struct {
-    const Metadata *own, *cross;
-    const int32_t *tokens, *targets, *predicting;
-    int predicting_rows;
-} Rows;
 
 typedef struct {
     const Embedding *embedding;
@@ -58,7 +16,10 @@ static void embed_row(const void *context, int r, int thread) {
     const Embedding *embedding = rows->embedding;
     const int width = embedding->table.width, position = rows->positions[r];
     float *x = rows->x + (size_t)r * width;
-    if (read_row(&embedding->table, rows->tokens[r], x)) *rows->failures |= NO_SUCH_TOKEN;
+    if (position >= embedding->max_positions || read_row(&embedding->table, rows->tokens[r], x)) {
+        *rows->failures |= NO_SUCH_TOKEN;
+        return;
+    }
     const float scale = embedding->is_start_zero && !position ? 0 : embedding->scale;
     for (int i = 0; i < width; i++) x[i] *= scale;
     if (embedding->positions && rows->tokens[r] != embedding->unplaced_token)
@@ -167,9 +128,8 @@ EXPORT int decode_logits(const Model *model, const Rows *rows, float *logits, in
     return failed;
 }
 
-/* Each predicting row's likeliest tokens. The last `listed` of them have subsets. */
-EXPORT int decode_best(const Model *model, const Rows *rows, const Subset *const *subsets, int listed, int count,
-                       float *scores, int32_t *tokens, int threads) {
+int decode_best(const Model *model, const Rows *rows, const Subset *const *subsets, int listed, int count,
+                float *scores, int32_t *tokens, int threads) {
     const Norm *norm = model->decoder.output_norm;
     const size_t whole = rows->predicting_rows - listed;
     float *x;

@@ -1,15 +1,19 @@
-/* A pool for each calling thread. Unlike OpenMP's, it never waits for a worker that has taken no item, and a thread
-   that does wait soon sleeps. So when the event loop takes one of the cores, the others go on with all the work. */
+/* A pool for each calling thread. Unlike OpenMP's, it never waits for a worker that has taken no item. So when the
+   event loop takes one of the cores, the others go on with all the work. */
 #include "threads.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
 
-#define SPIN_NS 60000 /* longer than the gaps within a step, and far shorter than the system's time slice */
+/* How long each spins before it sleeps. The caller's sleep frees its core for a worker that lost its own while it held
+   an item. A worker outlasts the gap between two steps, since waking is slow, and yields its core to whoever wants it. */
+#define CALLER_SPIN_NS 60000
+#define WORKER_SPIN_NS 1500000
 #define STACK_BYTES (8 << 20)
 #define APART _Alignas(128) /* so that no two share a cache line */
 
@@ -42,7 +46,7 @@ struct Pool {
 static pthread_key_t own_pool;
 static pthread_once_t own_pool_once = PTHREAD_ONCE_INIT;
 
-static int64_t now_ns(void) {
+int64_t now_ns(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec * 1000000000LL + time.tv_nsec;
@@ -57,11 +61,15 @@ static void relax(void) {
 }
 
 /* Returns its new value. */
-static unsigned await_change(Signal *signal, unsigned old) {
+static unsigned await_change(Signal *signal, unsigned old, int is_worker) {
     unsigned value;
-    for (int64_t end_ns = 0; !end_ns || now_ns() < end_ns; end_ns = end_ns ? end_ns : now_ns() + SPIN_NS)
-        for (int spin = 0; spin < 32; spin++, relax())
+    int64_t end_ns = 0;
+    do {
+        for (int spin = 0; spin < 64; spin++, relax())
             if ((value = signal->value) != old) return value;
+        if (!end_ns) end_ns = now_ns() + (is_worker ? WORKER_SPIN_NS : CALLER_SPIN_NS);
+        else if (is_worker) sched_yield();
+    } while (now_ns() < end_ns);
     pthread_mutex_lock(&signal->lock);
     for (;; pthread_cond_wait(&signal->changed, &signal->lock)) {
         signal->has_sleeper = 1;
@@ -97,7 +105,7 @@ static void take_items(Pool *pool, int thread) {
 static void *work(void *argument) {
     Member *member = argument;
     Pool *pool = member->pool;
-    for (unsigned round = 0; round = await_change(&pool->round, round), !pool->is_stopping;)
+    for (unsigned round = 0; round = await_change(&pool->round, round, 1), !pool->is_stopping;)
         take_items(pool, member - pool->members);
     return NULL;
 }
@@ -167,5 +175,5 @@ void parallel(int threads, int items, Task *task, const void *context) {
     add(&pool->round, 1);
     take_items(pool, 0);
     for (unsigned unfinished = pool->unfinished.value; unfinished;)
-        unfinished = await_change(&pool->unfinished, unfinished);
+        unfinished = await_change(&pool->unfinished, unfinished, 0);
 }

@@ -1,5 +1,8 @@
 /* What other kernels use of threads.c. */
 #pragma once
+#include <stdint.h>
+
+int64_t now_ns(void);
 
 /* `thread` is under the call's `threads`, and no two items that run at once have the same. */
 typedef void Task(const void *context, int item, int thread);

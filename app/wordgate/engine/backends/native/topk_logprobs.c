@@ -6,7 +6,8 @@
 
 #define CHUNK 256   /* logits at a time */
 #define SEGMENTS 32 /* fixed, so that the sums do not depend on the threads */
-#define SPARE_CONTENDERS 12 /* that a screen finds, besides those that are wanted */
+#define LEAST_CONTENDERS 16 /* that a screen finds; up to beam 5, a row then does not depend on its batch */
+#define SPARE_CONTENDERS 4
 #define STRIDE (CHUNK + 16) /* between rows of logits, so that they fall in different sets of the cache */
 
 /* A row's likeliest tokens so far, best first. */
@@ -168,7 +169,7 @@ static void rescore_row(const void *context, int r, int thread) {
 
 int topk_screened(const Screen *screen, const Norm *norm, float *x, int rows, int count, float *scores,
                   int32_t *tokens, int threads) {
-    const int kept = MIN(count + SPARE_CONTENDERS, screen->layer.outputs);
+    const int kept = MIN(MAX(count + SPARE_CONTENDERS, LEAST_CONTENDERS), screen->layer.outputs);
     float *normalizers = malloc((size_t)rows * (1 + 2 * kept) * sizeof(float));
     if (!normalizers) return NO_MEMORY;
     const Best contenders = {normalizers + rows, (int32_t *)(normalizers + rows) + (size_t)rows * kept, kept};
