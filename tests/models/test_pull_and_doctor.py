@@ -6,15 +6,18 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
 
 from tests.support.helpers import App
+from wordgate.commands import doctor
 from wordgate.commands.doctor import examine
+from wordgate.core.hardware import WORKER_BYTES
 from wordgate.core.settings import Settings
 from wordgate.models.hub import fetch
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import ModelSize, PrepareRequest, prepare
 
 
 def wordgate(*arguments, **options):
@@ -27,6 +30,22 @@ def wordgate(*arguments, **options):
 def environment(settings, monkeypatch):
     monkeypatch.setenv("WORDGATE_CACHE_DIR", str(settings.cache_folder))
     monkeypatch.setenv("WORDGATE_KERNELS", settings.kernels)
+
+
+@pytest.mark.parametrize(
+    ("library", "precision", "weights_gb", "reloading_gb"),
+    [(Path("avx2.so"), "int8", 1, 1), (None, "int8", 3, 6), (Path("avx2.so"), "fp32", 12, 24)],
+)
+def test_the_doctor_counts_mapped_weights_once(
+    settings, monkeypatch, tiny_m2m100, library, precision, weights_gb, reloading_gb
+):
+    monkeypatch.setattr(doctor, "native_library", lambda *_: (library, []))
+    monkeypatch.setattr(doctor, "measure", lambda _: ModelSize("big", "batched", precision, 10**9, 0, True))
+    three = replace(settings, translate_model=str(tiny_m2m100), generate_model="none", workers=3, cache_mb=0)
+    (text,) = (finding.text for finding in examine(three) if finding.subject == "Memory")
+    workers_gb = 3 * WORKER_BYTES / 1e9
+    assert f"about {weights_gb + workers_gb:.1f} GB needed" in text
+    assert f"{reloading_gb + 2 * workers_gb:.1f} GB during a reload" in text
 
 
 def test_a_full_disk_and_then_a_damaged_download_heal(hub, settings, environment, tiny_m2m100, tmp_path, caplog):

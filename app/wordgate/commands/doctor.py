@@ -12,7 +12,7 @@ from wordgate.core import hardware
 from wordgate.core.errors import ModelError, WordgateError
 from wordgate.core.gpus import HOW_TO_SPLIT, Gpu, fallback_notice, generator_gpu, visible_gpus, why_no_gpu
 from wordgate.core.metrics import ModelMetrics
-from wordgate.core.settings import Settings, unknown_settings
+from wordgate.core.settings import INTEGER_PRECISIONS, Settings, unknown_settings
 from wordgate.engine.backends.native.build import supported_instruction_sets
 from wordgate.engine.backends.native.compiler import SHIPPED
 from wordgate.engine.causal.cache_size import CPU_CACHED_TOKENS, CUDA_CONTEXT_BYTES, cache_notes, count_blocks
@@ -33,6 +33,7 @@ class Finding:
     # A model's share of each worker's memory.
     weight_bytes: int = 0
     cache_bytes: int = 0
+    is_rounded: bool = False  # the native kernels map such weights, so all workers share them
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
@@ -43,7 +44,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
     yield Finding("Software", f"Python {platform.python_version()}, torch {version('torch')}")
     yield Finding("GPU", "; ".join(f"{gpu.name}, {_gb(gpu.free_bytes)} free" for gpu in visible_gpus()) or "none")
     yield from (Finding("Settings", warning) for warning in unknown_settings())
-    yield _kernels(settings)
+    kernels, is_native = _kernels(settings)
+    yield kernels
     yield _cache(settings.cache_folder)
     if not settings.models:
         yield Finding("Models", "Both are none, which leaves nothing to serve.", is_problem=True)
@@ -58,7 +60,7 @@ def examine(settings: Settings) -> Iterator[Finding]:
     if notice:
         gpu = None
         yield Finding("GPU", notice)
-    yield from _models(settings, gpu, workers, memory)
+    yield from _models(settings, gpu, workers, memory, is_native)
 
 
 def _why_too_small(settings: Settings, gpu: Gpu) -> str | None:
@@ -70,17 +72,20 @@ def _why_too_small(settings: Settings, gpu: Gpu) -> str | None:
     return None
 
 
-def _kernels(settings: Settings) -> Finding:
+def _kernels(settings: Settings) -> tuple[Finding, bool]:
+    """And whether they are the native ones."""
     try:
         library, notes = native_library(settings.cache_folder, "int8", settings.kernels)
     except WordgateError as error:
-        return Finding("Kernels", str(error), is_problem=True)
+        return Finding("Kernels", str(error), is_problem=True), False
     except OSError as error:
-        return Finding("Kernels", f"They cannot be compiled: {error}. Check WORDGATE_CACHE_DIR.", is_problem=True)
+        return Finding(
+            "Kernels", f"They cannot be compiled: {error}. Check WORDGATE_CACHE_DIR.", is_problem=True
+        ), False
     if library:
         origin = "came with the install" if library.parent == SHIPPED else "was compiled into the cache"
         notes = [f"native {library.stem}, which {origin}.", *notes]
-    return Finding("Kernels", " ".join(notes) or settings.kernels)
+    return Finding("Kernels", " ".join(notes) or settings.kernels), bool(library)
 
 
 def _cache(cache_folder: Path) -> Finding:
@@ -93,20 +98,23 @@ def _cache(cache_folder: Path) -> Finding:
     return Finding("Cache", f"{cache_folder} cannot be made. Check WORDGATE_CACHE_DIR.", is_problem=True)
 
 
-def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int) -> Iterator[Finding]:
+def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int, is_native: bool) -> Iterator[Finding]:
     findings: list[Finding] = []
     if "translate" in settings.models:
         findings += _translators(settings)
     share_bytes = memory // settings.instances // workers
-    translator_bytes = _translator_bytes(findings, settings, share_bytes)
     if "generate" in settings.models:
         choice = choose_generator(settings, bool(gpu), share_bytes)
         findings.append(_remote(settings) if settings.generates_remotely else _generator(choice, gpu, memory))
     yield from findings
-    generator_bytes = sum(each.weight_bytes + each.cache_bytes for each in findings if each.subject == "Generator")
-    needed = (hardware.WORKER_BYTES + translator_bytes + generator_bytes) * workers * settings.instances
+    shared_bytes = _weight_bytes([each for each in findings if is_native and each.is_rounded], settings, share_bytes)
+    worker_bytes = (
+        hardware.WORKER_BYTES + _weight_bytes(findings, settings, share_bytes) + _cache_bytes(findings, settings)
+    )
+    unshared_bytes = (worker_bytes - shared_bytes) * workers * settings.instances
+    needed = shared_bytes + unshared_bytes
     bound = "over" if any(finding.is_problem for finding in findings) else "about"
-    text = f"{bound} {_gb(needed)} needed with full caches, and twice that during a reload"
+    text = f"{bound} {_gb(needed)} needed with full caches, and {_gb(needed + unshared_bytes)} during a reload"
     yield Finding("Memory", text, is_problem=needed > memory)
 
 
@@ -140,12 +148,16 @@ def _translator(listed: ListedTranslator, settings: Settings) -> Finding:
     return _sized("Translator", size, size.token_bytes * settings.max_batch_tokens, size.fallback_notice or "")
 
 
-def _translator_bytes(findings: list[Finding], settings: Settings, share_bytes: int) -> int:
-    if not findings:
-        return 0
-    weights = [finding.weight_bytes for finding in findings]
-    caches = max(finding.cache_bytes for finding in findings) + settings.cache_mb * 1_000_000
-    return resident_bytes(weights, settings, share_bytes) + caches
+def _weight_bytes(findings: list[Finding], settings: Settings, share_bytes: int) -> int:
+    translators = [each.weight_bytes for each in findings if each.subject == "Translator"]
+    generator_bytes = sum(each.weight_bytes for each in findings if each.subject == "Generator")
+    return resident_bytes(translators, settings, share_bytes) + generator_bytes
+
+
+def _cache_bytes(findings: list[Finding], settings: Settings) -> int:
+    translators = [each.cache_bytes for each in findings if each.subject == "Translator"]
+    generator_bytes = sum(each.cache_bytes for each in findings if each.subject == "Generator")
+    return (max(translators) + settings.cache_mb * 1_000_000 if translators else 0) + generator_bytes
 
 
 def _remote(settings: Settings) -> Finding:
@@ -194,7 +206,10 @@ def _sized(subject: str, size: ModelSize, cache_bytes: int, note: str, on_gpu: b
     needs = f"weights {_gb(weights)}" + (f", caches up to {_gb(cache_bytes)}" if cache_bytes else "")
     state = "prepared" if size.is_prepared else "not prepared yet (`wordgate pull`)"
     text = f"{size.name} in {size.precision}; {needs}{' on the GPU' if on_gpu else ''}; {state}. {note}".strip()
-    return Finding(subject, text) if on_gpu else Finding(subject, text, weight_bytes=weights, cache_bytes=cache_bytes)
+    if on_gpu:
+        return Finding(subject, text)
+    is_rounded = size.precision in INTEGER_PRECISIONS
+    return Finding(subject, text, weight_bytes=weights, cache_bytes=cache_bytes, is_rounded=is_rounded)
 
 
 def _gb(size_bytes: int) -> str:
