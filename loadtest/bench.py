@@ -98,7 +98,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--seconds", type=float, default=4, help="of each load on a hosted model, and of each idle spell in `book`"
     )
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument(
+        "--peers", nargs="*", choices=PEERS, default=PEERS, help="int5 and int4 are Wordgate in fewer bits"
+    )
     parser.add_argument("--avx2", action="store_true", help="hold Wordgate and its peers to AVX2")
     parser.add_argument(
         "--ctranslate2-layout",

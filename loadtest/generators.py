@@ -57,7 +57,7 @@ class Wordgate(Generator):
                 generate = partial(complete, server, {"min_new_tokens": load.length})
                 generate(load.warm_up)
                 before = read_metrics(server)
-                speed = measure_streams(generate, load, server.worker_bytes)
+                speed = measure_streams(generate, load, server.total_bytes)
                 wall_s = load.length * len(load.prompts) / speed.tokens_per_s
                 speeds.append(replace(speed, layout=engine, rates=engine_rates(before, read_metrics(server), wall_s)))
         return speeds
@@ -77,7 +77,7 @@ class LlamaCpp(Generator):
             with self.start(layout, load.count, 2 * load.length) as server:
                 generate = partial(complete, server.wait_for("/health"), {"ignore_eos": True})
                 generate(load.warm_up[:8])
-                speeds.append(replace(measure_streams(generate, load, server.worker_bytes), layout=f"`{layout}`"))
+                speeds.append(replace(measure_streams(generate, load, server.total_bytes), layout=f"`{layout}`"))
         return speeds
 
     def start(self, layout: str, streams: int, tokens_each: int) -> Server:

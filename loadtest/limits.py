@@ -1,6 +1,7 @@
 """The machine's limits, against which the benchmark's figures can be judged: `python -m loadtest.limits`."""
 
 import ctypes
+import shlex
 import subprocess
 import tempfile
 import time
@@ -11,9 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from wordgate.core.hardware import usable_cores
-from wordgate.engine.backends.native import build, instruction_sets
+from wordgate.engine.backends.native import build, compiler, instruction_sets
 
 TRIES = 15
+# limits.c has only vector products. On a processor with one of these, the engine may pass the limit that it finds.
+MATRIX_SETS = ("amx", "neon_i8mm")
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,16 @@ def best_rate(work: Callable[[], float]) -> float:
 
 
 def measure_limits(cores: int) -> Limits | None:
-    isa = next(iter(build.supported_instruction_sets()), None)
+    """None on a processor that has no native kernels, or with no compiler."""
+    isa = next((each for each in build.supported_instruction_sets() if each.name not in MATRIX_SETS), None)
     if not isa:
         return None
+    try:
+        command = shlex.split(compiler.find_compiler())
+    except compiler.KernelBuildError:
+        return None
     with tempfile.TemporaryDirectory() as folder:
-        command = ["gcc", *instruction_sets.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
+        command += [*instruction_sets.COMMON_FLAGS.split(), *isa.flags.split(), f"-DISA_{isa.name.upper()}"]
         sources = Path(__file__).with_suffix(".c"), instruction_sets.SOURCES / "threads.c"
         subprocess.run([*command, f"-I{instruction_sets.SOURCES}", *sources, "-o", f"{folder}/limits.so"], check=True)
         library = ctypes.CDLL(f"{folder}/limits.so")
@@ -50,7 +58,7 @@ def measure_limits(cores: int) -> Limits | None:
 
 def describe_limits(limits: Limits | None) -> str:
     if not limits:
-        return "This processor's limits cannot be measured."
+        return "The machine's limits cannot be measured: that takes a C compiler, and a processor with native kernels."
     operations = f"{limits.operations_per_s / 1e9:.0f} billion int8 operations a second ({limits.instruction_set})"
     return f"At best {operations}, and {limits.bytes_per_s / 1e9:.0f} GB/s"
 
