@@ -3,10 +3,12 @@
 import io
 import json
 import logging
+import socket
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
+import gevent
 import pytest
 from prometheus_client import REGISTRY
 
@@ -48,26 +50,26 @@ def both_ways(app, monkeypatch, caplog):
     """Gives a function that compares them, and returns the status and whether Flask was spared."""
     caplog.set_level(logging.INFO, "wordgate.api.http.request_log")
 
-    def outcome(path, data, headers, length):
+    def outcome(path, data, headers, environ):
         before = counts()
         caplog.clear()
         headers = {**headers, "X-Request-ID": "same"}
-        overrides = {"CONTENT_LENGTH": str(length or len(data)), "wsgi.input_terminated": True}  # as in Gunicorn
+        overrides = {"CONTENT_LENGTH": str(len(data)), "wsgi.input_terminated": True}  # as in Gunicorn
         with app.test_client().post(
-            path, input_stream=io.BytesIO(data), headers=headers, environ_overrides=overrides, buffered=True
+            path, input_stream=io.BytesIO(data), headers=headers, environ_overrides=overrides | environ, buffered=True
         ) as response:
             answer = response.status, sorted(response.headers), response.data
         lines = [{**each.fields, "ms": 0} for each in caplog.records if hasattr(each, "fields")]
         assert len(lines) == 1
         return answer, list(lines[0].items()), counts() - before
 
-    def compare(body, headers=KEY, path="/translate", length=None):
+    def compare(body, headers=KEY, path="/translate", environ=None):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         app.through_flask.clear()
-        found, was_spared = outcome(path, data, headers, length), not app.through_flask
+        found, was_spared = outcome(path, data, headers, environ or {}), not app.through_flask
         with monkeypatch.context() as patch:
             patch.setattr(short_cut, "MAX_BYTES", -1)
-            assert found == outcome(path, data, headers, length)
+            assert found == outcome(path, data, headers, environ or {})
         assert app.through_flask
         return int(found[0][0][:3]), was_spared
 
@@ -88,6 +90,9 @@ def both_ways(app, monkeypatch, caplog):
         (HOUSE, KEY | {"Origin": "https://a.example"}, 200, False),
         (HOUSE, KEY | {"X-Request-Timeout": "soon"}, 400, False),
         (HOUSE, KEY | {"Content-Encoding": "gzip"}, 400, False),
+        (HOUSE, KEY | {"Content-Type": "application/json; charset=nonesuch"}, 400, False),
+        (HOUSE, KEY | {"Transfer-Encoding": "chunked"}, 200, False),
+        ({"text": "Hello.", "target_lang": "??", "token": "secret"}, {}, 400, False),
         ({"q": "Hello.", "target": "de", "api_key": "secret"}, {}, 200, False),
         ({"q": "Hello.", "target": "de"}, {}, 403, False),
         (json.dumps(HOUSE).encode("utf-16"), KEY, 200, False),
@@ -105,7 +110,27 @@ def test_the_answer_the_log_and_the_metrics_are_the_same(both_ways, body, header
 
 
 def test_so_they_are_at_the_root_and_for_a_body_that_breaks_off(both_ways):
-    assert (both_ways(HOUSE, path="/"), both_ways(HOUSE, length=999)) == ((200, True), (400, False))
+    assert both_ways(HOUSE, path="/") == (200, True)
+    assert both_ways(HOUSE, environ={"CONTENT_LENGTH": "999"}) == (400, False)
+
+
+def test_so_they_are_for_another_method_a_costly_query_and_a_body_over_the_limit(app, tiny, both_ways, monkeypatch):
+    assert both_ways(HOUSE, environ={"REQUEST_METHOD": "PUT"}) == (405, False)
+    assert both_ways(HOUSE, environ={"QUERY_STRING": "&" * 100_000}) == (413, False)
+    settings = replace(tiny.runtime.settings, max_body_bytes=10)
+    monkeypatch.setattr(tiny.runtime, "settings", settings)
+    monkeypatch.setattr(app.extensions["gate"], "_settings", settings)
+    assert both_ways(HOUSE) == (413, False)
+
+
+def test_so_they_are_when_the_deadline_passes_or_the_caller_leaves(tiny, both_ways, monkeypatch):
+    monkeypatch.setattr(TranslateRequest, "translate", lambda *_: gevent.sleep(5))
+    ours, theirs = socket.socketpair()
+    theirs.close()
+    with ours:
+        assert both_ways(HOUSE, environ={"gunicorn.socket": ours}) == (499, True)
+    monkeypatch.setattr(tiny.runtime, "settings", replace(tiny.runtime.settings, deadline_s=0.2))
+    assert both_ways(HOUSE) == (504, True)
 
 
 def test_so_they_are_when_the_server_fails(both_ways, monkeypatch):
