@@ -1,4 +1,5 @@
 import pytest
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from wordgate.core.errors import BadInputError
 from wordgate.translation.languages.detection import Detection, Detector
@@ -31,8 +32,9 @@ def test_the_caches_copy_of_the_n_grams_ranks_as_the_original_which_serves_witho
     (unwritable := tmp_path / "file").touch()
     mapped, original = map(load_identifier.__wrapped__, (cache_dir, unwritable))
     assert (mapped.nb_ptc.flags.writeable, original.nb_ptc.flags.writeable) == (False, True)
+    as_published = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
     for text in ("Das Haus ist klein.", "Дом очень маленький.", "这所房子很小", "a", ""):
-        assert mapped.rank(text) == original.rank(text)
+        assert mapped.rank(text) == original.rank(text) == as_published.rank(text)
 
 
 @pytest.mark.parametrize(("code", "spellings"), SPELLINGS.items())

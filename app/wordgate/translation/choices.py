@@ -62,7 +62,9 @@ def expand_choices(passage: Passage, language: str, most_parts: int) -> Expansio
 
 def has_any_choices(passage: Passage) -> bool:
     """Java's older `choice` among them, unless a reader has hidden it to translate it."""
-    return has_choices(_with_braces_shown(passage)) or bool(_OLDER_CHOICE.search(passage.text))
+    return has_choices(_with_braces_shown(passage)) or (
+        "{" in passage.text and bool(_OLDER_CHOICE.search(passage.text))
+    )
 
 
 def _with_braces_shown(passage: Passage) -> str:

@@ -24,8 +24,8 @@ def is_in_wrong_language(source: str, translation: str, pair: tuple[str, str], d
         in_source = set(WORD.findall(source))
         if len(common) >= LEAST_WORDS_COPIED and sum(map(in_source.__contains__, common)) >= COPIED_SHARE * len(common):
             return detector.detect(translation, pair).language != pair[1]
-    caseless = len(_CASELESS.findall(translation))
-    if pair[1] not in NAMES or max(len(common), caseless // 3) < LEAST_WORDS_DETECTED:
+    is_long = len(common) >= LEAST_WORDS_DETECTED or len(_CASELESS.findall(translation)) // 3 >= LEAST_WORDS_DETECTED
+    if pair[1] not in NAMES or not is_long:
         return False
     prose = " ".join(common)  # names say nothing of the language around them
     found = detector.detect(prose, served={pair[1]})

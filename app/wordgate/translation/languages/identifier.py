@@ -3,10 +3,11 @@
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from cachetools import cached
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from wordgate.core.cache_folder import ensure_entry
@@ -15,6 +16,11 @@ _ARRAYS = ("nb_ptc", "nb_pc", "nb_classes", "tk_nextmove", "tk_output", "tk_row"
 
 
 class Identifier(LanguageIdentifier):  # type: ignore[misc]
+    def __init__(self, *tables: Any, tk_row: ArrayLike, **options: Any) -> None:
+        super().__init__(*tables, tk_row=(), **options)
+        self.tk_row = tk_row
+        self._rowbase = (np.asarray(tk_row, np.uint32) << 8).data  # in place of py3langid's list
+
     def probabilities(self, text: str) -> NDArray[np.float32]:
         """Of each of `nb_classes`. `rank` takes a third as long again to name and sort them."""
         found: NDArray[np.float32] = self._decide(text)
@@ -43,5 +49,6 @@ def _write(folder: Path) -> None:
 
 def _read(folder: Path) -> Identifier:
     ptc, pc, classes, moves, outputs, rows = (np.asarray(np.load(folder / f"{name}.npy", "r")) for name in _ARRAYS)
-    # The tables that it reads for each byte of a text must give Python's own integers, which are much faster.
-    return Identifier(ptc, pc, classes.tolist(), moves.data, outputs.tolist(), norm_probs=True, tk_row=rows.tolist())
+    # The tables that it reads for each byte of a text are memoryviews. An array's items are slow to read, and a list's
+    # take 12 MB and are seldom in the processor's caches.
+    return Identifier(ptc, pc, classes.tolist(), moves.data, outputs.data, norm_probs=True, tk_row=rows)
