@@ -1,10 +1,14 @@
 """What `wordgate evaluate` says of the flags, and when."""
 
 import sys
+from unittest.mock import Mock
+
+import pytest
 
 from wordgate import cli
 from wordgate.commands import evaluate
 from wordgate.commands.flag_quality import describe_flags, line_of
+from wordgate.core.settings import Settings
 from wordgate.translation.documents import Notice, SentenceNotice
 from wordgate.translation.request import Segment, Translation
 
@@ -52,3 +56,18 @@ def test_a_score_is_printed_before_the_next_run_begins(tmp_path, monkeypatch, ca
     monkeypatch.setattr(sys, "argv", ["wordgate", "evaluate", str(path), str(path), "--tgt-lang", "de"])
     cli.main()
     assert capsys.readouterr().out == "fp32  chrF 51.00  (1.0 lines/s; lines with warnings: 0; by n)\n  flags\n"
+
+
+@pytest.mark.parametrize(
+    ("setting", "runs"), [("int4", ["int4", "fp32"]), ("auto", ["auto", "fp32"]), ("fp32", ["auto", "fp32"])]
+)
+def test_the_rounding_that_is_set_is_compared_with_fp32(monkeypatch, setting, runs):
+    def score(runtime, *_):
+        asked.append(runtime.settings.precision)
+        return evaluate.Score("m", asked[-1].replace("auto", "int8"), 50, 1, 0, [])
+
+    asked = []
+    monkeypatch.setattr(evaluate, "Runtime", lambda settings: Mock(settings=settings))
+    monkeypatch.setattr(evaluate, "_score", score)
+    list(evaluate.evaluate(Settings(precision=setting), evaluate.Corpus(["a"], ["b"], "en", "de"), None))
+    assert asked == runs

@@ -1,4 +1,4 @@
-"""`wordgate evaluate`: chrF of the served path, in int8 and fp32, on the user's own sentences."""
+"""`wordgate evaluate`: chrF of the served path, rounded and in fp32, on the user's own sentences."""
 
 import sys
 import time
@@ -11,7 +11,7 @@ from wordgate.api.python.naming import with_model
 from wordgate.commands.flag_quality import chrf_of, describe_flags, line_of
 from wordgate.core.decoding import read_lines
 from wordgate.core.errors import BadInputError
-from wordgate.core.settings import Settings
+from wordgate.core.settings import INTEGER_PRECISIONS, Settings
 from wordgate.runtime import Runtime, for_translating
 from wordgate.translation.request import Options, models_of
 from wordgate.translation.routes import JOINER
@@ -59,7 +59,9 @@ def read_pairs(source: Path, reference: Path) -> list[tuple[str, str]]:
 def evaluate(settings: Settings, corpus: Corpus, num_beams: int | None, model: str | None = None) -> Iterator[Score]:
     settings, named = with_model(settings, model)
     options = Options(corpus.source_language, corpus.target_language, num_beams, model=named, details=True)
-    for precision in ("auto", "fp32"):  # `auto` is int8, but for a generator that has none
+    # `auto` is int8, but for a generator that has none.
+    rounded = settings.precision if settings.precision in INTEGER_PRECISIONS else "auto"
+    for precision in (rounded, "fp32"):
         unlimited = replace(
             for_translating(settings),
             precision=precision,
@@ -74,7 +76,7 @@ def evaluate(settings: Settings, corpus: Corpus, num_beams: int | None, model: s
         finally:
             runtime.close()
         yield score
-        if "int8" not in score.precision:
+        if not any(name in score.precision for name in INTEGER_PRECISIONS):
             return  # a second run would be the same
 
 

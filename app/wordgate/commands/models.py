@@ -11,7 +11,7 @@ from wordgate.core.errors import BadInputError, ModelError
 from wordgate.core.gpus import generator_gpu
 from wordgate.core.hardware import memory_share_bytes
 from wordgate.core.settings import Settings
-from wordgate.engine.spec import BYTES_PER_VALUE
+from wordgate.engine.spec import weight_bytes
 from wordgate.models.catalog.languages import wanted_languages
 from wordgate.models.catalog.offers import Pair
 from wordgate.models.default_generator import GeneratorChoice, choose_in_subprocess
@@ -136,7 +136,7 @@ def _summary_rows(routes: list[Route], able: list[ListedTranslator]) -> Iterator
 def _cells(model: ListedTranslator, chrf: float | None) -> Row:
     if not model.request:
         return model.name, UNKNOWN, UNKNOWN, UNKNOWN, "remote"
-    megabytes = model.parameters * BYTES_PER_VALUE[model.request.precision] / 1e6
+    megabytes = weight_bytes(model.parameters, model.request.precision) / 1e6
     return (
         model.name,
         UNKNOWN if chrf is None else f"{chrf:.1f}",
