@@ -71,7 +71,8 @@ static inline void _tile_loadd(int tile, const void *from, size_t stride) {
 }
 
 static inline void _tile_stored(int tile, void *to, size_t stride) {
-    for (int r = 0; r < rows_of(tile); r++) memcpy((char *)to + r * stride, amx.tiles[tile].s[r], amx.shapes.row_bytes[tile]);
+    for (int r = 0; r < rows_of(tile); r++)
+        memcpy((char *)to + r * stride, amx.tiles[tile].s[r], amx.shapes.row_bytes[tile]);
 }
 
 static inline void _tile_dpbsud(int to, int left, int right) {

@@ -38,7 +38,8 @@ INLINE void score_keys(const int rows, const float *query, int query_stride, Slo
             const floats part = load_halves(stored[k] + i);
             UNROLL for (int r = 0; r < rows; r++) sums[r][k] += *(const floats *)(query + r * query_stride + i) * part;
         }
-        UNROLL for (int r = 0; r < rows; r++) *(quad *)(scores + (r * HEADS_TOGETHER + head) * padded + key) = sum_four(sums[r]);
+        UNROLL for (int r = 0; r < rows; r++)
+            *(quad *)(scores + (r * HEADS_TOGETHER + head) * padded + key) = sum_four(sums[r]);
     }
 }
 
@@ -79,7 +80,8 @@ INLINE void attend_heads(const int rows, const float *query, int query_stride, c
         floats sums[2][LONG_RUN / LANES] = {{{0}}};
         add_values(rows, scores + head * padded, padded, *slots, later, 0, shared, start, run, sums);
         UNROLL for (int r = 0; r < rows; r++) {
-            add_values(1, scores + r * next_row + head * padded, padded, slots[r], later, shared, keys, start, run, sums + r);
+            add_values(1, scores + r * next_row + head * padded, padded, slots[r],
+                       later, shared, keys, start, run, sums + r);
             UNROLL for (int i = 0; i < run / LANES; i++)
                 ((floats *)(out + r * slots->width + start))[i] = sums[r][i] * normalizers[r][head];
         }
@@ -102,7 +104,8 @@ INLINE void attend_dense(const float *queries, int query_stride, int rows, Slots
     for (int key = 0; key < padded; key++)
         UNROLL for (int i = 0; i < vectors; i++) {
             const floats part = load_halves(slot_at(group, key) + i * LANES);
-            UNROLL for (int lane = 0; lane < LANES; lane++) keys[key / LANES][i * LANES + lane][key % LANES] = part[lane];
+            UNROLL for (int lane = 0; lane < LANES; lane++)
+                keys[key / LANES][i * LANES + lane][key % LANES] = part[lane];
             values[key][i] = load_halves(slot_at(group, key) + group.width + i * LANES);
         }
     for (int top = 0; top < rows; top += DENSE_TILE) {
@@ -111,7 +114,8 @@ INLINE void attend_dense(const float *queries, int query_stride, int rows, Slots
             floats sums[2][DENSE_TILE] = {{{0}}};
             for (int i = 0; i < head_size; i += 2)
                 UNROLL for (int j = 0; j < 2; j++) UNROLL for (int r = 0; r < DENSE_TILE; r++)
-                    sums[j][r] += queries[(size_t)(first + r) * query_stride + i + j] * *(floats *)keys[key / LANES][i + j];
+                    sums[j][r] +=
+                        queries[(size_t)(first + r) * query_stride + i + j] * *(floats *)keys[key / LANES][i + j];
             UNROLL for (int r = 0; r < DENSE_TILE; r++) *(floats *)(scores[r] + key) = sums[0][r] + sums[1][r];
         }
         float normalizers[DENSE_TILE];
@@ -194,7 +198,8 @@ static void attend_beams(const void *context, int item, int thread) {
     }
     const Slots later = slots_of(metadata, beams.row + beams.rows, a->kv_cache + column, width);
 #define ATTEND(rows, size, run) \
-    attend_heads(rows, query, a->query_stride, slots, beams.shared, later, heads, size, run, biases, a->bias_stride, out)
+    attend_heads(rows, query, a->query_stride, slots, beams.shared, later, heads, size, run, biases, \
+                 a->bias_stride, out)
 #define UNROLLED(size) (beams.rows == 2 ? ATTEND(2, size, PAIRED_RUN(size)) : ATTEND(1, size, size))
     if (head_size == 64) UNROLLED(64);
     else if (head_size == 48) UNROLLED(48);

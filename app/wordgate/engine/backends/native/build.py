@@ -95,7 +95,8 @@ def _ensure_built(cache_dir: Path, isa: InstructionSet) -> Path:
     (entry, stamp), name = _entry(cache_dir, isa), f"{isa.name}.so"
     if not is_whole(entry, stamp):
         find_compiler()  # first, since without one it does not matter whether the cache can be written
-        ensure_entry(entry, stamp, lambda folder: compile_library(isa.name, isa.flags.split(), folder / name))
+        flags = isa.flags.split() + (["-O1"] if _sanitizer_flags() else [])  # with those, -O3 takes minutes
+        ensure_entry(entry, stamp, lambda folder: compile_library(isa.name, flags, folder / name))
     return entry / name
 
 

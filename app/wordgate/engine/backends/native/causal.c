@@ -47,7 +47,8 @@ EXPORT int run_decoder(const Model *model, const Step *steps, const int32_t *tok
     int rows = steps->rows, failed = 0;
     float *x = aligned_alloc(64, (rows * (2 * width + attended_width + widest) * sizeof(float) + 63) / 64 * 64);
     if (!x) return NO_MEMORY;
-    float *scratch = x + rows * width, *attended = scratch + rows * width, *projected = attended + rows * attended_width;
+    float *scratch = x + rows * width, *attended = scratch + rows * width;
+    float *projected = attended + rows * attended_width;
     for (int r = 0; r < rows; r++) failed |= read_row(&model->embeddings, tokens[r], x + r * width);
     for (size_t i = 0; i < rows * width; i++) x[i] *= model->embedding_scale;
     for (const DecoderLayer *layer = first; layer <= last && !failed; layer++) {

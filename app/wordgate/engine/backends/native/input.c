@@ -10,7 +10,8 @@ void normalize(const float *x, int count, const Norm *norm, float *to) {
     if (norm->bias) {
         floats sums[2] = {{0}};
         int i = 0;
-        for (; i + 2 * LANES <= count; i += 2 * LANES) sums[0] += *(const floats *)(x + i), sums[1] += *(const floats *)(x + i + LANES);
+        for (; i + 2 * LANES <= count; i += 2 * LANES)
+            sums[0] += *(const floats *)(x + i), sums[1] += *(const floats *)(x + i + LANES);
         for (; i < count; i += LANES) sums[0] += load_floats(x + i, count - i);
         mean = sum_lanes(sums[0] + sums[1]) / count;
         for (i = 0; i < count; i++) to[i] = x[i] - mean;
@@ -26,7 +27,8 @@ void normalize(const float *x, int count, const Norm *norm, float *to) {
 /* Abramowitz and Stegun's 7.1.26, which is within 1.5e-7. */
 INLINE floats normal_cdf(floats x) {
     const floats t = 1 / (1 + 0.3275911f * 0.70710678f * absolute(x));
-    const floats series = t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
+    const floats series =
+        t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
     const floats tail = 0.5f * series * exp_lanes(-0.5f * x * x);
     return choose(x < 0, tail, 1 - tail);
 }
@@ -89,7 +91,8 @@ static float choose_scale(const float *x, int count) {
     for (int i = 0; i < count / 2; i++) most = MAX(most, fabsf(x[2 * i]) + fabsf(x[2 * i + 1]));
     for (const float *block = x; block < x + count; block += BLOCK) {
         floats sum = {0};
-        UNROLL for (int i = 0; i < BLOCK; i += LANES) sum += *(const floats *)(block + i) * *(const floats *)(block + i);
+        UNROLL for (int i = 0; i < BLOCK; i += LANES)
+            sum += *(const floats *)(block + i) * *(const floats *)(block + i);
         const quad folded = fold_lanes(sum);
         squares = MAX(squares, MAX(folded[0] + folded[1], folded[2] + folded[3]));
     }
@@ -128,7 +131,7 @@ INLINE void place_block(const int8_t *values, Block *tile, int row) {
 static Row quantize(const float *x, int count, Block *tile, int row) {
     float scale = choose_scale(x, count), inverse = 1 / scale;
     int8_t values[count];
-    int32_t total = 0;
+    uint32_t total = 0; /* a row that is not finite may overflow it */
     for (int i = 0; i < count; i++) {
         const int32_t value = nearest(x[i] * inverse);
         values[i] = (int8_t)value, total += value;
@@ -137,7 +140,7 @@ static Row quantize(const float *x, int count, Block *tile, int row) {
 #ifdef NARROW_SUMS
     total = 0;
 #endif
-    return (Row){scale, -WEIGHT_OFFSET * total};
+    return (Row){scale, (int32_t)(-WEIGHT_OFFSET * total)};
 }
 
 typedef struct {

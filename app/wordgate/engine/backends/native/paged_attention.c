@@ -119,7 +119,8 @@ INLINE void attend_tile(const int count, const Cache *cache, const Step *step, i
     for (int b = 0; b < used; b++) {
         const uint16_t *values = keys_of(cache, blocks[b], kv_head) + PAGE * size;
         const uint16_t *ahead = keys_of(cache, blocks[MIN(b + 1, used - 1)], kv_head) + PAGE * size;
-        if (size % PAGE) add_values_plainly(count, scores + b * PAGE, stride, values, size, MIN(PAGE, keys - b * PAGE), targets);
+        if (size % PAGE)
+            add_values_plainly(count, scores + b * PAGE, stride, values, size, MIN(PAGE, keys - b * PAGE), targets);
         else for (int i = 0; i < size; i += PAGE) {
             EACH_SUM sums[q][v] = ((floats *)(targets[q] + i))[v];
             accumulate(count, scores + b * PAGE, stride, values + i, size, MIN(PAGE, keys - b * PAGE),
@@ -158,7 +159,8 @@ static void attend_item(const void *context, int item, int thread) {
     const Tile tile = a->tiles[item % a->tile_count];
 #define CASE(n) \
     if (tile.count == n) \
-        attend_tile(n, a->cache, a->step, item / a->tile_count, tile.first, a->projected, a->scores + thread * a->room, a->out);
+        attend_tile(n, a->cache, a->step, item / a->tile_count, tile.first, a->projected, \
+                    a->scores + thread * a->room, a->out);
     CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
 }
 
@@ -170,7 +172,8 @@ int paged_attention(const Cache *cache, const Step *step, const float *projected
     Tile *tiles = (Tile *)(scores + threads * room);
     int count = 0;
     for (int query = 0; query < queries; query++) {
-        const int follows = query && step->row_sequences[query / group_size] == step->row_sequences[(query - 1) / group_size];
+        const int follows =
+            query && step->row_sequences[query / group_size] == step->row_sequences[(query - 1) / group_size];
         if (follows && tiles[count - 1].count < TILE) tiles[count - 1].count++;
         else tiles[count++] = (Tile){query, 1};
     }

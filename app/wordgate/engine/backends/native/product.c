@@ -26,7 +26,8 @@ INLINE ints weights_at(const int bits, Strip strip, int vector, int k) {
     const uint8_t *first = strip.weights + vector * LANES / PANEL * strip.panel_bytes + vector * LANES % PANEL * 4;
     if (bits == 8) return *(const ints *)(first + k / 4 * LINE);
     first += k / 32 * bits * LINE, k %= 32;
-    const ints levels = look_up(*(const ints *)strip.levels, *(const ints *)(first + k / 8 * LINE) >> (k & 4) & 0x0f0f0f0f);
+    const ints levels =
+        look_up(*(const ints *)strip.levels, *(const ints *)(first + k / 8 * LINE) >> (k & 4) & 0x0f0f0f0f);
     if (bits == 4) return levels;
     typedef uint8_t bytes __attribute__((vector_size(sizeof(ints))));
     return levels ^ (ints)(((bytes)*(const ints *)(first + 4 * LINE) & (uint8_t)(1 << k / 4)) != 0);
@@ -51,7 +52,8 @@ INLINE void multiply_tile(int rows, const int bits, const Block *block, int bloc
             UNROLL for (int v = 0; v < VECTORS; v++) {
                 const int32x4_t first = (int32x4_t)weights_at(bits, strip, v, k);
                 const int32x4_t second = (int32x4_t)weights_at(bits, strip, v, k + 4);
-                const uint8x16_t low = (uint8x16_t)vzip1q_s32(first, second), high = (uint8x16_t)vzip2q_s32(first, second);
+                const uint8x16_t low = (uint8x16_t)vzip1q_s32(first, second);
+                const uint8x16_t high = (uint8x16_t)vzip2q_s32(first, second);
                 UNROLL for (int r = 0; r < rows; r += 2) {
                     const int8x16_t inputs = vld1q_s8((const int8_t *)(block + r) + 2 * k);
                     sums[r][v] = vusmmlaq_s32(sums[r][v], low, inputs);
@@ -59,7 +61,8 @@ INLINE void multiply_tile(int rows, const int bits, const Block *block, int bloc
                 }
             }
         }
-    EACH_SUM totals[r][v] = (ints)(r % 2 ? vuzp2q_s32(sums[r - 1][v], sums[r][v]) : vuzp1q_s32(sums[r][v], sums[r + 1][v]));
+    EACH_SUM
+        totals[r][v] = (ints)(r % 2 ? vuzp2q_s32(sums[r - 1][v], sums[r][v]) : vuzp1q_s32(sums[r][v], sums[r + 1][v]));
 }
 #else
 /* `rows` is a constant wherever this is inlined, which keeps the sums in registers. */
@@ -100,7 +103,8 @@ static const struct {
     uint8_t palette, reserved[15];
     uint16_t row_bytes[16];
     uint8_t rows[16];
-} TILE_SHAPES __attribute__((aligned(64))) = {1, {0}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
+} TILE_SHAPES __attribute__((aligned(64))) =
+    {1, {0}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
 
 /* Rows past the last hold whatever the blocks do, and their sums are never read. */
 static void multiply_matrices(int rows, const Block *block, int blocks, Strip strip, Ahead ahead, Totals totals) {
@@ -108,7 +112,8 @@ static void multiply_matrices(int rows, const Block *block, int blocks, Strip st
     _tile_zero(0); _tile_zero(1); _tile_zero(2); _tile_zero(3);
     for (; blocks; blocks--, block += TILE_ROWS, strip.weights += BLOCK / 4 * LINE) {
         if (blocks == ahead.leap_blocks) ahead.from += ahead.leap;
-        for (int done = 0; done < BLOCK / 4 * ahead.step; done += LINE, ahead.from += LINE) fetch(&ahead, 0), fetch(&ahead, 1);
+        for (int done = 0; done < BLOCK / 4 * ahead.step; done += LINE, ahead.from += LINE)
+            fetch(&ahead, 0), fetch(&ahead, 1);
         _tile_loadd(4, block, sizeof(Block));
         _tile_loadd(6, strip.weights, LINE);
         _tile_dpbsud(0, 4, 6);
@@ -142,7 +147,8 @@ static __attribute__((noinline)) void multiply(int rows, const Block *block, int
 /* To 8 bits, once for all the rows. */
 INLINE Strip widen_strip(const int bits, Strip strip, ints *to) {
     const Strip widened = {(const uint8_t *)to, NULL, strip.panel_bytes / bits * 8, 8};
-    for (const uint8_t *end = strip.weights + STRIP / PANEL * strip.panel_bytes; strip.weights < end; strip.weights += bits * LINE)
+    for (const uint8_t *end = strip.weights + STRIP / PANEL * strip.panel_bytes; strip.weights < end;
+         strip.weights += bits * LINE)
         UNROLL for (int k = 0; k < 32; k += 4)
             UNROLL for (int v = 0; v < PANEL / LANES; v++) *to++ = weights_at(bits, strip, v, k);
     return widened;
@@ -202,7 +208,8 @@ void multiply_strip(const Input *input, const Layer *layer, int index, int first
     if (input->rows > FEW_ROWS) _tile_loadconfig(&TILE_SHAPES);
 #endif
     for (int tile = first; tile < first + count; tile++) {
-        const Ahead ahead = count == 1 && !is_widened ? close_ahead(stored, blocks) : next_strip(stored, tile - first, count);
+        const Ahead ahead =
+            count == 1 && !is_widened ? close_ahead(stored, blocks) : next_strip(stored, tile - first, count);
         const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, input->rows - top);
         Totals totals __attribute__((aligned(64)));
         float *to = out + (size_t)top * stride;

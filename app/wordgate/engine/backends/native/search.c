@@ -55,7 +55,8 @@ static int find_banned(const Rules *rules, const Sentence *s, int beam, int32_t 
     for (; count < rules->banned_count; count++) banned[count] = rules->banned[count];
     if (length <= s->min_new_tokens && !contains(banned, count, rules->end_token)) banned[count++] = rules->end_token;
     for (int i = 0; s->ngram_size && i + context < length; i++)
-        if (!memcmp(tokens + i, tokens + length - context, context * sizeof *tokens) && !contains(banned, count, tokens[i + context]))
+        if (!memcmp(tokens + i, tokens + length - context, context * sizeof *tokens) &&
+            !contains(banned, count, tokens[i + context]))
             banned[count++] = tokens[i + context];
     return count;
 }

@@ -45,7 +45,8 @@ static void recur_and_add(const float *projected, float *cells, int width, const
         if (own->row_positions[r]) memmove(cell, cells + (size_t)own->slots[r] * width, width * sizeof(float));
         else memset(cell, 0, width * sizeof(float));
         for (int i = 0; i < width; i += LANES) {
-            const floats fresh = load_floats(projected + i, width - i), keep = sigmoid(load_floats(projected + width + i, width - i));
+            const floats fresh = load_floats(projected + i, width - i);
+            const floats keep = sigmoid(load_floats(projected + width + i, width - i));
             const floats next = fresh + keep * (load_floats(cell + i, width - i) - fresh);
             store_floats(cell + i, width - i, next);
             store_floats(x + i, width - i, load_floats(x + i, width - i) + larger(next, (floats){0}));
@@ -97,8 +98,8 @@ EXPORT int encode(const Model *model, const int32_t *tokens, const Metadata *own
        keys can move attention to a neighbouring word, which drops or doubles one, so they get the remainder too. */
     Input rounded = {0}, remainder = {0};
     const Layer *first = decoder->layers->source_keys;
-    failed = failed ? failed : quantize_input(&rounded, first, model->encoder.output_norm, x, rows, 0, threads);
-    failed = failed ? failed : quantize_input(&remainder, first, model->encoder.output_norm, x, rows, REMAINDER, threads);
+    if (!failed) failed = quantize_input(&rounded, first, model->encoder.output_norm, x, rows, 0, threads);
+    if (!failed) failed = quantize_input(&remainder, first, model->encoder.output_norm, x, rows, REMAINDER, threads);
     for (const StackLayer *layer = decoder->layers; layer < decoder->layers + decoder->count && !failed; layer++) {
         multiply_input(&rounded, layer->source_keys, 0, projected, threads);
         multiply_input(&remainder, layer->source_keys, REMAINDER | ADD, projected, threads);
@@ -123,7 +124,8 @@ static int decode(const Model *model, const Rows *rows, float **x, int threads) 
 EXPORT int decode_logits(const Model *model, const Rows *rows, float *logits, int threads) {
     float *x;
     int failed = decode(model, rows, &x, threads);
-    if (!failed) failed = linear(model->output, model->decoder.output_norm, x, rows->predicting_rows, 0, logits, threads);
+    if (!failed)
+        failed = linear(model->output, model->decoder.output_norm, x, rows->predicting_rows, 0, logits, threads);
     free(x);
     return failed;
 }

@@ -9,7 +9,11 @@
 #include "threads.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL /* with a check on every access, unrolled loops take minutes to compile */
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define NO_SCORE -1e30f
@@ -187,8 +191,8 @@ INLINE quad sum_four(const floats v[4]) {
 #define ROUNDER 12582912.0f
 
 INLINE int32_t nearest(float value) {
-    union { float real; int32_t bits; } sum = {value + ROUNDER};
-    return sum.bits - 0x4b400000;
+    union { float real; uint32_t bits; } sum = {value + ROUNDER};
+    return (int32_t)(sum.bits - 0x4b400000);
 }
 
 INLINE uint16_t to_half(float value) {
@@ -246,7 +250,8 @@ INLINE float dot(const float *left, const float *right, int count) {
     floats sums[4] = {{0}};
     int i = 0;
     for (; i + 4 * LANES <= count; i += 4 * LANES)
-        UNROLL for (int v = 0; v < 4; v++) sums[v] += ((const floats *)(left + i))[v] * ((const floats *)(right + i))[v];
+        UNROLL for (int v = 0; v < 4; v++)
+            sums[v] += ((const floats *)(left + i))[v] * ((const floats *)(right + i))[v];
     for (; i < count; i += LANES) sums[0] += load_floats(left + i, count - i) * load_floats(right + i, count - i);
     return sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
 }

@@ -11,7 +11,7 @@
 #include <time.h>
 
 /* How long each spins before it sleeps. The caller's sleep frees its core for a worker that lost its own while it held
-   an item. A worker outlasts the gap between two steps, since waking is slow, and yields its core to whoever wants it. */
+   an item. A worker outlasts the gap between two steps, since waking is slow, and yields its core on demand. */
 #define CALLER_SPIN_NS 60000
 #define WORKER_SPIN_NS 1500000
 #define STACK_BYTES (8 << 20)

@@ -6,7 +6,7 @@
 
 #define CHUNK 256   /* logits at a time */
 #define SEGMENTS 32 /* fixed, so that the sums do not depend on the threads */
-#define LEAST_CONTENDERS 16 /* that a screen finds; up to beam 5, a row then does not depend on its batch */
+#define LEAST_CONTENDERS 16 /* that a screen finds; so in a batch of beams up to 5, no row depends on another */
 #define SPARE_CONTENDERS 4
 #define STRIDE (CHUNK + 16) /* between rows of logits, so that they fall in different sets of the cache */
 
@@ -62,7 +62,8 @@ INLINE void take_chunk(Best best, Sums *restrict sums, float *restrict logits, i
 static float normalize_best(Best best, const Sums *sums, int segments, int stride) {
     const float most = best.scores[0];
     floats total = {0};
-    for (int segment = 0; segment < segments; segment++, sums += stride) total += sums->total * exp_lanes(sums->most - most);
+    for (int segment = 0; segment < segments; segment++, sums += stride)
+        total += sums->total * exp_lanes(sums->most - most);
     const float normalizer = most + logf(sum_lanes(total));
     for (int i = 0; i < best.count; i++) best.scores[i] -= normalizer;
     return normalizer;
@@ -96,7 +97,8 @@ static void search_segment(const void *context, int segment, int thread) {
     for (int chunk = chunks * segment / SEGMENTS; chunk < chunks * (segment + 1) / SEGMENTS; chunk++) {
         const int start = chunk * CHUNK, size = MIN(CHUNK, outputs - start);
         for (int i = 0; i < size; i += STRIP)
-            multiply_strip(&search->input, search->layer, (start + i) / STRIP, 0, search->input.tiles, 0, logits + i, STRIDE);
+            multiply_strip(&search->input, search->layer, (start + i) / STRIP, 0, search->input.tiles, 0,
+                           logits + i, STRIDE);
         for (int r = 0; r < rows; r++)
             take_chunk(best_at(found, r, search->count), sums + r, logits + r * STRIDE, size, start);
     }
@@ -149,7 +151,8 @@ static void rescore_row(const void *context, int r, int thread) {
     const Screen *screen = rescoring->screen;
     const Best contenders = row_of(rescoring->contenders, r), best = row_of(rescoring->best, r);
     const int width = screen->rows.width;
-    const float *x = rescoring->x + (size_t)r * width, shift = dot(screen->center, x, width) + rescoring->normalizers[r];
+    const float *x = rescoring->x + (size_t)r * width;
+    const float shift = dot(screen->center, x, width) + rescoring->normalizers[r];
     float row[width];
     double others = 1, total = 0;
     clear_best(best);
@@ -203,7 +206,8 @@ static void search_subset(const void *context, int r, int thread) {
     for (int start = 0; start < layer->outputs; start += CHUNK) {
         const int size = MIN(CHUNK, layer->outputs - start);
         float logits[CHUNK];
-        for (int i = 0; i < size; i += STRIP) multiply_strip(&input, layer, (start + i) / STRIP, 0, 1, 0, logits + i, 0);
+        for (int i = 0; i < size; i += STRIP)
+            multiply_strip(&input, layer, (start + i) / STRIP, 0, 1, 0, logits + i, 0);
         take_chunk(best, &sums, logits, size, start);
     }
     normalize_best(best, &sums, 1, 0);
