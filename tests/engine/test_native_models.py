@@ -3,6 +3,7 @@
 import itertools
 import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from wordgate.core.errors import ModelError
 from wordgate.engine import conversion
 from wordgate.engine.backends import select
 from wordgate.engine.backends.native.kernels import NativeKernels
-from wordgate.engine.backends.native.structures import Layer
+from wordgate.engine.backends.native.structures import Layer, address
 from wordgate.engine.backends.packing import LEVELS, pack
 from wordgate.engine.causal.native_model import NativeCausalModel
 from wordgate.engine.mapped_weights import SCREEN, WEIGHTS_FILE, MappedWeights
@@ -28,7 +29,7 @@ from wordgate.engine.seq2seq.native_runner import NativeRunner
 from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import Batch
 from wordgate.engine.spec import DecoderShape, LayerAttention
-from wordgate.engine.threads import use_threads
+from wordgate.engine.threads import thread_count, use_threads
 from wordgate.models import prepare
 
 pytestmark = [pytest.mark.each_route, pytest.mark.sanitized]
@@ -47,7 +48,7 @@ def kernels(int8_kernels):
     return int8_kernels
 
 
-def write_model(folder, spec, head_size=48):
+def write_model(folder, spec, head_size=48, end_bias=0):
     inner, seed = spec.decoder_heads * head_size, torch.Generator().manual_seed(0)
     shapes = {"embed_tokens": (TOKENS, WIDTH), "embed_positions": (32, WIDTH), "lm_head": (TOKENS, WIDTH)}
     for stack, i in itertools.product(("encoder", "decoder"), range(2)):
@@ -66,6 +67,7 @@ def write_model(folder, spec, head_size=48):
         for name, shape in shapes.items()
     }
     modules["lm_head"]["weight"] = 3 * modules["lm_head"]["weight"] + torch.randn(WIDTH, generator=seed)
+    modules["lm_head"]["bias"][spec.end_token] += end_bias
     conversion.write_modules(modules.items(), folder, "int8")
 
 
@@ -170,6 +172,18 @@ def test_the_search_in_c_equals_the_search_in_python(kernels, tmp_path, rules):
             )
 
 
+def test_each_rule_for_stopping_ends_the_search_where_python_does(kernels, tmp_path):
+    write_model(tmp_path, SPEC, end_bias=8)
+    model, results = load_model(SPEC, tmp_path, kernels, 2000), []
+    tasks = [Task((token, token + 1), (), 2, 14) for token in range(30)]
+    for early_stopping in (True, False, "never"):
+        model.spec = replace(SPEC, early_stopping=early_stopping, length_penalty=2.0)
+        found, expected = (searched(runner(model, 2000), tasks, 1) for runner in (NativeRunner, Seq2SeqRunner))
+        assert found == expected
+        assert found not in results
+        results.append(found)
+
+
 @pytest.mark.parametrize("recurrent", [False, True])
 def test_the_native_runner_takes_several_steps_and_always_has_its_slots_back(kernels, tmp_path, recurrent):
     spec, task = replace(SPEC, recurrent_decoder=recurrent), Task((5, 6), (), 2, 9, min_new_tokens=9)
@@ -230,6 +244,32 @@ def test_any_number_of_threads_and_of_callers_gives_the_same_and_leaves_none_beh
         caller.join()
     assert found == [expected] * 120
     eventually(lambda: psutil.Process().num_threads() <= before)  # a pool ends just after Python's part of its thread
+
+
+def test_the_check_leaves_its_caller_no_pool_and_its_number_of_threads(kernels, library_or_none):
+    def check():
+        use_threads(4)
+        before = psutil.Process().threads()
+        select.checked_native.__wrapped__(library_or_none)
+        return {each.id for each in psutil.Process().threads()} - {each.id for each in before}, thread_count()
+
+    with ThreadPoolExecutor(1) as caller:
+        assert caller.submit(check).result() == (set(), 4)
+
+
+@pytest.mark.parametrize("argument", [[1, 2], np.int64(3)], ids=["list", "numpy integer"])
+def test_what_has_no_address_is_not_passed_as_null(argument):
+    with pytest.raises(TypeError, match=type(argument).__name__):
+        address(argument)
+
+
+@pytest.mark.parametrize("runner", [NativeRunner, Seq2SeqRunner])
+@pytest.mark.parametrize("beams", [1, 2])
+def test_a_search_whose_bans_leave_no_token_says_so(kernels, tmp_path, runner, beams):
+    spec = replace(SPEC, banned_tokens=list(range(1, TOKENS)))
+    write_model(tmp_path, spec)
+    with pytest.raises(ArithmeticError, match="no token"):
+        runner(load_model(spec, tmp_path, kernels, 40), 40).run(Batch({0: Task((5,), (), beams, 4, min_new_tokens=4)}))
 
 
 @pytest.mark.parametrize("bits", [8, 5, 4])

@@ -203,6 +203,11 @@ def test_the_trial_runs_each_sentence_to_its_end(rig):
     assert [len(batch) for batch in rig.runner.batches] == [8] * 8
 
 
+def test_a_trial_may_end_within_a_tick_of_a_coarse_clock(rig, monkeypatch):
+    monkeypatch.setattr("wordgate.engine.seq2seq.loading.time.thread_time", lambda: 5.0)
+    assert 0 < finish(time_trial(rig.runner, 1), call) < float("inf")
+
+
 def test_the_trial_counts_only_its_own_threads_time(rig, monkeypatch):
     def run(batch, run=rig.runner.run):
         clock.wall_s += 10  # as when another model is loading

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextvars import Context, ContextVar
 
 from wordgate.core.hardware import usable_cores
 from wordgate.core.startup import collector_paused
@@ -22,6 +23,13 @@ def use_threads(count: int) -> None:
     _count.set(count)
     if _has_torch.get():
         sys.modules["torch"].set_num_threads(count)
+
+
+def run_single_threaded(native_work: Callable[[], None]) -> None:
+    """For a little work on any thread, which would otherwise keep a pool as large as the machine."""
+    context = Context()
+    context.run(_count.set, 1)
+    context.run(native_work)
 
 
 def start_torch() -> None:

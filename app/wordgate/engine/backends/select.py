@@ -1,14 +1,14 @@
 """Choose the fastest int8 kernels that give right answers on this machine. Only the other routes import torch."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from wordgate.core.errors import ModelError
 from wordgate.engine.backends.native.check import check
 from wordgate.engine.backends.native.kernels import NativeKernels
-from wordgate.engine.threads import start_torch
+from wordgate.engine.threads import run_single_threaded, start_torch
 
 if TYPE_CHECKING:
     from wordgate.engine.backends.torch_ops import Kernels
@@ -53,5 +53,5 @@ def work_meter(kernels: AnyKernels) -> Callable[[], tuple[float, float]] | None:
 def checked_native(library: Path) -> NativeKernels:
     """Models share the kernels, so they are checked once. Raises one of FAILURES."""
     kernels = NativeKernels(library)
-    check(kernels)
+    run_single_threaded(partial(check, kernels))
     return kernels

@@ -8,6 +8,8 @@ from operator import itemgetter
 
 from wordgate.engine.spec import ModelSpec
 
+NO_TOKEN_LEFT = "the search has no token to choose: all are banned, or the scores are not numbers"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -86,6 +88,8 @@ class BeamSearch:
         self._finished = sorted(self._finished, key=itemgetter(0), reverse=True)[:width]
         if self._can_improve(length):
             return None
+        if not self._finished:
+            raise ArithmeticError(NO_TOKEN_LEFT)
         best, *others = (output for _, output in self._finished)
         return replace(best, runners_up=tuple(others))
 
@@ -123,6 +127,8 @@ class GreedySearch(BeamSearch):
         banned, rank = self._banned(beam) if self._bans_vary else self._always_banned, 0
         while (token := tokens[0][rank]) in banned:
             rank += 1
+            if rank == len(tokens[0]):
+                raise ArithmeticError(NO_TOKEN_LEFT)
         beam.score += scores[0][rank]
         beam.surest_logprob = max(beam.surest_logprob, scores[0][rank])
         if token == self._spec.end_token:

@@ -27,6 +27,8 @@ from wordgate.engine.threads import thread_count, use_threads
 T = TypeVar("T")
 
 TRIAL_SENTENCES, TRIAL_TOKENS = 8, 8
+# Some sandboxes count a thread's time in ticks of this length, and a small model's trial can end within one.
+COARSE_TICK_S = 0.01
 # Loading takes steps for this long before the models that are serving get theirs.
 LOADING_TURN_S = 0.03
 
@@ -184,4 +186,4 @@ def time_trial(runner: Runner[Batch, dict[Hashable, Output]], token: int) -> Gen
         finally:
             spent_s += time.thread_time() - started_s
             use_threads(threads)
-    return threads * TRIAL_SENTENCES * TRIAL_TOKENS / spent_s
+    return threads * TRIAL_SENTENCES * TRIAL_TOKENS / (spent_s or COARSE_TICK_S)

@@ -8,7 +8,7 @@ from ctypes import c_double, c_int, c_void_p
 from dataclasses import replace
 
 from wordgate.engine.backends.native.structures import Structure, fields
-from wordgate.engine.seq2seq.beam_search import Output, Task
+from wordgate.engine.seq2seq.beam_search import NO_TOKEN_LEFT, Output, Task
 from wordgate.engine.seq2seq.native_model import NativeSeq2Seq
 from wordgate.engine.seq2seq.scheduler import Batch
 
@@ -54,6 +54,8 @@ class _Sentence(Structure):
         return self._taken[: self.taken_count]
 
     def output(self) -> Output:
+        if not self.finished:
+            raise ArithmeticError(NO_TOKEN_LEFT)
         best, *others = map(self._output_of, range(2 * self.width, 2 * self.width + self.finished))
         return replace(best, runners_up=tuple(others)) if others else best
 

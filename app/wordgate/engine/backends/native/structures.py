@@ -21,7 +21,11 @@ def address(target: object) -> int | None:
         return target.buffer_info()[0]
     if isinstance(target, np.ndarray):
         return target.ctypes.data
-    return ctypes.addressof(target) if isinstance(target, ctypes.Structure | ctypes.Array) else None
+    if isinstance(target, ctypes.Structure | ctypes.Array):
+        return ctypes.addressof(target)
+    if target is not None:
+        raise TypeError(f"a kernel cannot take a {type(target).__name__}")
+    return None
 
 
 def fields(kind: Any, names: str) -> list[tuple[str, Any]]:
