@@ -153,6 +153,9 @@ def test_attention(kernels, heads, size):
     # The last groups have enough rows for the native kernels' other way, which the longest has too many keys for.
     key_counts, counts = (1, 33, 7, *range(2, 10), 17, 1, 129, 128), [1, 3, 2, *[1] * 8, 13, 12, 12, 18]
     slots = [torch.randperm(130)[:keys].tolist() for keys in key_counts]
+    # Beams, whose histories part after so many slots.
+    for shared in (1, 4, 13, 17):
+        slots, counts = [*slots, list(range(18)), [*range(shared), *range(50 + shared, 68)]], [*counts, 1, 1]
     groups = [group for group, count in zip(slots, counts, strict=True) for _ in range(count)]
     positions = torch.randint(40, (len(groups),)).tolist()
     queries = (torch.randn(len(groups), 3 * heads * size) / size**0.5)[:, : heads * size]
