@@ -30,13 +30,16 @@ def test_when_a_search_with_enough_finished_beams_stops(early_stopping, going_on
 class EagerToEnd:
     """A model that prefers the end token, and then the lowest id."""
 
-    spec, shortlist, vocabulary, failure = spec(), None, 40, None
+    spec, vocabulary, failure = spec(), 40, None
 
     def __init__(self):
         self.encoded = []
 
     def encode(self, sources, slots):
         self.encoded.append(slots)
+
+    def subset_for(self, task):
+        return None
 
     def predict(self, rows, count, subsets):
         if self.failure:

@@ -17,6 +17,7 @@ from wordgate.engine.backends.native.instruction_sets import INSTRUCTION_SETS, I
 from wordgate.engine.backends.native.processor import supported_instruction_sets
 
 SETS = {isa.name: isa for isa in INSTRUCTION_SETS}
+ANSWER = '__attribute__((visibility("default"))) int answer(void) { return %d; }\n'
 FAST, PLAIN = (InstructionSet(name, "any", "", "") for name in ("fast", "plain"))
 
 
@@ -78,7 +79,7 @@ def test_a_processor_without_kernels_gives_a_reason(tmp_path, monkeypatch):
 def shipped(tmp_path, monkeypatch):
     """The folder of an install's libraries, for two made-up sets and one line of C."""
     need(shutil.which("gcc"), "gcc")
-    (tmp_path / "answer.c").write_text("int answer(void) { return 1; }\n")
+    (tmp_path / "answer.c").write_text(ANSWER % 1)
     monkeypatch.delenv("CC", raising=False)
     monkeypatch.setattr(compiler, "SOURCES", tmp_path)
     monkeypatch.setattr(build, "supported_instruction_sets", lambda: [FAST, PLAIN])
@@ -101,7 +102,7 @@ def test_shipped_libraries_need_no_compiler_and_no_cache(shipped, cache, monkeyp
 
 
 def test_changed_sources_are_compiled_one_set_at_a_time(shipped, cache, tmp_path):
-    (tmp_path / "answer.c").write_text("int answer(void) { return 2; }\n")
+    (tmp_path / "answer.c").write_text(ANSWER % 2)
     assert not build.has_library(cache)
     libraries = build.usable_libraries(cache)
     assert ctypes.CDLL(next(libraries)).answer() == 2
@@ -132,6 +133,8 @@ def finding(subject, cache):
 
 
 def test_the_doctor_says_what_each_missing_library_costs(shipped, cache, monkeypatch):
+    assert "fast kernels do not work here" in finding("Kernels", cache).text  # since they are only one line of C
+    monkeypatch.setattr("wordgate.engine.backends.select.checked_native", lambda library: None)
     assert finding("Kernels", cache).text == "native fast, which came with the install."
     monkeypatch.setenv("CC", "no-such-compiler")
     (shipped / "fast.so").unlink()

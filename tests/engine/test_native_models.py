@@ -285,7 +285,7 @@ def test_a_library_that_fails_its_check_gives_way_to_the_next(kernels, library_o
     wrong.symlink_to(library_or_none)
     run = NativeKernels.linear
     monkeypatch.setattr(NativeKernels, "linear", lambda self, *given: run(self, *given) * ("amx" not in self.name))
-    monkeypatch.setattr(prepare, "checked_native", select.checked_native.__wrapped__)
+    monkeypatch.setattr(select, "checked_native", select.checked_native.__wrapped__)
     monkeypatch.setattr(prepare, "usable_libraries", lambda *_: [wrong, library_or_none])
     library, (note,) = prepare.native_library(tmp_path, "int8", "native")
     assert (library, "amx kernels do not work here: an extreme product" in note) == (library_or_none, True)

@@ -110,7 +110,7 @@ def test_gemma_in_int8_holds_activations_that_overflow_fp16(tmp_path):
         expected = theirs(torch.tensor([tokens]), output_hidden_states=True)
     assert min(states.abs().max() for states in expected.hidden_states[:-1]) > torch.finfo(torch.float16).max
     found, logits = load_rounded(str(tmp_path), 48)[0]([Chunk(tokens, 0, [0, 1, 2], True)]), expected.logits[:, -1]
-    assert (found - logits).norm() / logits.norm() < 0.12
+    assert (torch.as_tensor(found) - logits).norm() / logits.norm() < 0.12
 
 
 def test_a_tekken_tokenizer_splits_words_as_mistral_trained_it(tmp_path):

@@ -32,7 +32,7 @@ def haus(server):
 def wait_until_computing(server):
     (worker,) = server.workers()
     before = worker.cpu_times().user
-    eventually(lambda: worker.cpu_times().user > before + 0.5)
+    eventually(lambda: worker.cpu_times().user > before + 0.1)
 
 
 def test_the_logged_curl_works(server, haus):

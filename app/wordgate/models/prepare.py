@@ -24,7 +24,6 @@ from wordgate.core.settings import (
     Settings,
 )
 from wordgate.engine.backends.native.build import KernelBuildError, has_library, usable_libraries
-from wordgate.engine.backends.select import FAILURES, checked_native
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec, ModelSpec, weight_bytes
 from wordgate.models import hub
 from wordgate.models.entries import Source
@@ -389,6 +388,8 @@ def native_library(cache_folder: Path, precision: str, kernels: str) -> tuple[Pa
     """The fastest compiled kernels that pass their check, and why there are none faster."""
     if not _takes_library(precision, kernels):
         return None, []
+    from wordgate.engine.backends.select import FAILURES, checked_native  # with numpy, which describing does without
+
     notes: list[str] = []
     try:
         for library in usable_libraries(cache_folder, notes):
