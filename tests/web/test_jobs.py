@@ -23,17 +23,22 @@ GERMAN = "das Hund schläft.\n" + "das Haus ist klein.\n" * 120
 NAME = "<img src=x onerror=alert(1)>.txt"
 
 
+def is_new_job(response):
+    """With a key, the page also asks there for its list."""
+    return response.url.endswith("/jobs") and response.request.method == "POST"
+
+
 def send_as_job(page, files):
     page.get_by_text("Glossary and options").click()
     page.get_by_label("Send every file as a job").check()
-    with page.expect_response("**/jobs") as answered:
+    with page.expect_response(is_new_job) as answered:
         drop(page, files)
     return answered.value.json().get("id")
 
 
 def test_a_long_file_goes_as_a_job_that_outlasts_the_tab_and_can_be_corrected(keeping, keeping_server):
     page, row = keeping, keeping.locator("#files > li")
-    with page.expect_response("**/jobs") as answered:
+    with page.expect_response(is_new_job) as answered:
         drop(page, {NAME: BOOK})
     job = answered.value.json()["id"]
     expect(row).to_contain_text("this server takes 2,000 characters at once. So it went as a job.")
@@ -88,7 +93,7 @@ def test_a_job_that_is_refused_fails_or_expires_says_so(keeping, keeping_server)
     send_as_job(page, {"old.txt": "the dog sleeps, café.".encode("cp1252")})
     expect(row).to_contain_text("Not translated")
     expect(row).to_contain_text("The server's database is down or full.")
-    with page.expect_response("**/jobs") as answered:
+    with page.expect_response(is_new_job) as answered:
         button(row, "Try again with the present choices").click()
     with page.expect_response(lambda response: response.request.method == "DELETE"):
         button(row, "Use this encoding").click()
