@@ -98,7 +98,7 @@ class CausalModel:
                 x, attended = x[wanted], attended[wanted]
             layer.add_branches(x, attended, precise)
         hidden = self._norm(x)
-        logits = self._lm_head(hidden)
+        logits = self._lm_head.precisely(hidden) if precise else self._lm_head(hidden)
         if self._head_rows:
             bias = self._lm_head.bias
             rescore(logits.numpy(), hidden.numpy(), self._head_rows, None if bias is None else bias.numpy())

@@ -62,8 +62,8 @@ EXPORT int run_decoder(const Model *model, const Step *steps, const int32_t *tok
         failed |= linear(layer->mlp.into, layer->mlp.norm, x, rows, precise, projected, threads);
         failed |= add_branch(&layer->mlp, projected, rows, model->down_options | precise, scratch, x, threads);
     }
-    if (!failed) failed = linear(model->output, model->output_norm, x, rows, KEEP_NORMALIZED, logits, threads);
-    if (!failed) memcpy(hidden, x, rows * width * sizeof(float));
+    for (int r = 0; r < rows && !failed; r++) normalize(x + r * width, width, model->output_norm, hidden + r * width);
+    if (!failed) failed = linear(model->output, NULL, hidden, rows, precise, logits, threads);
     free(x);
     return failed;
 }
