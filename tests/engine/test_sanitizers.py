@@ -8,14 +8,15 @@ import pytest
 
 from wordgate.engine.backends.native.build import ensure_library
 
-# Stores one row of 16 values, in a slot that may lie outside the cache or off its alignment.
+# Stores one row, in a slot that may lie outside the cache or off its alignment. Vectors may be unaligned, so it has 15
+# values, of which the last go one by one.
 STORE = """
 import ctypes, sys
 libc = ctypes.CDLL(None)
 libc.malloc.restype = ctypes.c_void_p
 kv_cache = ctypes.c_void_p(libc.malloc(2 * 16 * 2) + int(sys.argv[3]))
 row, slot = (ctypes.c_float * 16)(), ctypes.c_int32(int(sys.argv[2]))
-ctypes.CDLL(sys.argv[1]).store_rows(row, 16, 1, 16, kv_cache, 16, ctypes.byref(slot), 1)
+ctypes.CDLL(sys.argv[1]).store_rows(row, 16, 1, 15, kv_cache, 16, ctypes.byref(slot), 1)
 """
 
 
