@@ -10,7 +10,7 @@ from wordgate.core.settings import Settings
 
 CORES_PER_WORKER = 8
 BYTES_PER_MODEL = 2 << 30
-# Python, the tokenizers, a step's scratch space, and torch on the routes that need it; docs/performance.md has measured totals.
+# Python, the tokenizers, scratch space, and torch on the routes that need it; docs/performance.md has measured totals.
 WORKER_BYTES = 500_000_000
 
 
