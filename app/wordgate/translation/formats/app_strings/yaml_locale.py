@@ -91,7 +91,7 @@ def _is_string(node: Node) -> bool:
         return node.kind == "scalar" and node.tag in ("!", _STRING)
     if node.style or len(node.text) > WIDEST_INDENT:
         return True
-    tag = _RESOLVER.resolve(ScalarNode, node.text, (True, False))  # type: ignore[no-untyped-call]
+    tag = _RESOLVER.resolve(ScalarNode, node.text, (True, False))
     return tag == _STRING and not _SYMBOL.fullmatch(node.text)
 
 
