@@ -2,21 +2,23 @@
 
 import random
 
+import pytest
+
 from tests.engine.test_seq2seq_scheduler import METRICS, Rig, task
 from wordgate.engine.engine import Engine
-from wordgate.engine.seq2seq.scheduler import CROWD_ROWS, Priority, Seq2SeqScheduler
+from wordgate.engine.seq2seq.scheduler import Priority, Seq2SeqScheduler
 
-CROWD = CROWD_ROWS // 2  # sentences of two beams
+CROWD = Seq2SeqScheduler(16384, METRICS).crowd_rows // 2  # sentences of two beams
 
 
-def roomy_rig():
+def roomy_rig(**layout):
     rig = Rig()
-    rig.engine = Engine(Seq2SeqScheduler(16384, METRICS), rig.runner, METRICS)
+    rig.engine = Engine(Seq2SeqScheduler(16384, METRICS, **layout), rig.runner, METRICS)
     return rig
 
 
-def crowded_rig(lengths, arrivals):
-    rig = roomy_rig()
+def crowded_rig(lengths, arrivals, **layout):
+    rig = roomy_rig(**layout)
     for name, (length, arrived_s) in enumerate(zip(lengths, arrivals, strict=True)):
         rig.submit(task(name, length), place=Priority(arrived_s))
     while len(rig.runner.started) < len(lengths):
@@ -44,6 +46,13 @@ def test_a_short_sentence_waits_only_until_it_would_end_with_the_longest():
 def test_a_document_is_no_crowd():
     rig = crowded_rig([100] * CROWD, [0] * CROWD)
     rig.submit(task("short"), place=Priority(1))
+    assert step_until_started(rig, task("short")) <= 4
+
+
+@pytest.mark.parametrize("layout", [{"threads": 4}, {"has_lanes": True}], ids=str)
+def test_more_threads_or_lanes_need_more_rows_for_a_crowd(layout):
+    rig = crowded_rig([100] * CROWD, range(CROWD), **layout)
+    rig.submit(task("short"), place=Priority(100))
     assert step_until_started(rig, task("short")) <= 4
 
 

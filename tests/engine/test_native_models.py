@@ -123,13 +123,13 @@ def test_a_screen_finds_the_best_tokens_and_scores_them_as_the_whole_layer_does(
     assert not MappedWeights(tmp_path / "small").has(SCREEN)
 
 
-def searched(runner, tasks, most_steps):
-    """A few tasks join at each run."""
+def searched(runner, tasks, most_steps, joining=3):
+    """So many tasks join at each run."""
     batch, outputs, waiting = Batch(), {}, list(enumerate(tasks))
     batch.most_steps = most_steps
     while waiting or batch:
-        batch |= waiting[:3]
-        del waiting[:3]
+        batch |= waiting[:joining]
+        del waiting[:joining]
         for key, output in runner.run(batch).items():
             outputs[key] = [(each.tokens, each.ended) for each in (output, *output.runners_up)], output
             del batch[key]
@@ -197,6 +197,36 @@ def test_the_native_runner_takes_several_steps_and_always_has_its_slots_back(ker
         with pytest.raises(IndexError):
             runner.run(Batch(failing))
     assert searched(runner, [task], 1) == expected
+
+
+def test_lanes_give_the_same_results_and_count_all_their_work(kernels, tmp_path):
+    spec, chance = replace(SPEC, recurrent_decoder=False), random.Random(0)
+    write_model(tmp_path, spec)
+    tasks = [
+        Task(
+            tuple(chance.choices(range(70), k=chance.randint(1, 14))),
+            (),
+            chance.choice([1, 2, 5]),
+            chance.randint(2, 9),
+        )
+        for _ in range(60)
+    ]
+    runner = NativeRunner(load_model(spec, tmp_path, kernels, 4000), 4000)
+
+    def search(threads, most_steps):
+        use_threads(threads)
+        for failing in (0, len(tasks) - 1):  # in the first lane, and in the last
+            with pytest.raises(IndexError):
+                runner.run(Batch(dict(enumerate(tasks)) | {failing: Task((TOKENS,), (), 1, 2)}))
+        kernels.take_work()
+        return searched(runner, tasks, most_steps, joining=40), *kernels.take_work()
+
+    with ThreadPoolExecutor(1) as caller:
+        expected, operations, weight_bytes = caller.submit(search, 1, 1).result()
+        for threads, most_steps in itertools.product((2, 3, 4), (1, 3)):
+            found, its_operations, its_bytes = caller.submit(search, threads, most_steps).result()
+            assert (found, its_operations) == (expected, operations)
+            assert its_bytes > weight_bytes  # each lane read the weights for itself
 
 
 def test_tokens_and_positions_outside_the_tables_are_refused(kernels, tmp_path):

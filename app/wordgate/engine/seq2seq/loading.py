@@ -151,7 +151,9 @@ def _load(
     tokens_per_s = yield from time_trial(runner, spec.end_token)
     runner.rest()
     return_freed_memory()
-    scheduler, background_scheduler = Seq2SeqScheduler(slots, metrics), Seq2SeqScheduler(slots, metrics)
+    threads = thread_count()
+    new_scheduler = partial(Seq2SeqScheduler, slots, metrics, threads, model.has_lanes and threads > 1)
+    scheduler, background_scheduler = new_scheduler(), new_scheduler()
     meter = work_meter(kernels)
     engine = Engine(scheduler, runner, metrics, lambda: runner.rest(not background_scheduler.busy), meter)
     background_engine = Engine(

@@ -67,6 +67,7 @@ class Seq2SeqModel(ABC):
     """
 
     vocabulary: int
+    has_lanes = False  # in a large batch, each thread takes sentences of its own through whole steps
 
     def __init__(self, spec: ModelSpec, weights: MappedWeights, slots: int) -> None:
         if spec.activation not in ACTIVATION_OPTIONS:

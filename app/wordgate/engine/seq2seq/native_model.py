@@ -17,6 +17,9 @@ from wordgate.engine.seq2seq.model import BranchNames, Candidates, DecoderRows, 
 from wordgate.engine.spec import ModelSpec
 
 HALF_BYTES = 2
+# Threads that share a product fetch each other's rows, and wait at its end. In a narrow model that costs more than
+# it does for each to read all the weights.
+WIDEST_WITH_LANES = 512
 
 
 # The structures of seq2seq.c.
@@ -46,7 +49,7 @@ class _Stack(Structure):
 
 
 class _Model(Structure):
-    _fields_ = fields(_Stack, "encoder decoder") + fields(c_void_p, "output screen")
+    _fields_ = fields(_Stack, "encoder decoder") + fields(c_void_p, "output screen") + fields(c_int, "has_lanes")
 
 
 class _Rows(Structure):
@@ -93,7 +96,8 @@ class NativeSeq2Seq(Seq2SeqModel):
         self._output = self._output_layer("lm_head", is_needed_now=not screen)
         encoder = yield from self._load_stack("encoder", self.spec.encoder_heads)
         decoder = yield from self._load_stack("decoder", self.spec.decoder_heads)
-        self.described = _Model(encoder, decoder, self._output, screen)
+        self.has_lanes = self._output.inputs <= WIDEST_WITH_LANES
+        self.described = _Model(encoder, decoder, self._output, screen, self.has_lanes)
 
     def _output_layer(self, name: str, is_needed_now: bool = True) -> Layer:
         packed = self.weights.packed(name, is_needed_now)

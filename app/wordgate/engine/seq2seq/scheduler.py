@@ -23,7 +23,9 @@ SENTENCES_PER_SKIPPED_STEP = 6
 BUDGET_TOKENS_PER_ROW = 128
 # From so many rows of separate requests on, a larger batch does hardly more in a second, and only takes longer steps.
 # A long sentence needs many steps, so then the short ones wait for it. A document counts as one request.
-CROWD_ROWS = 36
+CROWD_ROWS_PER_THREAD = 15
+# Each lane reads the weights for its own rows alone.
+CROWD_ROWS_PER_LANE = 24
 # Finding the sentences that are overdue reads the whole queue.
 OVERDUE_CHECK_S = 0.5
 
@@ -60,8 +62,10 @@ class SentenceRequest:
 class Seq2SeqScheduler:
     """Callers take turns, one sentence each, so a long document blocks nobody."""
 
-    def __init__(self, max_batch_tokens: int, metrics: ModelMetrics) -> None:
+    def __init__(self, max_batch_tokens: int, metrics: ModelMetrics, threads: int = 2, has_lanes: bool = False) -> None:
         self._max_batch_tokens, self._metrics = max_batch_tokens, metrics
+        # A lone thread cannot use all of the memory's bandwidth, so it needs as many rows as two.
+        self.crowd_rows = max(2, threads) * (CROWD_ROWS_PER_LANE if has_lanes else CROWD_ROWS_PER_THREAD)
         self._max_rows = max_batch_tokens // BUDGET_TOKENS_PER_ROW
         self._waiting: FairQueue[SentenceRequest] = FairQueue()
         self._overdue: FairQueue[SentenceRequest] = FairQueue()
@@ -152,7 +156,7 @@ class Seq2SeqScheduler:
         rows = {request.priority.arrived_s: request.task.num_beams for request in self._running}
         starting = set()
         for request in sorted(steps, key=steps.__getitem__, reverse=True):
-            if steps[request] < most_steps and sum(rows.values()) >= CROWD_ROWS:
+            if steps[request] < most_steps and sum(rows.values()) >= self.crowd_rows:
                 break
             starting.add(request)
             rows[request.priority.arrived_s] = request.task.num_beams

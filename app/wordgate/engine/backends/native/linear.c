@@ -25,8 +25,11 @@ void count_work(const Layer *layer, int rows) {
     operations += 2 * weights * rows, weight_bytes += weights * layer->bits / 8;
 }
 
-/* The operations and the bytes of weights in this thread's products since it last asked. */
-EXPORT void take_work(double work[2]) {
+void add_work(const double work[2]) {
+    operations += work[0], weight_bytes += work[1];
+}
+
+void take_work(double work[2]) {
     work[0] = operations, work[1] = weight_bytes;
     operations = weight_bytes = 0;
 }

@@ -64,6 +64,9 @@ int quantize_input(Input *input, const Layer *layer, const Norm *norm, float *x,
 void multiply_strip(const Input *input, const Layer *layer, int strip, int first, int count, int options,
                     float *out, int stride);
 void multiply_input(const Input *input, const Layer *layer, int options, float *out, int threads);
-/* Adds a product to what `take_work` gives the calling thread. */
+/* The operations and the bytes of weights in this thread's products since it last asked. */
+EXPORT void take_work(double work[2]);
+/* Add to that a product, or what another thread took. */
 void count_work(const Layer *layer, int rows);
+void add_work(const double work[2]);
 EXPORT int linear(const Layer *layer, const Norm *norm, float *x, int rows, int options, float *out, int threads);

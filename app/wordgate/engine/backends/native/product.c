@@ -2,9 +2,10 @@
 #include "linear.h"
 
 #define VECTORS (STRIP / LANES)
+#define PANELS (STRIP / PANEL)
 #define LINE 64          /* bytes: four inputs' weights for a whole panel, in 8 bits */
 #define FEW_ROWS 4       /* leave registers free to widen narrower weights as they are multiplied */
-#define FETCH_AHEAD 2048 /* bytes, where a strip is read only once */
+#define FETCH_AHEAD 4096 /* bytes, where a strip is read only once */
 
 typedef struct {
     const uint8_t *weights, *levels;
@@ -12,11 +13,11 @@ typedef struct {
     int bits;
 } Strip;
 
-/* What to fetch meanwhile, from each panel. `leap` is added once `leap_blocks` are left. */
+/* What to fetch meanwhile: `step` bytes for every four inputs of a panel. Memory is faster when it is read in order than
+   from two panels in turn. */
 typedef struct {
     const uint8_t *from;
-    size_t panel_bytes, leap;
-    int step, leap_blocks;
+    int step;
 } Ahead;
 
 typedef ints Totals[TILE_ROWS][VECTORS];
@@ -33,8 +34,9 @@ INLINE ints weights_at(const int bits, Strip strip, int vector, int k) {
     return levels ^ (ints)(((bytes)*(const ints *)(first + 4 * LINE) & (uint8_t)(1 << k / 4)) != 0);
 }
 
-INLINE void fetch(Ahead *ahead, int panel) {
-    __builtin_prefetch(ahead->from + panel * ahead->panel_bytes, 0, 2);
+INLINE void fetch(Ahead *ahead, int steps) {
+    __builtin_prefetch(ahead->from);
+    ahead->from += steps * ahead->step;
 }
 
 #define EACH_SUM UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < VECTORS; v++)
@@ -48,7 +50,7 @@ INLINE void multiply_tile(int rows, const int bits, const Block *block, int bloc
     EACH_SUM sums[r][v] = vdupq_n_s32(0);
     for (; blocks; blocks--, block += TILE_ROWS, strip.weights += BLOCK * bits / 32 * LINE)
         UNROLL for (int k = 0; k < BLOCK; k += 8) {
-            UNROLL for (int i = 0; i < 2; i++) fetch(&ahead, 0), ahead.from += ahead.step;
+            UNROLL for (int i = 0; i < 2; i++) fetch(&ahead, 1);
             UNROLL for (int v = 0; v < VECTORS; v++) {
                 const int32x4_t first = (int32x4_t)weights_at(bits, strip, v, k);
                 const int32x4_t second = (int32x4_t)weights_at(bits, strip, v, k + 4);
@@ -65,33 +67,53 @@ INLINE void multiply_tile(int rows, const int bits, const Block *block, int bloc
         totals[r][v] = (ints)(r % 2 ? vuzp2q_s32(sums[r - 1][v], sums[r][v]) : vuzp1q_s32(sums[r][v], sums[r + 1][v]));
 }
 #else
-/* `rows` is a constant wherever this is inlined, which keeps the sums in registers. */
-INLINE void multiply_tile(const int rows, const int bits, const Block *block, int blocks, Strip strip, Ahead ahead,
-                          Totals totals) {
-    ints sums[TILE_ROWS][VECTORS];
-    EACH_SUM sums[r][v] = totals[r][v] = (ints){0};
-    for (; blocks; blocks--, block += TILE_ROWS, strip.weights += BLOCK * bits / 32 * LINE) {
-        if (blocks == ahead.leap_blocks) ahead.from += ahead.leap;
+/* `rows` and `panels` are constants wherever this is inlined, which keeps the sums in registers. */
+INLINE void multiply_panels(const int rows, const int bits, const int panels, const Block *block, int blocks,
+                            Strip strip, Ahead *ahead, Totals totals, int first_vector) {
+    const int vectors = panels * PANEL / LANES;
 #ifdef NARROW_SUMS
-        EACH_SUM sums[r][v] = repeat_word(block[r].unoffset);
+    const int turns = 1;
+#else
+    const int turns = PANELS / panels; /* of sums, so that a product does not wait for the one before */
 #endif
-        UNROLL for (int k = 0; k < BLOCK; k += 4, ahead.from += ahead.step) {
+#define EACH_TOTAL UNROLL for (int r = 0; r < rows; r++) UNROLL for (int v = 0; v < vectors; v++)
+    ints sums[TILE_ROWS][VECTORS];
+    EACH_SUM sums[r][v] = (ints){0};
+#ifdef NARROW_SUMS
+    EACH_TOTAL totals[r][first_vector + v] = (ints){0};
+#endif
+    for (; blocks; blocks--, block += TILE_ROWS, strip.weights += BLOCK * bits / 32 * LINE) {
+#ifdef NARROW_SUMS
+        EACH_TOTAL sums[r][v] = repeat_word(block[r].unoffset);
+#endif
+        UNROLL for (int k = 0; k < BLOCK; k += 4) {
             if (bits > 4 || k % 8 == 0) {
-                UNROLL for (int panel = 0; panel < STRIP / PANEL; panel++) fetch(&ahead, panel);
+                UNROLL for (int panel = 0; panel < panels; panel++) fetch(ahead, bits > 4 ? 1 : 2);
             }
             ints weights[VECTORS];
-            UNROLL for (int v = 0; v < VECTORS; v++)
+            UNROLL for (int v = 0; v < vectors; v++)
                 weights[v] = weights_at(bits, strip, v, k) ^ (WEIGHT_OFFSET ? 0 : (int32_t)0x80808080);
-            EACH_SUM sums[r][v] = add_products(sums[r][v], weights[v], repeat_word(block[r].values + k));
+            const int turn = k / 4 % turns;
+            EACH_TOTAL
+                sums[r][v + turn] = add_products(sums[r][v + turn], weights[v], repeat_word(block[r].values + k));
         }
 #ifdef NARROW_SUMS
-        EACH_SUM totals[r][v] += widen_sums(sums[r][v]);
+        EACH_TOTAL totals[r][first_vector + v] += widen_sums(sums[r][v]);
         __asm__("" : : "r"(totals) : "memory"); /* the totals must not compete for registers */
 #endif
     }
 #ifndef NARROW_SUMS
-    EACH_SUM totals[r][v] = sums[r][v];
+    UNROLL for (int turn = 1; turn < turns; turn++) EACH_TOTAL sums[r][v] += sums[r][v + turn];
+    EACH_TOTAL totals[r][first_vector + v] = sums[r][v];
 #endif
+}
+
+/* Few rows wait for memory, so they take the weights in the order in which those are stored. */
+INLINE void multiply_tile(const int rows, const int bits, const Block *block, int blocks, Strip strip, Ahead ahead,
+                          Totals totals) {
+    const int panels = rows <= FEW_ROWS ? 1 : PANELS;
+    for (int panel = 0; panel < PANELS; panel += panels, strip.weights += strip.panel_bytes)
+        multiply_panels(rows, bits, panels, block, blocks, strip, &ahead, totals, panel * PANEL / LANES);
 }
 #endif
 
@@ -111,9 +133,8 @@ static void multiply_matrices(int rows, const Block *block, int blocks, Strip st
     __asm__ volatile("" : : "r"(block), "r"(strip.weights) : "memory"); /* GCC does not see that tiles read memory */
     _tile_zero(0); _tile_zero(1); _tile_zero(2); _tile_zero(3);
     for (; blocks; blocks--, block += TILE_ROWS, strip.weights += BLOCK / 4 * LINE) {
-        if (blocks == ahead.leap_blocks) ahead.from += ahead.leap;
-        for (int done = 0; done < BLOCK / 4 * ahead.step; done += LINE, ahead.from += LINE)
-            fetch(&ahead, 0), fetch(&ahead, 1);
+        for (int done = 0; done < PANELS * BLOCK / 4 * ahead.step; done += LINE, ahead.from += LINE)
+            __builtin_prefetch(ahead.from);
         _tile_loadd(4, block, sizeof(Block));
         _tile_loadd(6, strip.weights, LINE);
         _tile_dpbsud(0, 4, 6);
@@ -147,7 +168,7 @@ static __attribute__((noinline)) void multiply(int rows, const Block *block, int
 /* To 8 bits, once for all the rows. */
 INLINE Strip widen_strip(const int bits, Strip strip, ints *to) {
     const Strip widened = {(const uint8_t *)to, NULL, strip.panel_bytes / bits * 8, 8};
-    for (const uint8_t *end = strip.weights + STRIP / PANEL * strip.panel_bytes; strip.weights < end;
+    for (const uint8_t *end = strip.weights + PANELS * strip.panel_bytes; strip.weights < end;
          strip.weights += bits * LINE)
         UNROLL for (int k = 0; k < 32; k += 4)
             UNROLL for (int v = 0; v < PANEL / LANES; v++) *to++ = weights_at(bits, strip, v, k);
@@ -177,15 +198,15 @@ INLINE int bytes_per_step(Strip stored) {
 
 /* Each of several tiles fetches its share of the next strip, so memory and arithmetic overlap. */
 INLINE Ahead next_strip(Strip stored, int tile, int tiles) {
-    const uint8_t *share = stored.weights + STRIP / PANEL * stored.panel_bytes + stored.panel_bytes * tile / tiles;
-    return (Ahead){share, stored.panel_bytes, 0, (bytes_per_step(stored) + tiles - 1) / tiles, 0};
+    const size_t strip_bytes = PANELS * stored.panel_bytes;
+    const int step = (bytes_per_step(stored) + tiles - 1) / tiles;
+    return (Ahead){stored.weights + strip_bytes + strip_bytes * tile / tiles, step};
 }
 
-/* A lone tile fetches just ahead of itself. At a panel's end that is the same panel of the next strip. */
-INLINE Ahead close_ahead(Strip stored, int blocks) {
-    const int step = bytes_per_step(stored), leap_blocks = MIN(FETCH_AHEAD / (BLOCK / 4 * step), blocks);
-    const size_t leap = (STRIP / PANEL - 1) * stored.panel_bytes;
-    return (Ahead){stored.weights + leap_blocks * BLOCK / 4 * step, stored.panel_bytes, leap, step, leap_blocks};
+/* A lone tile fetches just ahead of its last panel. */
+INLINE Ahead close_ahead(Strip stored, int rows) {
+    const size_t last_panel = rows <= FEW_ROWS ? 0 : (PANELS - 1) * stored.panel_bytes;
+    return (Ahead){stored.weights + last_panel + FETCH_AHEAD, bytes_per_step(stored)};
 }
 
 void multiply_strip(const Input *input, const Layer *layer, int index, int first, int count, int options,
@@ -208,9 +229,9 @@ void multiply_strip(const Input *input, const Layer *layer, int index, int first
     if (input->rows > FEW_ROWS) _tile_loadconfig(&TILE_SHAPES);
 #endif
     for (int tile = first; tile < first + count; tile++) {
-        const Ahead ahead =
-            count == 1 && !is_widened ? close_ahead(stored, blocks) : next_strip(stored, tile - first, count);
         const int top = tile * TILE_ROWS, height = MIN(TILE_ROWS, input->rows - top);
+        const Ahead ahead =
+            count == 1 && !is_widened ? close_ahead(stored, height) : next_strip(stored, tile - first, count);
         Totals totals __attribute__((aligned(64)));
         float *to = out + (size_t)top * stride;
         for (int r = 0; r < height; r++)

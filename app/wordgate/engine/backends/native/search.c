@@ -2,7 +2,12 @@
    beam_search.py and runner.py have the same rules, and are what this is tested against. */
 #include "seq2seq.h"
 
+#include <stdatomic.h>
+
 #define TURN_NS 20000000 /* after this, no further step begins: other models and new sentences are waiting */
+/* Each lane reads all the weights, and the threads share the memory's bandwidth. So for each thread that there is, a
+   lane needs this many rows. */
+#define LANE_ROWS_PER_THREAD 6
 
 enum { STOP_BY_ESTIMATE, STOP_WHEN_FULL, STOP_WHEN_SURE }; /* `early_stopping`: false, true and "never" */
 
@@ -15,7 +20,7 @@ typedef struct {
 /* A stack, whose top has those that were freed last. */
 typedef struct {
     int32_t *slots;
-    int count;
+    atomic_int count;
 } FreeSlots;
 
 typedef struct {
@@ -28,6 +33,7 @@ typedef struct {
 typedef struct {
     Beam *beams;
     int32_t *tokens, *slots, *taken;
+    const int32_t *source;
     const Subset *subset;
     int width, limit, min_new_tokens, ngram_size, source_length, taken_count;
     int running, turn, finished, decoded; /* it is over when none is running */
@@ -212,18 +218,78 @@ static int take_step(const Model *model, const Rules *rules, Sentence **sentence
     return failed;
 }
 
-/* Those with a subset come last in `sentences`, which is overwritten. `steps` goes from the most to those taken. */
+static int encode_new(const Model *model, Sentence **sentences, int count, int threads) {
+    size_t rows = 0;
+    for (int i = 0; i < count; i++) rows += sentences[i]->decoded ? 0 : sentences[i]->source_length;
+    if (!rows) return 0;
+    int32_t *tokens = malloc((5 * rows + count + 1) * sizeof(int32_t));
+    if (!tokens) return NO_MEMORY;
+    int32_t *slots = tokens + rows, *keys = slots + rows, *groups = keys + rows, *positions = groups + rows;
+    int32_t *starts = positions + rows, row = 0, group = 0;
+    for (Sentence **s = sentences; s < sentences + count; s++) {
+        if ((*s)->decoded) continue;
+        for (int position = 0; position < (*s)->source_length; position++, row++) {
+            tokens[row] = (*s)->source[position], slots[row] = (*s)->taken[position];
+            keys[row] = row, groups[row] = group, positions[row] = position;
+        }
+        starts[++group] = row;
+    }
+    starts[0] = 0;
+    const int failed = encode(model, tokens, &(Metadata){keys, starts, groups, positions, row}, slots, threads);
+    free(tokens);
+    return failed;
+}
+
+/* Sentences that take their steps together. */
+typedef struct {
+    Sentence **sentences;
+    int count, failed;
+    double work[2];
+} Lane;
+
+/* Every lane takes a step, and they share the spare ones: one that encodes, or loses its core, takes fewer. */
+typedef struct {
+    const Model *model;
+    const Rules *rules;
+    FreeSlots *free_slots;
+    Lane *lanes;
+    atomic_int *spare_steps;
+    int64_t end_ns;
+    int threads;
+} Turn;
+
+static void run_lane(const void *context, int index, int thread) {
+    (void)thread;
+    const Turn *turn = context;
+    Lane *lane = turn->lanes + index;
+    lane->failed = encode_new(turn->model, lane->sentences, lane->count, turn->threads);
+    while (lane->count && !lane->failed) {
+        lane->failed =
+            take_step(turn->model, turn->rules, lane->sentences, lane->count, turn->free_slots, turn->threads);
+        int kept = 0;
+        for (int i = 0; i < lane->count; i++)
+            if (lane->sentences[i]->running) lane->sentences[kept++] = lane->sentences[i];
+        lane->count = kept;
+        if (!kept || now_ns() >= turn->end_ns || --*turn->spare_steps < 0) break;
+    }
+    take_work(lane->work);
+}
+
+/* Encodes those that are new. Those with a subset come last in `sentences`, which is overwritten. `steps` goes from
+   the most to those taken, which is the lanes' mean. */
 EXPORT int search(const Model *model, const Rules *rules, Sentence **sentences, int count, FreeSlots *free_slots,
                   int *steps, int threads) {
-    const int64_t end_ns = now_ns() + TURN_NS;
-    const int most_steps = *steps;
-    int failed = 0;
-    for (*steps = 0; count && !failed && *steps < most_steps && (!*steps || now_ns() < end_ns); ++*steps) {
-        failed = take_step(model, rules, sentences, count, free_slots, threads);
-        int kept = 0;
-        for (int i = 0; i < count; i++)
-            if (sentences[i]->running) sentences[kept++] = sentences[i];
-        count = kept;
+    int rows = 0, failed = 0;
+    for (int i = 0; i < count; i++) rows += sentences[i]->width;
+    const int lane_count = model->has_lanes && rows >= LANE_ROWS_PER_THREAD * threads * threads ? threads : 1;
+    Lane lanes[lane_count];
+    for (int index = 0, next = 0, placed = 0; index < lane_count; index++) {
+        lanes[index] = (Lane){.sentences = sentences + next};
+        for (; placed < rows * (index + 1) / lane_count; lanes[index].count++) placed += sentences[next++]->width;
     }
+    atomic_int spare_steps = (*steps - 1) * lane_count;
+    in_lanes(lane_count, run_lane, &(Turn){model, rules, free_slots, lanes, &spare_steps, now_ns() + TURN_NS, threads});
+    *steps -= MAX(spare_steps, 0) / lane_count;
+    for (Lane *lane = lanes; lane < lanes + lane_count; lane++) failed |= lane->failed, add_work(lane->work);
     return failed;
 }

@@ -88,8 +88,7 @@ static float *reserve_rows(size_t rows, size_t width) {
     return aligned_alloc(64, (rows * width * sizeof(float) + 63) / 64 * 64);
 }
 
-/* Store what the decoder needs of each token in its slot. `own` numbers the rows' keys from 0, as they come. */
-EXPORT int encode(const Model *model, const int32_t *tokens, const Metadata *own, const int32_t *slots, int threads) {
+int encode(const Model *model, const int32_t *tokens, const Metadata *own, const int32_t *slots, int threads) {
     const Stack *decoder = &model->decoder;
     const int rows = own->rows, width = decoder->layers->source_keys->outputs;
     float *x = reserve_rows(rows, model->encoder.embedding.table.width), *projected = reserve_rows(rows, width);

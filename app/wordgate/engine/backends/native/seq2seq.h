@@ -35,6 +35,7 @@ typedef struct {
     Stack encoder, decoder;
     const Layer *output;
     const Screen *screen; /* may be null */
+    int has_lanes;
 } Model;
 
 /* `targets` are the slots for the rows' own keys and values, or their cells. */
@@ -44,6 +45,8 @@ typedef struct {
     int predicting_rows;
 } Rows;
 
+/* Store what the decoder needs of each token in its slot. `own` numbers the rows' keys from 0, as they come. */
+EXPORT int encode(const Model *model, const int32_t *tokens, const Metadata *own, const int32_t *slots, int threads);
 /* Each predicting row's likeliest tokens. The last `listed` of them have subsets. */
 EXPORT int decode_best(const Model *model, const Rows *rows, const Subset *const *subsets, int listed, int count,
                        float *scores, int32_t *tokens, int threads);

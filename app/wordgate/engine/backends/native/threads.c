@@ -38,6 +38,9 @@ struct Pool {
     Signal round, unfinished;
     APART Task *task; /* to be read only by a thread that holds an item */
     const void *context;
+    APART atomic_int unclaimed_lanes, open_lanes;
+    Task *lane; /* to be read only by a thread that holds a lane */
+    const void *lane_context;
     APART int threads, started;
     atomic_int is_stopping;
     Member members[];
@@ -45,6 +48,7 @@ struct Pool {
 
 static pthread_key_t own_pool;
 static pthread_once_t own_pool_once = PTHREAD_ONCE_INIT;
+static _Thread_local Member *lane_holder; /* this thread, while it runs a lane */
 
 int64_t now_ns(void) {
     struct timespec time;
@@ -102,11 +106,23 @@ static void take_items(Pool *pool, int thread) {
     if (done) add(&pool->unfinished, -done);
 }
 
+static void take_lanes(Pool *pool, int thread) {
+    for (int left = pool->unclaimed_lanes; left;)
+        if (atomic_compare_exchange_weak(&pool->unclaimed_lanes, &left, left - 1)) {
+            lane_holder = pool->members + thread;
+            pool->lane(pool->lane_context, pool->threads - left--, thread);
+            lane_holder = NULL;
+            if (!--pool->open_lanes) add(&pool->round, 1);
+        }
+}
+
 static void *work(void *argument) {
     Member *member = argument;
     Pool *pool = member->pool;
-    for (unsigned round = 0; round = await_change(&pool->round, round, 1), !pool->is_stopping;)
+    for (unsigned round = 0; round = await_change(&pool->round, round, 1), !pool->is_stopping;) {
+        take_lanes(pool, member - pool->members);
         take_items(pool, member - pool->members);
+    }
     return NULL;
 }
 
@@ -160,20 +176,39 @@ static Pool *pool_of(int threads) {
     return pool;
 }
 
-void parallel(int threads, int items, Task *task, const void *context) {
-    Pool *pool = threads > 1 && items > 1 ? pool_of(threads) : NULL;
-    if (!pool) {
-        for (int item = 0; item < items; item++) task(context, item, 0);
-        return;
-    }
+static void share_items(Pool *pool, int own_thread, int first, int end, Task *task, const void *context) {
+    const uint64_t items = end - first;
     pool->task = task, pool->context = context;
     atomic_store_explicit(&pool->unfinished.value, items, memory_order_relaxed);
-    for (int thread = 0; thread < threads; thread++) {
-        const uint64_t first = (uint64_t)items * thread / threads, end = (uint64_t)items * (thread + 1) / threads;
-        atomic_store_explicit(&pool->members[thread].items, end << 32 | first, memory_order_release);
+    for (int thread = 0; thread < pool->threads; thread++) {
+        const uint64_t from = first + items * thread / pool->threads, to = first + items * (thread + 1) / pool->threads;
+        atomic_store_explicit(&pool->members[thread].items, to << 32 | from, memory_order_release);
     }
     add(&pool->round, 1);
-    take_items(pool, 0);
+    take_items(pool, own_thread);
     for (unsigned unfinished = pool->unfinished.value; unfinished;)
         unfinished = await_change(&pool->unfinished, unfinished, 0);
+}
+
+void parallel(int threads, int items, Task *task, const void *context) {
+    Pool *pool = threads < 2 || items < 2 ? NULL : lane_holder ? lane_holder->pool : pool_of(threads);
+    const int thread = pool && lane_holder ? lane_holder - pool->members : 0;
+    int item = 0;
+    for (; item < items && (!pool || pool->open_lanes > 1); item++) task(context, item, thread);
+    if (item < items) share_items(pool, thread, item, items, task, context);
+}
+
+void in_lanes(int threads, Task *lane, const void *context) {
+    Pool *pool = threads > 1 ? pool_of(threads) : NULL;
+    if (!pool) {
+        for (int index = 0; index < threads; index++) lane(context, index, 0);
+        return;
+    }
+    pool->lane = lane, pool->lane_context = context;
+    pool->open_lanes = threads;
+    pool->unclaimed_lanes = threads;
+    add(&pool->round, 1);
+    take_lanes(pool, 0);
+    for (unsigned round = pool->round.value; pool->open_lanes; round = await_change(&pool->round, round, 0))
+        take_items(pool, 0);
 }
