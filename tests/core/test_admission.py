@@ -132,6 +132,36 @@ def test_a_caller_who_waits_as_told_finds_room_and_a_busy_model(tokens, seconds)
         assert queue.takes("a", tokens)
 
 
+def test_the_backlog_follows_the_tickets_that_are_held():
+    admission = Admission(ModelMetrics("translate"), 16_384, WaitLimit(30, Throughput(100), 1024))
+    with admission.hold("a", 0) as staying:
+        admission.expect(staying, 70)
+        with admission.hold("b", 0) as leaving:
+            admission.check_so_far(leaving, 500)
+            admission.expect(leaving, 30)
+            staying.pending_tokens -= 20
+            assert staying.backlog.tokens == 80
+        leaving.pending_tokens -= 10  # a sentence that ends after its request
+        assert staying.backlog.tokens == 50
+
+
+@pytest.mark.parametrize(("requests", "holds_s", "is_kept"), [(300, 600, True), (300, 0, False), (30, 600, False)])
+def test_the_time_until_there_is_room_is_kept_only_briefly_and_for_a_long_queue(
+    monkeypatch, requests, holds_s, is_kept
+):
+    monkeypatch.setattr("wordgate.core.admission.ROOM_HOLDS_S", holds_s)
+    admission, told_s = Admission(ModelMetrics("translate"), 16 * requests, WaitLimit(3600, Throughput(10), 1024)), []
+    with ExitStack() as held:
+        tickets = [held.enter_context(admission.hold("a", 0)) for _ in range(requests)]
+        for tokens in (10, 20):
+            for ticket in tickets:
+                ticket.pending_tokens = tokens
+            with pytest.raises(UnavailableError, match="is full") as refusal:
+                admission.check("a")
+            told_s.append(refusal.value.retry_after_s)
+    assert (told_s[0] == told_s[1]) == is_kept
+
+
 def test_a_letter_that_is_under_way_does_not_shorten_the_wait_behind_books():
     with Queue() as queue:
         assert (queue.takes("a", 20_000), queue.takes("b", 20_000), queue.takes("c", 25)) == (True, True, True)

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 from wordgate.core.errors import RETRY_AFTER_S, UnavailableError
@@ -16,7 +16,16 @@ from wordgate.core.throughput import Throughput
 LEAST_TOKENS = 16
 # Working out a refusal reads the whole queue. While no request comes or goes, it holds for this long.
 REFUSAL_HOLDS_S = 0.1
+# One request more or less hardly changes when a queue this long will have room, so that is worked out less often.
+LONG_QUEUE, ROOM_HOLDS_S = 200, 1.0
 _PENDING = attrgetter("pending_tokens")
+
+
+@dataclass
+class Backlog:
+    """The sum of some tickets' pending tokens. In a flood, adding them up for each newcomer would cost too much."""
+
+    tokens: float = 0
 
 
 @dataclass(eq=False)
@@ -27,8 +36,19 @@ class Ticket:
     is_exempt: bool = False  # part of a request that is under way, and so never refused
     throughput: Throughput | None = None  # of the model that it waits for, once that is known
     held_tokens: int = 0  # what it counts for against the queue's limit
-    pending_tokens: float = 0  # what the model has yet to do for it
     arrived_s: float = field(default_factory=time.monotonic)
+    backlog: Backlog = field(default_factory=Backlog)  # the queue's, while it is held there
+    _pending_tokens: float = field(default=0, init=False)
+
+    @property
+    def pending_tokens(self) -> float:
+        """What the model has yet to do for it."""
+        return self._pending_tokens
+
+    @pending_tokens.setter
+    def pending_tokens(self, tokens: float) -> None:
+        self.backlog.tokens += tokens - self._pending_tokens
+        self._pending_tokens = tokens
 
 
 @dataclass(frozen=True)
@@ -54,9 +74,11 @@ class Admission:
         self._metrics, self._limit, self._wait_limit = metrics, limit_tokens, wait_limit
         self._tickets: dict[Ticket, None] = {}  # oldest first
         self._held: Counter[str] = Counter()
-        self._total = 0
+        self._total, self._backlog = 0, Backlog()
         self._refused_s = -math.inf
         self._refusals: dict[tuple[str | None, Throughput | None], _Refusal] = {}
+        self._rooms: dict[Throughput | None, float] = {}
+        self._rooms_hold_until_s = -math.inf
         metrics.queue_limit.set(limit_tokens)
 
     def is_busy(self) -> bool:
@@ -71,7 +93,7 @@ class Admission:
         try:
             self._check_wait(newcomer)
             if self._is_full_for(caller):
-                raise _refusal(f"The queue for /{self._metrics.label} is full.", self._room_s(newcomer))
+                raise _refusal(f"The queue for /{self._metrics.label} is full.", self._recent_room_s(newcomer))
         except UnavailableError as error:
             self._refused_s = time.monotonic()
             refusal = _Refusal(str(error), error.retry_after_s, self._refused_s + REFUSAL_HOLDS_S)
@@ -91,13 +113,15 @@ class Admission:
         if not admitted:
             self.check(caller, throughput)
         ticket = self._ticket(caller, admitted, throughput)
-        self._tickets[ticket] = None
+        self._tickets[ticket], ticket.backlog = None, self._backlog
         try:
             self.weigh(ticket, tokens)
             yield ticket
         finally:
             self._set_held(ticket, 0)
             del self._tickets[ticket]
+            self._backlog.tokens -= ticket.pending_tokens
+            ticket.backlog = Backlog()
 
     def weigh(self, ticket: Ticket, tokens: int) -> None:
         # However large, one request never fills the queue by itself.
@@ -112,7 +136,9 @@ class Admission:
     def check_so_far(self, ticket: Ticket, tokens: float) -> None:
         """For a request that is being read, and has at least that much work. Raises as `expect` would."""
         if not ticket.is_exempt:
-            self._check_wait(replace(ticket, pending_tokens=tokens))
+            so_far = Ticket(ticket.caller, throughput=ticket.throughput)
+            so_far.pending_tokens = tokens
+            self._check_wait(so_far)
 
     def _case(self, caller: str, throughput: Throughput | None) -> tuple[str | None, Throughput | None]:
         """Callers who hold nothing all fare alike."""
@@ -132,7 +158,7 @@ class Admission:
         limit = self._wait_limit
         if limit and newcomer.throughput:
             capacity = limit.seconds * newcomer.throughput.tokens_per_s
-            if sum(map(_PENDING, self._tickets)) < capacity:  # even if all of it were ahead
+            if self._backlog.tokens < capacity:  # even if all of it were ahead
                 return
             rivals = self._work_ahead(newcomer, limit, capacity)
             if sum(ahead for ahead, _ in rivals) >= capacity:
@@ -163,6 +189,13 @@ class Admission:
                 other_callers[ticket.caller] = other_callers.get(ticket.caller, 0) + ticket.pending_tokens
         own = ahead(own_requests, newcomer.pending_tokens)
         return own + ahead(other_callers.values(), newcomer.pending_tokens + sum(tokens for tokens, _ in own))
+
+    def _recent_room_s(self, newcomer: Ticket) -> float:
+        if len(self._tickets) < LONG_QUEUE or time.monotonic() >= self._rooms_hold_until_s:
+            self._rooms, self._rooms_hold_until_s = {}, time.monotonic() + ROOM_HOLDS_S
+        if newcomer.throughput not in self._rooms:
+            self._rooms[newcomer.throughput] = self._room_s(newcomer)
+        return self._rooms[newcomer.throughput]
 
     def _room_s(self, newcomer: Ticket) -> float:
         """The time until half of the room is free, or less if there is some by then. Requests take turns, and give
