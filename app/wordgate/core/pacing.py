@@ -1,5 +1,6 @@
 """Keep the work on a large text from holding up health checks and other callers."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -30,6 +31,7 @@ class _Slice(threading.local):
 
 
 _slice = _Slice()
+_last_pause_s = -math.inf
 _must_give_way: ContextVar[Callable[[], bool]] = ContextVar("must_give_way", default=lambda: False)
 
 
@@ -47,11 +49,18 @@ def giving_way(is_needed: Callable[[], bool]) -> Iterator[None]:
         _must_give_way.reset(token)
 
 
+def seconds_since_pause() -> float:
+    """Since any paced work had to give the event loop a turn, as only that on a large text does."""
+    return time.monotonic() - _last_pause_s
+
+
 def pace() -> None:
     """Call it in every loop over a caller's input. It raises whatever ends the request: its deadline, or a hang-up."""
+    global _last_pause_s
     if _slice.ends_s is None:
         _slice.begin()
     elif time.monotonic() > _slice.ends_s:
+        _last_pause_s = time.monotonic()
         if _must_give_way.get()():
             gevent.sleep(GIVE_WAY_S)
         # One at a time, so that the loop has a turn after each slice however many requests are being read.

@@ -69,6 +69,7 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
         with collector_paused():
             from wordgate.api.factory import create_app
             from wordgate.runtime import Host, Runtime
+            from wordgate.server.collector import Collector
             from wordgate.server.idle_memory import IdleMemory
 
             gc.freeze()  # modules last as long as the process, so no collection need walk them
@@ -79,6 +80,7 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
         # The loop waits this long for the GIL whenever the compute thread is in Python, and the reverse.
         sys.setswitchinterval(0.001)
         trim_overheads(self.cfg)
+        Collector().install()
         self._runtime = Runtime(Settings.from_environment(), Host(self.cfg.workers, self._gpu, self._folder))
         gevent.spawn(IdleMemory().keep_returning)
         self.wsgi = create_app(self._runtime)
