@@ -69,12 +69,6 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def running(folder):
-    with host(folder) as server:
-        yield server
-
-
 @pytest.fixture
 def server(running):
     return running.wait_for(timeout_s=120)

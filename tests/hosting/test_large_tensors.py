@@ -16,7 +16,7 @@ import tritonclient.grpc as over_grpc
 import tritonclient.http as over_http
 
 from tests.support.helpers import eventually
-from tests.support.hosted import ECHO, FLOATS, ensemble, fetch, host, infer, statistics, step, tensor, write_model
+from tests.support.hosted import ECHO, FLOATS, ensemble, fetch, infer, statistics, step, tensor, write_model
 from wordgate.hosting.runner.shared_memory import SEGMENT_NAME
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "memfd_create"), reason="needs Linux, for memfd and /proc")
@@ -66,12 +66,6 @@ def folder(tmp_path_factory):
     )
     write_model(folder, "chain", ensemble(FLOATS, *steps))
     return folder
-
-
-@pytest.fixture(scope="module")
-def running(folder):
-    with host(folder) as server:
-        yield server
 
 
 @pytest.fixture
