@@ -24,10 +24,11 @@ from loadtest import (
 )
 from loadtest.databases import KINDS, check_installed
 from loadtest.limits import describe_limits, measure_limits
-from loadtest.measure import Workload, in_new_process, sample_by_length
+from loadtest.measure import in_new_process
 from loadtest.servers import ROOT
 from loadtest.stand_ins import echo
 from loadtest.stand_ins.small_echoes import ensure_firefox_echo
+from loadtest.workloads import Workload, sample_by_length
 from wordgate.core.decoding import read_lines
 from wordgate.core.errors import WordgateError
 from wordgate.core.hardware import processor_name, usable_cores

@@ -11,8 +11,9 @@ import transformers
 from client import call
 from loadtest import openvino_peer
 from loadtest.generators import Generator, LlamaCpp, OpenVino, Wordgate
-from loadtest.measure import Agreement, Streams, progress
 from loadtest.perplexity import load_rounded
+from loadtest.reporting import progress
+from loadtest.workloads import Agreement, Streams
 from wordgate.engine.paging import BLOCK_TOKENS, Chunk, blocks_for
 
 ANSWER_TOKENS = 48

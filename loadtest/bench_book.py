@@ -13,7 +13,8 @@ import httpx2
 
 from client import call
 from loadtest.databases import TemporaryStore
-from loadtest.measure import median_and_p95_ms, print_columns, sampled, verdict
+from loadtest.measure import sampled
+from loadtest.reporting import median_and_p95_ms, print_columns, verdict
 from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.echo import describe, is_echo
 

@@ -14,7 +14,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models
 
-from loadtest.measure import spread
+from loadtest.reporting import spread
 from wordgate.core.metrics import ModelMetrics
 from wordgate.core.settings import Settings
 from wordgate.engine.backends.native.build import ensure_library

@@ -11,7 +11,8 @@ from itertools import cycle
 import psutil
 
 from client import call
-from loadtest.measure import in_new_process, sampled, verdict
+from loadtest.measure import in_new_process, sampled
+from loadtest.reporting import verdict
 from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.documents import KINDS, Kind
 from wordgate.core.settings import Settings

@@ -10,8 +10,10 @@ from typing import Any
 from loadtest.counters import describe_shares
 from loadtest.generators import Generator, Wordgate
 from loadtest.limits import Limits
-from loadtest.measure import Agreement, Speed, Streams, in_new_process, print_table, progress, spread
+from loadtest.measure import in_new_process
 from loadtest.peer_cache import checkpoint_folder
+from loadtest.reporting import print_table, progress, spread
+from loadtest.workloads import Agreement, Speed, Streams
 from wordgate.models import hub
 
 AGREEMENT_COLUMNS = ("Picks fp32's token", "KL divergence, millinats", "Worst choice, nats under fp32's best")

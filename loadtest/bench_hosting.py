@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from examples.build import build
-from loadtest.measure import in_new_process, spread
+from loadtest.measure import in_new_process
 from loadtest.real_servers import ensure_triton, start_triton
+from loadtest.reporting import spread
 from loadtest.servers import ROOT, Server, start_wordgate
 from loadtest.swarm import Calls, Outcome, swarm
 

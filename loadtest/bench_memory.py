@@ -12,7 +12,8 @@ from statistics import median
 import httpx2
 
 from loadtest.databases import TemporaryStore
-from loadtest.measure import health_seconds, median_and_p95_ms, print_columns, sampled, timed, verdict
+from loadtest.measure import health_seconds, sampled, timed
+from loadtest.reporting import median_and_p95_ms, print_columns, verdict
 from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.echo import describe
 from loadtest.stand_ins.memory_file import Language, write_tmx

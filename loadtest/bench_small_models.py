@@ -11,11 +11,13 @@ from client import call
 from loadtest import comparison, ctranslate2_peer, fxtranslate_peer
 from loadtest.bench_translation import measure_wordgate, noted
 from loadtest.limits import Limits
-from loadtest.measure import Result, Workload, in_new_process, sampled, spread
+from loadtest.measure import in_new_process, sampled
+from loadtest.reporting import spread
 from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.echo import describe
 from loadtest.stand_ins.small_echoes import ensure_firefox_echo, ensure_opus_echo
 from loadtest.swarm import Calls, swarm
+from loadtest.workloads import Result, Workload
 
 PARTS = ("t5", "opus", "firefox", "many")
 PEERS = ("fxtranslate", "m2m100")

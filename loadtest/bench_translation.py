@@ -12,10 +12,12 @@ from pathlib import Path
 from client import call, triton_request
 from loadtest import ctranslate2_peer
 from loadtest.counters import describe_engine, engine_rates, read_metrics
-from loadtest.measure import Result, Workload, progress, sampled
+from loadtest.measure import sampled
 from loadtest.real_servers import ensure_triton, start_torchserve_translator, start_triton
+from loadtest.reporting import progress
 from loadtest.servers import ROOT, Server, free_port, start_wordgate
 from loadtest.swarm import Calls, swarm
+from loadtest.workloads import Result, Workload
 
 PEERS = ("plain", "torchserve", "triton", "ctranslate2")
 # The checks take an echo for an untranslated sentence, and try the first few again, at twice the cost.

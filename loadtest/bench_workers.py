@@ -8,10 +8,12 @@ from client import call
 from loadtest.bench_generation import Load
 from loadtest.counters import read_metrics
 from loadtest.generators import complete, measure_streams
-from loadtest.measure import Workload, health_seconds, print_table, sampled
+from loadtest.measure import health_seconds, sampled
+from loadtest.reporting import print_table
 from loadtest.servers import Server, start_wordgate
 from loadtest.stand_ins.echo import describe
 from loadtest.swarm import p99, swarm
+from loadtest.workloads import Workload
 
 SENTENCES_EACH = 4  # for each user, which keeps the batch full for most of the load
 SAMPLE_S = 0.2

@@ -7,8 +7,9 @@ from statistics import median
 
 from loadtest.counters import describe_shares
 from loadtest.limits import Limits
-from loadtest.measure import Result, Workload, print_table, spread
+from loadtest.reporting import print_table, spread
 from loadtest.stand_ins.echo import describe, is_echo
+from loadtest.workloads import Result, Workload
 
 Runs = dict[tuple[str, int], list[Result]]
 # By contender, so that one keeps its colour whichever others ran.

@@ -11,9 +11,11 @@ from typing import Any
 
 import psutil
 
-from loadtest.measure import Result, Workload, in_new_process, progress, sampled
+from loadtest.measure import in_new_process, sampled
 from loadtest.peer_cache import checkpoint_folder, ensure_converted, peer_folder
+from loadtest.reporting import progress
 from loadtest.swarm import Outcome
+from loadtest.workloads import Result, Workload
 from wordgate.translation.source_reader import OUTPUT_TOKENS_PER_SOURCE_TOKEN, SPARE_OUTPUT_TOKENS
 
 BEAMS = 2

@@ -7,8 +7,8 @@ from typing import Any
 
 import psutil
 
-from loadtest.measure import Result
 from loadtest.swarm import Outcome
+from loadtest.workloads import Result
 
 _translators: list[Any] = []  # of this process
 

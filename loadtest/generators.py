@@ -14,9 +14,10 @@ import psutil
 from client import connect, read_events
 from loadtest import llama_cpp, openvino_peer
 from loadtest.counters import describe_engine, engine_rates, read_metrics
-from loadtest.measure import Speed, Streams, in_new_process, sampled
+from loadtest.measure import in_new_process, sampled
 from loadtest.peer_cache import checkpoint_folder
 from loadtest.servers import Server, start_wordgate
+from loadtest.workloads import Speed, Streams
 from wordgate.models import hub
 
 FEWER_BITS = ("int5", "int4")

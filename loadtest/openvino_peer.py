@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 import psutil
 
-from loadtest.measure import Speed, Streams, in_new_process, sampled
+from loadtest.measure import in_new_process, sampled
 from loadtest.peer_cache import ensure_converted, peer_folder, set_up
 from loadtest.real_servers import packages_of
+from loadtest.workloads import Speed, Streams
 
 VERSION = "2026.4.1.0"
 PACKAGES = (f"openvino-genai=={VERSION}", "optimum-intel==2.4.0")

@@ -16,7 +16,8 @@ from wordgate.engine.causal.model import CausalModel
 from wordgate.engine.causal.native_model import NativeCausalModel
 from wordgate.engine.paging import Chunk, blocks_for
 from wordgate.engine.spec import GeneratorSpec
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import prepare
+from wordgate.models.prepared import PrepareRequest
 
 
 def load_rounded(model: str, tokens: int, precision: str = "int8") -> tuple[NativeCausalModel | CausalModel, str]:

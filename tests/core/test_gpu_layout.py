@@ -22,7 +22,8 @@ from wordgate.engine.causal import device, pipeline
 from wordgate.engine.causal.cache_size import step_bytes
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.models import prepare
-from wordgate.models.prepare import PrepareRequest, choose_engine, require_fit
+from wordgate.models.engine_choice import choose_engine, require_fit
+from wordgate.models.prepared import PrepareRequest
 from wordgate.server.config import gunicorn_options
 
 LLAMA_13B = GeneratorSpec("llama", 13_015_864_320, 32000, 4096, [2], {}, [], shape=object())

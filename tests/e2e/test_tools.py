@@ -11,11 +11,11 @@ import pytest
 
 from loadtest import bench, comparison, counters, ctranslate2_peer
 from loadtest.limits import Limits
-from loadtest.measure import Result, Workload
 from loadtest.peer_cache import ensure_converted
 from loadtest.postgres import find_initdb
 from loadtest.servers import ROOT, Server, free_port
 from loadtest.swarm import Outcome
+from loadtest.workloads import Result, Workload
 from tests.support.helpers import HOUSE, gunicorn, need, send
 from wordgate import cli
 from wordgate.commands.evaluate import read_pairs

@@ -30,7 +30,7 @@ from wordgate.engine.seq2seq.runner import Seq2SeqRunner
 from wordgate.engine.seq2seq.scheduler import Batch
 from wordgate.engine.spec import DecoderShape, LayerAttention
 from wordgate.engine.threads import thread_count, use_threads
-from wordgate.models import prepare
+from wordgate.models import engine_choice
 
 pytestmark = [pytest.mark.each_route, pytest.mark.sanitized]
 
@@ -316,10 +316,10 @@ def test_a_library_that_fails_its_check_gives_way_to_the_next(kernels, library_o
     run = NativeKernels.linear
     monkeypatch.setattr(NativeKernels, "linear", lambda self, *given: run(self, *given) * ("amx" not in self.name))
     monkeypatch.setattr(select, "checked_native", select.checked_native.__wrapped__)
-    monkeypatch.setattr(prepare, "usable_libraries", lambda *_: [wrong, library_or_none])
-    library, (note,) = prepare.native_library(tmp_path, "int8", "native")
+    monkeypatch.setattr(engine_choice, "usable_libraries", lambda *_: [wrong, library_or_none])
+    library, (note,) = engine_choice.native_library(tmp_path, "int8", "native")
     assert (library, "amx kernels do not work here: an extreme product" in note) == (library_or_none, True)
-    monkeypatch.setattr(prepare, "usable_libraries", lambda *_: [wrong])
-    assert prepare.native_library(tmp_path, "int8", "auto")[0] is None
+    monkeypatch.setattr(engine_choice, "usable_libraries", lambda *_: [wrong])
+    assert engine_choice.native_library(tmp_path, "int8", "auto")[0] is None
     with pytest.raises(ModelError, match="Unset WORDGATE_KERNELS"):
-        prepare.native_library(tmp_path, "int8", "native")
+        engine_choice.native_library(tmp_path, "int8", "native")

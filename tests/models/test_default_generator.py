@@ -14,7 +14,8 @@ from wordgate.core.settings import SMALL_GENERATE_MODEL as SMALL
 from wordgate.engine.spec import FORMAT_VERSION
 from wordgate.models.default_generator import choose_after_failure, choose_generator
 from wordgate.models.hub import GENERATOR, fetch
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import prepare
+from wordgate.models.prepared import PrepareRequest
 
 GB = 10**9
 

@@ -13,7 +13,8 @@ from tests.support.engines import Ours, Theirs
 from tests.support.helpers import App
 from wordgate.core.errors import ModelError
 from wordgate.models.families import FAMILIES, translator_family
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import prepare
+from wordgate.models.prepared import PrepareRequest
 
 
 def test_a_generator_from_outside_is_batched_once_it_is_registered(settings, tmp_path_factory, monkeypatch):

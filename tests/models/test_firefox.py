@@ -25,7 +25,8 @@ from wordgate.models.families import holds_translator
 from wordgate.models.families.firefox import formats
 from wordgate.models.families.firefox.checkpoint import Checkpoint
 from wordgate.models.families.firefox.reference import reference_logits
-from wordgate.models.prepare import PrepareRequest, describe, prepare
+from wordgate.models.prepare import describe, prepare
+from wordgate.models.prepared import PrepareRequest
 from wordgate.models.tokenizers import GAP
 
 SHORTLIST = "lex.50.50.ende.s2t.bin"
@@ -264,7 +265,9 @@ def test_only_converting_imports_torch_and_nothing_imports_transformers(settings
     script = """
 import pathlib, sys
 from wordgate.core.settings import Settings
-from wordgate.models.prepare import PrepareRequest, describe, prepare
+from wordgate.models.prepared import PrepareRequest
+from wordgate.models.prepare import describe
+from wordgate.models.prepare import prepare
 
 settings = Settings(translate_model=sys.argv[1], cache_dir=pathlib.Path(sys.argv[2]), kernels="portable")
 for step in (describe, prepare):

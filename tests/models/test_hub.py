@@ -14,8 +14,9 @@ from tests.support.helpers import HOUSE, App
 from wordgate.core.errors import ModelError
 from wordgate.core.settings import DEFAULT_TRANSLATE_MODEL, FALLBACK_TRANSLATE_MODEL
 from wordgate.models.hub import GENERATOR, fetch
-from wordgate.models.prepare import PrepareRequest, measure, prepare
+from wordgate.models.prepare import measure, prepare
 from wordgate.models.prepare_process import prepare_in_subprocess
+from wordgate.models.prepared import PrepareRequest
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from wordgate.commands.doctor import examine
 from wordgate.core.errors import ModelError
 from wordgate.models import listing
 from wordgate.models.listing import list_translators, prepare_listed
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import prepare
+from wordgate.models.prepared import PrepareRequest
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from tests.support.helpers import SENTENCES, App
 from wordgate.core.errors import ModelError
 from wordgate.models.families.m2m100 import M2M100, SMALL100_SHAPE
 from wordgate.models.language_tags import tags_by_code
-from wordgate.models.prepare import PrepareRequest, describe, prepare
+from wordgate.models.prepare import describe, prepare
+from wordgate.models.prepared import PrepareRequest
 from wordgate.translation.languages.language_codes import NAMES, find, name_of, resolve, tag_of
 
 FLORES = {"en": "eng_Latn", "de": "deu_Latn", "ko": "kor_Hang", "zh": "zho_Hans"}

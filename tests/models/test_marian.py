@@ -17,7 +17,8 @@ from tests.support.tiny_models import update_json
 from wordgate.core.errors import ModelError
 from wordgate.models.families.marian import find_pairs
 from wordgate.models.model_card import ModelCard
-from wordgate.models.prepare import PrepareRequest, describe, prepare
+from wordgate.models.prepare import describe, prepare
+from wordgate.models.prepared import PrepareRequest
 
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended. pip install sacremoses")
 
@@ -128,7 +129,8 @@ def test_the_hub_gives_every_file_and_a_warm_start_imports_no_torch(hub, setting
 import sys
 from pathlib import Path
 from wordgate.core.settings import Settings
-from wordgate.models.prepare import PrepareRequest, describe
+from wordgate.models.prepared import PrepareRequest
+from wordgate.models.prepare import describe
 settings = Settings(cache_dir=Path({str(settings.cache_folder)!r}), translate_model="some/opus-mt-roa-en")
 print(sorted(describe(PrepareRequest.for_translator(settings)).targets), {{"torch", "transformers"}} & set(sys.modules))
 """

@@ -16,8 +16,9 @@ from wordgate.core.errors import ModelError
 from wordgate.engine.backends.native.build import supported_instruction_sets
 from wordgate.engine.causal.token_pipeline import load_pipeline
 from wordgate.engine.spec import ModelSpec
-from wordgate.models.prepare import PrepareRequest, prepare, prepare_from_cache
+from wordgate.models.prepare import prepare, prepare_from_cache
 from wordgate.models.prepare_process import prepare_in_subprocess
+from wordgate.models.prepared import PrepareRequest
 
 
 def translator(settings, folder):
@@ -85,7 +86,8 @@ import wordgate.runtime, wordgate.server.config
 from wordgate.core.settings import Settings
 from wordgate.engine.spec import ModelSpec
 from wordgate.models.families import translator_family
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepared import PrepareRequest
+from wordgate.models.prepare import prepare
 
 settings = Settings(translate_model=sys.argv[1], cache_dir=pathlib.Path(sys.argv[2]), kernels="portable")
 about = prepare(PrepareRequest.for_translator(settings)).about_folder

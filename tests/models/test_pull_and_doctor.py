@@ -17,7 +17,8 @@ from wordgate.commands.doctor import examine
 from wordgate.core.hardware import WORKER_BYTES
 from wordgate.core.settings import Settings
 from wordgate.models.hub import fetch
-from wordgate.models.prepare import ModelSize, PrepareRequest, prepare
+from wordgate.models.prepare import prepare
+from wordgate.models.prepared import ModelSize, PrepareRequest
 
 
 def wordgate(*arguments, **options):

@@ -11,7 +11,8 @@ import sacrebleu
 from tests.support.helpers import SENTENCES, App
 from wordgate.core.settings import Settings
 from wordgate.models.families.firefox.folder import FirefoxFiles
-from wordgate.models.prepare import PrepareRequest, describe, prepare
+from wordgate.models.prepare import describe, prepare
+from wordgate.models.prepared import PrepareRequest
 from wordgate.models.verdict import Verdict
 
 

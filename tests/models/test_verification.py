@@ -15,7 +15,8 @@ from tests.support.toys import write_firefox_toy, write_opus_toy
 from wordgate.core.errors import ModelError
 from wordgate.engine import conversion
 from wordgate.models import verification
-from wordgate.models.prepare import PrepareRequest, describe, measure, prepare
+from wordgate.models.prepare import describe, measure, prepare
+from wordgate.models.prepared import PrepareRequest
 from wordgate.models.verdict import Verdict
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from wordgate.core.errors import ModelError
 from wordgate.core.settings import Settings
 from wordgate.models.families import holds_translator
-from wordgate.models.prepare import PrepareRequest, prepare
+from wordgate.models.prepare import prepare
+from wordgate.models.prepared import PrepareRequest
 
 
 def translator_request(folder):

@@ -13,7 +13,8 @@ from tests.support.toys import write_firefox_toy, write_opus_toy
 from tests.web.steps import button, choose, download, drop, picker, refuse, run_shown_command, say, translate
 from wordgate.core.settings import Settings
 from wordgate.models.entries import Source
-from wordgate.models.prepare import PrepareRequest, describe, prepare
+from wordgate.models.prepare import describe, prepare
+from wordgate.models.prepared import PrepareRequest
 
 # In the order of the server's list. A model loads or fails only once, so each that does belongs to one test.
 FOLDERS = ["<i>de-en", "en-ko", "broken-en-de", "<i>broken-ko-en", "de-ko", "en-de", "en-fr"]

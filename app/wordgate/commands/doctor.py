@@ -21,8 +21,10 @@ from wordgate.engine.paging import BLOCK_TOKENS
 from wordgate.engine.spec import BYTES_PER_VALUE, weight_bytes
 from wordgate.generation.backends.remote import RemoteBackend
 from wordgate.models.default_generator import GeneratorChoice, choose_generator, resident_bytes
+from wordgate.models.engine_choice import native_library
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators
-from wordgate.models.prepare import ModelSize, PrepareRequest, measure, native_library
+from wordgate.models.prepare import measure
+from wordgate.models.prepared import ModelSize, PrepareRequest
 
 
 @dataclass(frozen=True)

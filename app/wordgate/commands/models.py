@@ -16,8 +16,9 @@ from wordgate.models.catalog.languages import wanted_languages
 from wordgate.models.catalog.offers import Pair
 from wordgate.models.default_generator import GeneratorChoice, choose_in_subprocess
 from wordgate.models.listing import ListedTranslator, list_translators
-from wordgate.models.prepare import PrepareRequest, measure
+from wordgate.models.prepare import measure
 from wordgate.models.prepare_process import in_subprocess
+from wordgate.models.prepared import PrepareRequest
 from wordgate.translation.languages.language_codes import NAMES, resolve
 from wordgate.translation.routes import JOINER, Leg, find_route, served_pairs
 

@@ -10,8 +10,8 @@ from wordgate.core.gpus import generator_gpu
 from wordgate.core.settings import SMALL_GENERATE_MODEL, Settings
 from wordgate.models.catalog.firefox import registry_restorer
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators, prepare_listed
-from wordgate.models.prepare import PrepareRequest
 from wordgate.models.prepare_process import in_subprocess, prepare_in_subprocess
+from wordgate.models.prepared import PrepareRequest
 from wordgate.translation.routes import find_route
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from wordgate.core.callers import key_owners
 from wordgate.core.errors import BadInputError, NotFoundError
-from wordgate.core.settings import OWNER_NAME, Settings
+from wordgate.core.setting_parsers import OWNER_NAME
+from wordgate.core.settings import Settings
 from wordgate.store import upkeep
 from wordgate.store.database import Database
 from wordgate.store.engines import SQLite

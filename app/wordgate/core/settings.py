@@ -2,16 +2,14 @@
 
 import difflib
 import os
-import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import urlsplit
 
+from wordgate.core import setting_parsers as parse
 from wordgate.core.errors import SettingsError
 
 PREFIX = "WORDGATE_"
@@ -20,153 +18,36 @@ ROLES = ("translate", "generate")
 DEFAULT_TRANSLATE_MODEL = "facebook/m2m100_418M"
 FALLBACK_TRANSLATE_MODEL = "google-t5/t5-small"
 FIREFOX_REGISTRY = "https://storage.googleapis.com/moz-fx-translations-data--303e-prod-translations-data/db/models.json"
-OWNER_NAME = "[A-Za-z0-9_.@-]{1,64}"
 GENERATOR_ENTRY = "generate"  # in the list of translators
 SMALL_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LARGE_GENERATE_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-def _whole_number(least: int, text: str) -> int:
-    if not text.isdecimal() or int(text) < least:
-        raise ValueError(f"a whole number from {least} up")
-    return int(text)
-
-
-def _choice(options: tuple[str, ...], text: str) -> str:
-    if text.lower() not in options:
-        raise ValueError(f"one of {', '.join(options)}")
-    return text.lower()
-
-
-def _switch(text: str) -> bool:
-    return _choice(("1", "true", "yes", "on", "0", "false", "no", "off"), text) in ("1", "true", "yes", "on")
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(",") if name.strip())
-
-
-def _address(text: str) -> str:
-    port = text.rpartition(":")[2]
-    if not text.startswith("unix:") and not (":" in text and port.isdecimal() and int(port) < 65536):
-        raise ValueError("HOST:PORT or unix:PATH")
-    return text
-
-
-def _address_or_none(text: str) -> str:
-    return "none" if text.lower() == "none" else _address(text)
-
-
-def _folder(text: str) -> Path:
-    return Path(text).expanduser().absolute()
-
-
-def _device(text: str) -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", text.lower()):
-        raise ValueError("auto, cpu, cuda or cuda:N")
-    return text.lower()
-
-
-def _key(text: str) -> str:
-    if not re.fullmatch("[!-~]+", text):
-        raise ValueError("printable ASCII with no spaces")
-    return text
-
-
-def _keys(text: str) -> tuple[str, ...]:
-    if not _names(text):  # taking this as unset would open the server
-        raise ValueError("one or more keys, separated by commas")
-    return tuple(map(_key, _names(text)))
-
-
-def _owner_keys(text: str) -> tuple[tuple[str, str], ...]:
-    found = [re.fullmatch(f"({OWNER_NAME}):(.+)", each) for each in _keys(text)]
-    pairs = tuple((each[1], each[2]) for each in found if each)
-    if len({key for _, key in pairs}) < len(found):
-        raise ValueError("OWNER:KEY pairs such as sales:3f9a, separated by commas, with each key once")
-    return pairs
-
-
-def _database_url(text: str) -> str:
-    if not re.match(r"postgres(ql)?(\+psycopg2?)?://|sqlite:///[^:]", text):
-        raise ValueError("a URL such as postgresql://USER:PASSWORD@HOST/NAME or sqlite:////PATH")
-    return text
-
-
-def _paths(text: str) -> tuple[str, ...]:
-    if not all(path.startswith("/") for path in _names(text)):
-        raise ValueError("paths such as /metrics, separated by commas")
-    return _names(text)
-
-
-def _origins(text: str) -> tuple[str, ...]:
-    origins = tuple(name.removesuffix("/") for name in _names(text))
-    if not all(re.fullmatch(r"\*|[a-z][a-z-]*://[^/*\s]+", origin, re.I) for origin in origins):
-        raise ValueError("* or origins such as https://example.com, separated by commas")
-    return origins
-
-
-def _proxies(text: str) -> tuple[str, ...]:
-    try:
-        return tuple(name if name == "unix" else str(ip_network(name, strict=False)) for name in _names(text.lower()))
-    except ValueError:
-        raise ValueError("addresses, networks such as 10.0.0.0/8, or unix, separated by commas") from None
-
-
-def _is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
-
-
-def _model_or_url(text: str) -> str:
-    try:
-        url = urlsplit(text if _is_url(text) else "http://none")
-        is_plain = url.hostname and url.port != 0 and not (url.query or url.fragment or "@" in url.netloc)
-    except ValueError:
-        is_plain = False
-    if not is_plain:
-        raise ValueError("a URL such as http://HOST:PORT/v1, with any key in WORDGATE_REMOTE_API_KEY")
-    return text
-
-
-def _url_or_none(text: str) -> str:
-    if text.lower() == "none":
-        return "none"
-    with suppress(ValueError):
-        url = urlsplit(text)
-        if _is_url(text) and url.hostname and url.port != 0 and "@" not in url.netloc:
-            return text
-    raise ValueError("a URL such as https://HOST/models.json with no password in it, or none")
-
-
-def _languages(text: str) -> tuple[str, ...]:
-    if not _names(text):
-        raise ValueError("languages such as en,de,ko")
-    return _names(text)
-
-
 def _setting(
-    default: object, parse: Callable[[str], object], meaning: str, shown: str | None = None, secret: bool = False
+    default: object, parser: Callable[[str], object], meaning: str, shown: str | None = None, secret: bool = False
 ) -> Any:
-    about = {"parse": parse, "meaning": meaning, "shown": shown or f"`{default}`"}
+    about = {"parse": parser, "meaning": meaning, "shown": shown or f"`{default}`"}
     return field(default=default, repr=not secret, metadata=about)
-
-
-_count = partial(_whole_number, 1)
 
 
 @dataclass(frozen=True)
 class Settings:
-    bind: str = _setting("127.0.0.1:8888", _address, "Address to listen on: `HOST:PORT` or `unix:PATH`.")
+    bind: str = _setting("127.0.0.1:8888", parse.address, "Address to listen on: `HOST:PORT` or `unix:PATH`.")
     workers: int | None = _setting(
         None,
-        _count,
+        parse.count,
         "Worker processes. Each holds the models, and few with large batches beat many.",
         "one per 8 cores",
     )
     threads: int | None = _setting(
-        None, _count, "Compute threads in each worker. More threads than free cores is much slower.", "cores ÷ workers"
+        None,
+        parse.count,
+        "Compute threads in each worker. More threads than free cores is much slower.",
+        "cores ÷ workers",
     )
-    instances: int = _setting(1, _count, "Instances that share this host's cores and memory; `make stack` sets it.")
+    instances: int = _setting(
+        1, parse.count, "Instances that share this host's cores and memory; `make stack` sets it."
+    )
     translate_model: str | None = _setting(
         None,
         str,
@@ -174,47 +55,50 @@ class Settings:
         f"`{DEFAULT_TRANSLATE_MODEL}`",
     )
     translate_memory_mb: int | None = _setting(
-        None, _count, "Memory of a worker's translators, past which idle ones are unloaded.", "half the worker's share"
+        None,
+        parse.count,
+        "Memory of a worker's translators, past which idle ones are unloaded.",
+        "half the worker's share",
     )
     languages: tuple[str, ...] = _setting(
         (),
-        _languages,
+        parse.languages,
         "Comma-separated languages. The best free model for each direction among them goes ahead of `TRANSLATE_MODEL`.",
         "none",
     )
     firefox_registry: str = _setting(
         FIREFOX_REGISTRY,
-        _url_or_none,
+        parse.url_or_none,
         "The URL of the list of Firefox's models, which `LANGUAGES` chooses from, or `none`.",
         "Mozilla's",
         secret=True,  # a refused URL may hold a password
     )
     generate_model: str | None = _setting(
         None,
-        _model_or_url,
+        parse.model_or_url,
         "Hub name or folder of a Llama or other causal language model, the URL of a remote engine, or `none`.",
         f"`{LARGE_GENERATE_MODEL}` where it fits, and otherwise `{SMALL_GENERATE_MODEL}`",
         secret=True,  # a refused URL may hold a password
     )
     remote_model: str | None = _setting(None, str, "The model to ask a remote engine for.", "the first that it lists")
-    remote_api_key: str | None = _setting(None, _key, "The key that a remote engine needs.", "none", secret=True)
+    remote_api_key: str | None = _setting(None, parse.key, "The key that a remote engine needs.", "none", secret=True)
     generate_device: str = _setting(
-        "auto", _device, "`cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU that works, and otherwise the CPU."
+        "auto", parse.device, "`cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU that works, and otherwise the CPU."
     )
     generate_engine: str = _setting(
         "auto",
-        partial(_choice, ("auto", "batched", "pipeline")),
+        partial(parse.choice, ("auto", "batched", "pipeline")),
         "`batched` or `pipeline`. `auto` is `batched` where that runs the model and [passes its check](gpu.md).",
     )
     precision: str = _setting(
         "auto",
-        partial(_choice, ("auto", *INTEGER_PRECISIONS, "fp16", "bf16", "fp32")),
+        partial(parse.choice, ("auto", *INTEGER_PRECISIONS, "fp16", "bf16", "fp32")),
         "`auto` is int8 on a CPU, and on a GPU fp16, or bf16 for Gemma. `int8` and `fp32` apply to both models, "
         "and [`int5`, `int4`](generation.md#fewer-bits), `fp16` and `bf16` to the generator.",
     )
     kernels: str = _setting(
         "auto",
-        partial(_choice, ("auto", "native", "onednn", "portable")),
+        partial(parse.choice, ("auto", "native", "onednn", "portable")),
         "The int8 route: `auto` takes the first that works of `native`, `onednn` and `portable`.",
     )
     cache_dir: Path | None = _setting(
@@ -222,112 +106,135 @@ class Settings:
     )
     cache_mb: int = _setting(
         100,
-        partial(_whole_number, 0),
+        partial(parse.whole_number, 0),
         "An instance's cache of sentences, and of hosted models' responses; 0 turns both off.",
     )
     detect_languages: tuple[str, ...] = _setting(
-        (), _names, "Comma-separated languages that detection chooses among.", "all"
+        (), parse.names, "Comma-separated languages that detection chooses among.", "all"
     )
     max_batch_tokens: int = _setting(
         12288,
-        partial(_whole_number, 4096),
+        partial(parse.whole_number, 4096),
         "Token budget of a worker's running sentences. More can raise throughput; it costs memory and latency.",
     )
     kv_cache_mb: int | None = _setting(
         None,
-        _count,
+        parse.count,
         "The batched generator's KV cache in each worker. It bounds the context and the streams that run at once.",
         "[by device](generation.md#the-kv-cache)",
     )
     max_streams: int = _setting(
         64,
-        _count,
+        parse.count,
         "Generations that a worker's batched engine runs at once; the rest wait. Also the most answers to a request.",
     )
     max_queue_translate_tokens: int = _setting(
-        16_384, _count, "Translation work that a worker holds before it answers 503, however fast it is."
+        16_384, parse.count, "Translation work that a worker holds before it answers 503, however fast it is."
     )
-    max_queue_generate_tokens: int = _setting(65_536, _count, "The same for generation.")
+    max_queue_generate_tokens: int = _setting(65_536, parse.count, "The same for generation.")
     max_wait_s: int = _setting(
-        30, _count, "Longest wait for a model, predicted from its measured rate, at which a request is still taken."
+        30,
+        parse.count,
+        "Longest wait for a model, predicted from its measured rate, at which a request is still taken.",
     )
     deadline_s: int = _setting(
-        1800, _count, "Seconds that a request may take, and that a stop waits. Change Nginx's time-out with it."
+        1800, parse.count, "Seconds that a request may take, and that a stop waits. Change Nginx's time-out with it."
     )
     idle_timeout_s: int = _setting(
-        60, _count, "Seconds that a caller may stall in sending a body or reading an answer."
+        60, parse.count, "Seconds that a caller may stall in sending a body or reading an answer."
     )
     stuck_after_s: int = _setting(
-        120, _count, "Seconds that one step of a model may take before its worker, or its hosted copy, is restarted."
+        120,
+        parse.count,
+        "Seconds that one step of a model may take before its worker, or its hosted copy, is restarted.",
     )
-    max_body_bytes: int = _setting(2 << 20, _count, "Largest request body. Change Nginx's limit with it.")
+    max_body_bytes: int = _setting(2 << 20, parse.count, "Largest request body. Change Nginx's limit with it.")
     max_file_bytes: int = _setting(
-        20 << 20, _count, "Largest upload to `/translate/file` or `/jobs`. Change Nginx's limit with it."
+        20 << 20, parse.count, "Largest upload to `/translate/file` or `/jobs`. Change Nginx's limit with it."
     )
     max_unpacked_bytes: int = _setting(
-        100 << 20, _count, "Most that an archive such as docx, or a PDF's pictures, may unpack to."
+        100 << 20, parse.count, "Most that an archive such as docx, or a PDF's pictures, may unpack to."
     )
-    max_characters: int = _setting(200_000, _count, "Most characters to translate in a request.")
-    max_items: int = _setting(5000, _count, "Most strings in a `src_text` list, and most messages in a chat.")
-    max_nesting: int = _setting(64, _count, "Most levels of lists and objects in a JSON body.")
-    max_prompt_tokens: int | None = _setting(None, _count, "Longest prompt for a built-in generator.", "the context")
-    max_new_tokens: int | None = _setting(None, _count, "Longest generated answer.", "the context")
+    max_characters: int = _setting(200_000, parse.count, "Most characters to translate in a request.")
+    max_items: int = _setting(5000, parse.count, "Most strings in a `src_text` list, and most messages in a chat.")
+    max_nesting: int = _setting(64, parse.count, "Most levels of lists and objects in a JSON body.")
+    max_prompt_tokens: int | None = _setting(
+        None, parse.count, "Longest prompt for a built-in generator.", "the context"
+    )
+    max_new_tokens: int | None = _setting(None, parse.count, "Longest generated answer.", "the context")
     data_dir: Path | None = _setting(
-        None, _folder, "Where the [store](store.md)'s SQLite file is made, on first use.", "`~/.local/share/wordgate`"
+        None,
+        parse.folder,
+        "Where the [store](store.md)'s SQLite file is made, on first use.",
+        "`~/.local/share/wordgate`",
     )
     database_url: str | None = _setting(
-        None, _database_url, "A PostgreSQL database for the store, which several hosts can share.", "none", secret=True
+        None,
+        parse.database_url,
+        "A PostgreSQL database for the store, which several hosts can share.",
+        "none",
+        secret=True,
     )
-    max_memories: int = _setting(1000, _count, "Most memories of an owner, and most glossaries.")
-    max_memory_entries: int = _setting(5_000_000, _count, "Most entries in all of an owner's memories.")
-    max_import_bytes: int = _setting(1 << 30, _count, "Largest TMX file to import. Change Nginx's limit with it.")
-    max_jobs: int = _setting(1000, _count, "Most jobs of an owner, finished ones included.")
-    max_jobs_mb: int = _setting(1000, _count, "Most that the files uploaded for an owner's jobs may take.")
-    max_job_characters: int = _setting(4_000_000, _count, "Most characters to translate in a job.")
-    job_keep_s: int = _setting(7 * 24 * 3600, _count, "Seconds for which a finished job is kept.")
-    job_lease_s: int = _setting(15, _count, "Seconds without a sign of a job's worker, after which another takes it.")
-    model_repository: Path | None = _setting(None, _folder, "A folder of Triton models to host.", "none")
-    model_store: Path | None = _setting(None, _folder, "A folder of TorchServe archives to host.", "none")
+    max_memories: int = _setting(1000, parse.count, "Most memories of an owner, and most glossaries.")
+    max_memory_entries: int = _setting(5_000_000, parse.count, "Most entries in all of an owner's memories.")
+    max_import_bytes: int = _setting(1 << 30, parse.count, "Largest TMX file to import. Change Nginx's limit with it.")
+    max_jobs: int = _setting(1000, parse.count, "Most jobs of an owner, finished ones included.")
+    max_jobs_mb: int = _setting(1000, parse.count, "Most that the files uploaded for an owner's jobs may take.")
+    max_job_characters: int = _setting(4_000_000, parse.count, "Most characters to translate in a job.")
+    job_keep_s: int = _setting(7 * 24 * 3600, parse.count, "Seconds for which a finished job is kept.")
+    job_lease_s: int = _setting(
+        15, parse.count, "Seconds without a sign of a job's worker, after which another takes it."
+    )
+    model_repository: Path | None = _setting(None, parse.folder, "A folder of Triton models to host.", "none")
+    model_store: Path | None = _setting(None, parse.folder, "A folder of TorchServe archives to host.", "none")
     model_python: str | None = _setting(
         None, os.path.expanduser, "The interpreter that runs hosted models: Python 3.8 or later.", "Wordgate's own"
     )
-    model_control: bool = _setting(False, _switch, "Let callers load and unload hosted models by name.", "`false`")
-    grpc_bind: str = _setting("127.0.0.1:8001", _address_or_none, "gRPC's address when a repository is set, or `none`.")
+    model_control: bool = _setting(False, parse.switch, "Let callers load and unload hosted models by name.", "`false`")
+    grpc_bind: str = _setting(
+        "127.0.0.1:8001", parse.address_or_none, "gRPC's address when a repository is set, or `none`."
+    )
     max_tensor_bytes: int = _setting(
-        128 << 20, _count, "Largest request to a hosted model, over HTTP or gRPC. Change Nginx's limit with it."
+        128 << 20, parse.count, "Largest request to a hosted model, over HTTP or gRPC. Change Nginx's limit with it."
     )
     max_model_queue_mb: int = _setting(
-        512, _count, "Requests that wait for one hosted model before it answers 503. Each counts as at least 128 kB."
+        512,
+        parse.count,
+        "Requests that wait for one hosted model before it answers 503. Each counts as at least 128 kB.",
     )
     api_keys: tuple[str, ...] = _setting(
         (),
-        _keys,
+        parse.keys,
         "Comma-separated keys, one of which every route but the health checks then needs.",
         "none",
         secret=True,
     )
     owner_keys: tuple[tuple[str, str], ...] = _setting(
         (),
-        _owner_keys,
+        parse.owner_keys,
         "More keys, as comma-separated `OWNER:KEY`. Keys of one [owner](store.md#owners) share what is stored.",
         "none",
         secret=True,
     )
     shared_owners: tuple[str, ...] = _setting(
-        (), _names, "Comma-separated owners whose memories and glossaries every key may read and use.", "none"
+        (), parse.names, "Comma-separated owners whose memories and glossaries every key may read and use.", "none"
     )
-    open_paths: tuple[str, ...] = _setting((), _paths, "More paths that need no key, such as `/metrics`.", "none")
+    open_paths: tuple[str, ...] = _setting((), parse.paths, "More paths that need no key, such as `/metrics`.", "none")
     cors_origins: tuple[str, ...] = _setting(
-        (), _origins, "Comma-separated origins whose web pages may call the server, or `*`.", "none"
+        (), parse.origins, "Comma-separated origins whose web pages may call the server, or `*`.", "none"
     )
     rate_limit: int = _setting(
-        0, partial(_whole_number, 0), "Requests a minute for each key or, without keys, each address; 0 turns it off."
+        0,
+        partial(parse.whole_number, 0),
+        "Requests a minute for each key or, without keys, each address; 0 turns it off.",
     )
     trusted_proxies: tuple[str, ...] = _setting(
-        (), _proxies, "Addresses, networks or `unix`, from which `X-Forwarded-For` is believed.", "none"
+        (), parse.proxies, "Addresses, networks or `unix`, from which `X-Forwarded-For` is believed.", "none"
     )
-    log_format: str = _setting("text", partial(_choice, ("text", "json")), "`text`, or `json` for one object a line.")
-    log_text: bool = _setting(False, _switch, "Add each request's text and answer to its log line.", "`false`")
+    log_format: str = _setting(
+        "text", partial(parse.choice, ("text", "json")), "`text`, or `json` for one object a line."
+    )
+    log_text: bool = _setting(False, parse.switch, "Add each request's text and answer to its log line.", "`false`")
 
     def __post_init__(self) -> None:
         named = tuple(key for _, key in self.owner_keys if key not in self.api_keys)
@@ -357,7 +264,7 @@ class Settings:
     def translator_entries(self) -> tuple[str, ...]:
         """One folder's name may hold a comma."""
         text = self.translate_model or ""
-        return (text,) if os.path.isdir(os.path.expanduser(text)) else _names(text)
+        return (text,) if os.path.isdir(os.path.expanduser(text)) else parse.names(text)
 
     @property
     def hosts_models(self) -> bool:
@@ -369,7 +276,7 @@ class Settings:
 
     @property
     def generates_remotely(self) -> bool:
-        return _is_url(self.generate_model or "")
+        return parse.is_url(self.generate_model or "")
 
     def translator_budget_bytes(self, share_bytes: int) -> int:
         """Of a worker whose share of the memory is that."""

@@ -26,8 +26,9 @@ from wordgate.engine.threads import start_torch
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.models.default_generator import choose_after_failure, choose_in_subprocess
-from wordgate.models.prepare import PreparedModel, PrepareRequest, without_bf16
+from wordgate.models.engine_choice import without_bf16
 from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
+from wordgate.models.prepared import PreparedModel, PrepareRequest
 
 log = logging.getLogger(__name__)
 

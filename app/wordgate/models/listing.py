@@ -17,7 +17,8 @@ from wordgate.models.catalog.languages import no_model_note, wanted_languages
 from wordgate.models.catalog.offers import ENGLISH, Offer, Pair, Ranking, arrange, preferred, rank
 from wordgate.models.entries import Source
 from wordgate.models.families import holds_translator
-from wordgate.models.prepare import PreparedModel, PrepareRequest, describe, needs_hub, prepare
+from wordgate.models.prepare import describe, needs_hub, prepare
+from wordgate.models.prepared import PreparedModel, PrepareRequest
 
 log = logging.getLogger(__name__)
 

@@ -9,26 +9,25 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from wordgate.core.errors import ModelError
 from wordgate.core.settings import (
     DEFAULT_TRANSLATE_MODEL,
     FALLBACK_TRANSLATE_MODEL,
     INTEGER_PRECISIONS,
-    LARGE_GENERATE_MODEL,
-    Settings,
 )
-from wordgate.engine.backends.native.build import KernelBuildError, has_library, usable_libraries
-from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec, ModelSpec, weight_bytes
+from wordgate.engine.backends.native.build import has_library
+from wordgate.engine.spec import GeneratorSpec, ModelSpec
 from wordgate.models import hub
+from wordgate.models.engine_choice import choose_engine, native_library, pipeline_cost, require_fit, takes_library
 from wordgate.models.entries import Source
-from wordgate.models.families import titles, translator_family
-from wordgate.models.families.base import CausalFamily
+from wordgate.models.families import translator_family
+from wordgate.models.prepared import ModelSize, PreparedModel, PrepareRequest, TranslatorDescription
 from wordgate.models.verdict import Verdict
 
 log = logging.getLogger(__name__)
@@ -38,68 +37,6 @@ FALLBACK_NOTICE = (
     "It translates only English to German, French and Romanian. "
     "For 100 languages, set WORDGATE_TRANSLATE_MODEL to a folder that holds M2M100."
 )
-
-
-@dataclass(frozen=True)
-class PrepareRequest:
-    role: hub.Role
-    model: str
-    engine: str
-    precision: str
-    kernels: str
-    cache_folder: Path
-    on_gpu: bool = False
-    memory_bytes: int = 0  # 0 if unknown
-    may_fall_back: bool = False  # whether this is the default translator, which the user did not choose
-    self_contained: bool = False  # whether weights that need no converting are also put in the cache
-
-    @classmethod
-    def for_translator(cls, settings: Settings) -> Self:
-        model = settings.translate_model or DEFAULT_TRANSLATE_MODEL
-        choices = "batched", settings.translate_precision, settings.kernels
-        return cls(hub.TRANSLATOR, model, *choices, settings.cache_folder, may_fall_back=not settings.translate_model)
-
-    @classmethod
-    def for_generator(cls, settings: Settings, on_gpu: bool = False, memory_bytes: int = 0) -> Self:
-        """A start takes `settings` from default_generator.py, which may name a smaller default."""
-        model = settings.generate_model or LARGE_GENERATE_MODEL
-        choices = settings.generate_engine, settings.precision, settings.kernels
-        return cls(hub.GENERATOR, model, *choices, settings.cache_folder, on_gpu, memory_bytes)
-
-
-@dataclass(frozen=True)
-class PreparedModel:
-    name: str
-    about_folder: Path  # the spec, the checkpoint's layout and the tokenizer
-    weights_folder: Path  # converted, or for a generator in floats the checkpoint itself
-    engine: str
-    precision: str
-    library: Path | None  # the native kernels
-    notes: list[str]
-    fallback_notice: str | None = None
-
-
-@dataclass(frozen=True)
-class ModelSize:
-    name: str
-    engine: str
-    precision: str
-    parameters: int
-    token_bytes: int  # of keys and values; 0 where transformers keeps them
-    is_prepared: bool
-    fallback_notice: str | None = None
-    batched_spec: GeneratorSpec | None = None  # of a generator on the batched engine
-
-
-@dataclass(frozen=True)
-class TranslatorDescription:
-    name: str
-    targets: dict[str, frozenset[str]]  # by source language
-    parameters: int
-    licence: str | None  # None if unknown
-    is_prepared: bool
-    failure: str | None = None  # why it is already known that it cannot load
-    fallback_notice: str | None = None
 
 
 Result = TypeVar("Result", PreparedModel, ModelSize, TranslatorDescription)
@@ -117,7 +54,7 @@ def prepare_from_cache(request: PrepareRequest) -> PreparedModel | None:
             _, precision = choose_engine(request, _describe(source)[1])
             weights = source.cached(precision)
             is_good = weights and not (request.role == hub.TRANSLATOR and Verdict.read(weights).failure)
-            if is_good and (not _takes_library(precision, request.kernels) or has_library(request.cache_folder)):
+            if is_good and (not takes_library(precision, request.kernels) or has_library(request.cache_folder)):
                 return _prepare(request)
     return None
 
@@ -173,7 +110,7 @@ def _prepare(request: PrepareRequest) -> PreparedModel:
     else:
         weights = source.cached("checkpoint") or source.fetch(weights=True)
     if engine == "pipeline" and request.engine == "auto":
-        notes.append(_pipeline_cost(request, spec, precision))
+        notes.append(pipeline_cost(request, spec, precision))
     return PreparedModel(request.model, about, weights, engine, precision, library, notes)
 
 
@@ -289,67 +226,6 @@ def _describe(source: Source) -> tuple[Path, ModelSpec | GeneratorSpec]:
     return about, ModelSpec.read(about) if translates else GeneratorSpec.read(about)
 
 
-def choose_engine(request: PrepareRequest, spec: ModelSpec | GeneratorSpec) -> tuple[str, str]:
-    """The engine and its precision."""
-    engine, precision = request.engine, request.precision
-    can_batch = isinstance(spec, ModelSpec) or spec.shape is not None
-    if engine == "auto":
-        engine = "batched" if can_batch else "pipeline"
-    if engine == "batched" and not can_batch:
-        raise ModelError(
-            f"{request.model} (of type {spec.family}) is not a plain, unquantized {titles(CausalFamily)}, which is "
-            "all that the batched engine runs. Set WORDGATE_GENERATE_ENGINE=pipeline."
-        )
-    if precision in INTEGER_PRECISIONS and engine == "pipeline":
-        raise ModelError(
-            f"{request.model} runs on the pipeline engine, which has no {precision}. Unset WORDGATE_PRECISION."
-        )
-    if precision != "auto":
-        return engine, precision
-    if request.on_gpu and isinstance(spec, GeneratorSpec):
-        # Gemma's other types, such as gemma2 and gemma3n, have no family to say that they overflow fp16.
-        return engine, "bf16" if "gemma" in spec.family else spec.half_precision
-    return engine, "int8" if engine == "batched" else "fp32"
-
-
-def without_bf16(request: PrepareRequest, spec: GeneratorSpec, prepared: PreparedModel) -> PreparedModel:
-    """For a card that turns out to lack it. Floats of every type are read from the same files. Raises ModelError."""
-    if request.precision == "bf16":
-        raise ModelError("WORDGATE_PRECISION is bf16, which needs an Ampere card (A100, RTX 30) or newer. Unset it.")
-    note = f"{request.model} overflows fp16, and this GPU has no bf16, so it takes fp32: twice the memory, and slower."
-    try:
-        require_fit(request, spec, "fp32")
-    except ModelError as error:
-        raise ModelError(f"{note} {error}") from error
-    return replace(prepared, precision="fp32", notes=[*prepared.notes, note])
-
-
-def _pipeline_cost(request: PrepareRequest, spec: GeneratorSpec, precision: str) -> str:
-    cost = "serves one request at a time, and reads a chat's earlier turns again for each answer"
-    if not request.on_gpu:
-        size, times = spec.parameters * BYTES_PER_VALUE[precision] / 1e9, BYTES_PER_VALUE[precision]
-        cost += f". It has no int8, so each token reads {size:.1f} GB of weights in {precision}, {times} times as much"
-    return (
-        f"{request.model} (of type {spec.family}) runs on transformers' pipeline, which {cost}. "
-        f"The batched engine runs a plain, unquantized {titles(CausalFamily)}."
-    )
-
-
-def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str) -> None:
-    needed = weight_bytes(spec.parameters, precision)
-    if not request.memory_bytes or needed <= request.memory_bytes:
-        return
-    free = f"{request.memory_bytes / 1e9:.1f} GB"
-    if request.on_gpu:
-        room, other = f"the GPU has only {free} free", "free the GPU, or set WORDGATE_GENERATE_DEVICE=cpu"
-    else:
-        room, other = f"each worker has only {free} of memory", "or run fewer workers"
-    raise ModelError(
-        f"{request.model} needs {needed / 1e9:.1f} GB in {precision}, and {room}. "
-        f"Set {request.role.setting} to a smaller model, {other}."
-    )
-
-
 def _convert_generator(source: Source, about: Path, target: Path, precision: str) -> None:
     folder = _fetch_to_convert(source, precision)
     _converter(source).convert(folder, about, target, precision)
@@ -378,29 +254,3 @@ def _copy(source: Source, target: Path) -> None:
             os.link(path.resolve(), target / path.name)
         except OSError:
             shutil.copyfile(path, target / path.name)
-
-
-def _takes_library(precision: str, kernels: str) -> bool:
-    return precision in INTEGER_PRECISIONS and kernels in ("auto", "native")
-
-
-def native_library(cache_folder: Path, precision: str, kernels: str) -> tuple[Path | None, list[str]]:
-    """The fastest compiled kernels that pass their check, and why there are none faster."""
-    if not _takes_library(precision, kernels):
-        return None, []
-    from wordgate.engine.backends.select import FAILURES, checked_native  # with numpy, which describing does without
-
-    notes: list[str] = []
-    try:
-        for library in usable_libraries(cache_folder, notes):
-            try:
-                checked_native(library)
-            except FAILURES as error:
-                notes.append(f"The native {library.stem} kernels do not work here: {error}.")
-            else:
-                return library, notes
-    except KernelBuildError as error:
-        notes.append(f"The native kernels are not available: {error}.")
-    if kernels == "native":
-        raise ModelError(f"{' '.join(notes)} Unset WORDGATE_KERNELS to use a slower route.")
-    return None, notes

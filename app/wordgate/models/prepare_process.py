@@ -21,7 +21,8 @@ from wordgate.core.logs import JsonFormatter
 from wordgate.core.settings import Settings
 from wordgate.engine.compute_thread import run_in_thread
 from wordgate.models.families import FAMILIES
-from wordgate.models.prepare import PreparedModel, PrepareRequest, prepare, prepare_from_cache
+from wordgate.models.prepare import prepare, prepare_from_cache
+from wordgate.models.prepared import PreparedModel, PrepareRequest
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from wordgate.core.settings import Settings
 from wordgate.engine.compute_thread import ComputeThread
 from wordgate.engine.spec import BYTES_PER_VALUE, ModelSpec
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators, prepare_listed
-from wordgate.models.prepare import PreparedModel
 from wordgate.models.prepare_process import already_prepared, in_subprocess
+from wordgate.models.prepared import PreparedModel
 from wordgate.translation.sentence_cache import CachedOutputs
 from wordgate.translation.translators.base import Translator
 from wordgate.translation.translators.seq2seq import load_seq2seq_translator

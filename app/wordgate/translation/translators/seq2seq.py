@@ -16,7 +16,7 @@ from wordgate.engine.seq2seq.scheduler import SentenceRequest
 from wordgate.engine.spec import ModelSpec
 from wordgate.models.families import translator_family
 from wordgate.models.listing import Targets
-from wordgate.models.prepare import PreparedModel
+from wordgate.models.prepared import PreparedModel
 from wordgate.models.tokenizers import Tokenizer
 from wordgate.translation.engine_client import EngineClient
 from wordgate.translation.request import Options
