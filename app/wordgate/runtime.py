@@ -206,8 +206,11 @@ class Runtime:
 
         settings, gpu = self.settings, self.host.gpu
         memory_bytes = memory_share_bytes(settings, self.host.workers)
+        workers = settings.instances * self.host.workers
         if not gpu:
-            return load_generator(settings, self._computes[0], None, memory_bytes, metrics, why_no_gpu(settings))
+            return load_generator(
+                settings, self._computes[0], None, memory_bytes, metrics, why_no_gpu(settings), workers
+            )
         try:
             return load_generator(settings, self._computes[1], gpu, memory_bytes, metrics)
         except Exception as error:
@@ -217,7 +220,7 @@ class Runtime:
         # On the CPU it shares the translator's thread, since two would halve each other's speed.
         self._computes[1].call(release_gpu_memory).get()
         self._computes[1].stop(STOP_TIMEOUT_S)
-        return load_generator(settings, self._computes[0], None, memory_bytes, metrics, notice)
+        return load_generator(settings, self._computes[0], None, memory_bytes, metrics, notice, workers)
 
     def _watch(self, compute: ComputeThread) -> None:
         """Counts its own turns and not the clock, so that a machine that was suspended is not taken to be stuck."""

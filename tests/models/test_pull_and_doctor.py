@@ -17,7 +17,7 @@ from wordgate.commands.doctor import examine
 from wordgate.core.hardware import WORKER_BYTES
 from wordgate.core.settings import Settings
 from wordgate.models.hub import fetch
-from wordgate.models.prepare import prepare
+from wordgate.models.prepare import measure, prepare
 from wordgate.models.prepared import ModelSize, PrepareRequest
 
 
@@ -47,6 +47,28 @@ def test_the_doctor_counts_mapped_weights_once(
     workers_gb = 3 * WORKER_BYTES / 1e9
     assert f"about {weights_gb + workers_gb:.1f} GB needed" in text
     assert f"{reloading_gb + 2 * workers_gb:.1f} GB during a reload" in text
+
+
+@pytest.mark.parametrize(
+    ("kernels", "has_library", "fits"), [("auto", True, True), ("auto", False, False), ("portable", True, False)]
+)
+def test_a_generator_larger_than_a_workers_share_fits_only_where_it_is_shared(
+    settings, monkeypatch, library_or_none, tiny_llama2, kernels, has_library, fits
+):
+    if not library_or_none:
+        pytest.skip("only the native kernels share weights")
+    chosen = {"translate_model": "none", "generate_model": str(tiny_llama2), "kernels": kernels, "instances": 40}
+    parameters = measure(PrepareRequest.for_generator(replace(settings, **chosen))).parameters
+    monkeypatch.setattr("wordgate.core.hardware.usable_memory_bytes", lambda: 30 * parameters)
+    monkeypatch.setattr("wordgate.models.engine_choice.usable_libraries", lambda *_: [library_or_none] * has_library)
+    monkeypatch.setattr("wordgate.generation.model.prepare_in_subprocess", prepare)
+    runtime = App(**chosen).runtime
+    runtime.load()
+    failure = runtime.models["generate"].failure
+    (finding,) = (each for each in examine(runtime.settings) if each.subject == "Generator")
+    assert runtime.close()
+    assert (not failure, not finding.is_problem) == (fits, fits), (failure, finding)
+    assert fits or "each worker has only" in failure
 
 
 def test_a_full_disk_and_then_a_damaged_download_heal(hub, settings, environment, tiny_m2m100, tmp_path, caplog):

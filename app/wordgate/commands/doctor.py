@@ -107,7 +107,9 @@ def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int, is_n
     share_bytes = memory // settings.instances // workers
     if "generate" in settings.models:
         choice = choose_generator(settings, bool(gpu), share_bytes)
-        findings.append(_remote(settings) if settings.generates_remotely else _generator(choice, gpu, memory))
+        sharers = workers * settings.instances if is_native else 1
+        is_remote = settings.generates_remotely
+        findings.append(_remote(settings) if is_remote else _generator(choice, gpu, share_bytes, sharers))
     yield from findings
     shared_bytes = _weight_bytes([each for each in findings if is_native and each.is_rounded], settings, share_bytes)
     worker_bytes = (
@@ -169,10 +171,11 @@ def _remote(settings: Settings) -> Finding:
     return Finding("Generator", reason or f"{remote.name} at {settings.generate_model}", bool(reason))
 
 
-def _generator(choice: GeneratorChoice, gpu: Gpu | None, memory: int) -> Finding:
+def _generator(choice: GeneratorChoice, gpu: Gpu | None, share_bytes: int, sharers: int) -> Finding:
     settings = choice.settings
+    room = (gpu.free_bytes, 1) if gpu else (share_bytes, sharers)
     try:
-        size = measure(PrepareRequest.for_generator(settings, bool(gpu), gpu.free_bytes if gpu else memory))
+        size = measure(PrepareRequest.for_generator(settings, bool(gpu), *room))
     except (WordgateError, OSError) as error:
         return Finding("Generator", str(error), is_problem=True)
     note = f"Engine: {size.engine}. {choice.reason or ''}"

@@ -36,7 +36,7 @@ class Settings:
     workers: int | None = _setting(
         None,
         parse.count,
-        "Worker processes. Each holds the models, and few with large batches beat many.",
+        "Worker processes. They share the weights on the native kernels, but few with large batches beat many.",
         "one per 8 cores",
     )
     threads: int | None = _setting(

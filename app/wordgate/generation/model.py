@@ -40,8 +40,9 @@ def load_generator(
     memory_bytes: int,
     metrics: ModelMetrics,
     fallback_notice: str | None = None,
+    workers: int = 1,
 ) -> LocalBackend:
-    """Blocks only the calling greenlet. `memory_bytes` is this worker's share of the host's. Raises ModelError."""
+    """Blocks only the calling greenlet. Each of the host's `workers` has `memory_bytes`. Raises ModelError."""
     if fallback_notice:
         log.warning(fallback_notice)
     choice = choose_in_subprocess(settings, bool(gpu), memory_bytes)
@@ -49,7 +50,7 @@ def load_generator(
         log.info(choice.reason)
     if gpu:
         memory_bytes = _take_over(gpu)
-    request = PrepareRequest.for_generator(choice.settings, bool(gpu), memory_bytes)
+    request = PrepareRequest.for_generator(choice.settings, bool(gpu), memory_bytes, workers)
     try:
         prepared = _prepare(request)
     except ModelError as error:
@@ -57,7 +58,7 @@ def load_generator(
             raise
         choice = choose_after_failure(choice, error)
         log.warning(choice.reason)
-        request = PrepareRequest.for_generator(choice.settings, memory_bytes=memory_bytes)
+        request = PrepareRequest.for_generator(choice.settings, memory_bytes=memory_bytes, workers=workers)
         prepared = _prepare(request)
     name, about = prepared.name, prepared.about_folder
     spec, device = GeneratorSpec.read(about), "cuda" if gpu else "cpu"
@@ -65,7 +66,9 @@ def load_generator(
         compute.call(start_torch).get()
     if prepared.precision == "bf16" and not compute.call(partial(device_has_bf16, device)).get():
         prepared = without_bf16(request, spec, prepared)
-    spare_bytes = memory_bytes - weight_bytes(spec.parameters, prepared.precision)
+    spare_bytes = memory_bytes - weight_bytes(spec.parameters, prepared.precision) // (
+        workers if prepared.library else 1
+    )
     where = Placement(about, prepared.weights_folder, prepared.precision, device, prepared.library, spare_bytes)
     encoder = PromptEncoder(about)
     if prepared.engine == "batched":

@@ -61,12 +61,16 @@ def pipeline_cost(request: PrepareRequest, spec: GeneratorSpec, precision: str) 
 
 
 def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str) -> None:
+    """Workers share the weights that the native kernels map."""
     needed = weight_bytes(spec.parameters, precision)
-    if not request.memory_bytes or needed <= request.memory_bytes:
+    sharers = request.workers if takes_library(precision, request.kernels) else 1
+    if not request.memory_bytes or needed <= sharers * request.memory_bytes:
         return
-    free = f"{request.memory_bytes / 1e9:.1f} GB"
+    free = f"{sharers * request.memory_bytes / 1e9:.1f} GB"
     if request.on_gpu:
         room, other = f"the GPU has only {free} free", "free the GPU, or set WORDGATE_GENERATE_DEVICE=cpu"
+    elif sharers > 1:
+        room, other = f"the workers together have only {free} of memory", "or WORDGATE_PRECISION to fewer bits"
     else:
         room, other = f"each worker has only {free} of memory", "or run fewer workers"
     raise ModelError(

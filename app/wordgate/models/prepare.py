@@ -102,6 +102,8 @@ def _prepare(request: PrepareRequest) -> PreparedModel:
     if isinstance(spec, ModelSpec):
         return _prepare_translator(replace(request, precision=precision), source, about, spec)
     library, notes = native_library(request.cache_folder, precision, request.kernels)
+    if not library:  # so each worker has a copy
+        require_fit(replace(request, workers=1), spec, precision)
     # A generator's floats go straight from the checkpoint to the device.
     if precision in INTEGER_PRECISIONS:
         weights = source.ensure(precision, lambda target: _convert_generator(source, about, target, precision))

@@ -25,6 +25,7 @@ class PrepareRequest:
     memory_bytes: int = 0  # 0 if unknown
     may_fall_back: bool = False  # whether this is the default translator, which the user did not choose
     self_contained: bool = False  # whether weights that need no converting are also put in the cache
+    workers: int = 1  # on the host, each with `memory_bytes`
 
     @classmethod
     def for_translator(cls, settings: Settings) -> Self:
@@ -33,11 +34,11 @@ class PrepareRequest:
         return cls(hub.TRANSLATOR, model, *choices, settings.cache_folder, may_fall_back=not settings.translate_model)
 
     @classmethod
-    def for_generator(cls, settings: Settings, on_gpu: bool = False, memory_bytes: int = 0) -> Self:
+    def for_generator(cls, settings: Settings, on_gpu: bool = False, memory_bytes: int = 0, workers: int = 1) -> Self:
         """A start takes `settings` from default_generator.py, which may name a smaller default."""
         model = settings.generate_model or LARGE_GENERATE_MODEL
         choices = settings.generate_engine, settings.precision, settings.kernels
-        return cls(hub.GENERATOR, model, *choices, settings.cache_folder, on_gpu, memory_bytes)
+        return cls(hub.GENERATOR, model, *choices, settings.cache_folder, on_gpu, memory_bytes, workers=workers)
 
 
 @dataclass(frozen=True)
