@@ -56,6 +56,12 @@ def test_more_threads_or_lanes_need_more_rows_for_a_crowd(layout):
     assert step_until_started(rig, task("short")) <= 4
 
 
+@pytest.mark.parametrize("threads", [1, 5, 8])
+def test_lanes_that_do_not_run_in_a_crowd_do_not_enlarge_it(threads):
+    with_lanes, without = (Seq2SeqScheduler(16384, METRICS, threads, has_lanes) for has_lanes in (True, False))
+    assert with_lanes.crowd_rows == without.crowd_rows
+
+
 def test_a_held_sentence_that_is_cancelled_never_runs():
     rig = crowded_rig([100] * CROWD, range(CROWD))
     request = rig.submit(task("short"), place=Priority(100))

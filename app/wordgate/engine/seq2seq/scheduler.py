@@ -26,12 +26,17 @@ BUDGET_TOKENS_PER_ROW = 128
 CROWD_ROWS_PER_THREAD = 15
 # Each lane reads the weights for its own rows alone.
 CROWD_ROWS_PER_LANE = 24
+# One thread has no lanes, and search.c gives more threads theirs only in a batch that is larger than such a crowd.
+THREADS_WITH_LANES = range(2, 5)
 # Finding the sentences that are overdue reads the whole queue.
 OVERDUE_CHECK_S = 0.5
 
 
 class Batch(dict[Hashable, Task]):
-    """Every running sentence. A runner may take up to `most_steps`, and then says how many it took."""
+    """Every running sentence. A runner may take up to `most_steps`, and then says how many it took.
+
+    With lanes, both are the lanes' mean.
+    """
 
     most_steps = steps_taken = 1
 
@@ -64,8 +69,9 @@ class Seq2SeqScheduler:
 
     def __init__(self, max_batch_tokens: int, metrics: ModelMetrics, threads: int = 2, has_lanes: bool = False) -> None:
         self._max_batch_tokens, self._metrics = max_batch_tokens, metrics
+        rows_each = CROWD_ROWS_PER_LANE if has_lanes and threads in THREADS_WITH_LANES else CROWD_ROWS_PER_THREAD
         # A lone thread cannot use all of the memory's bandwidth, so it needs as many rows as two.
-        self.crowd_rows = max(2, threads) * (CROWD_ROWS_PER_LANE if has_lanes else CROWD_ROWS_PER_THREAD)
+        self.crowd_rows = max(2, threads) * rows_each
         self._max_rows = max_batch_tokens // BUDGET_TOKENS_PER_ROW
         self._waiting: FairQueue[SentenceRequest] = FairQueue()
         self._overdue: FairQueue[SentenceRequest] = FairQueue()
