@@ -199,15 +199,18 @@ def test_the_native_runner_takes_several_steps_and_always_has_its_slots_back(ker
     assert searched(runner, [task], 1) == expected
 
 
-def test_lanes_give_the_same_results_and_count_all_their_work(kernels, tmp_path):
-    spec, chance = replace(SPEC, recurrent_decoder=False), random.Random(0)
+@pytest.mark.parametrize("recurrent", [False, True])
+def test_lanes_give_the_same_results_and_count_all_their_work(kernels, tmp_path, recurrent):
+    spec, chance = replace(SPEC, recurrent_decoder=recurrent), random.Random(0)
     write_model(tmp_path, spec)
+    write_shortlist(tmp_path)
     tasks = [
         Task(
             tuple(chance.choices(range(70), k=chance.randint(1, 14))),
             (),
             chance.choice([1, 2, 5]),
             chance.randint(2, 9),
+            use_shortlist=chance.random() < 0.3,
         )
         for _ in range(60)
     ]
@@ -215,9 +218,10 @@ def test_lanes_give_the_same_results_and_count_all_their_work(kernels, tmp_path)
 
     def search(threads, most_steps):
         use_threads(threads)
+        plain = [replace(task, use_shortlist=False) for task in tasks]  # which keep their order
         for failing in (0, len(tasks) - 1):  # in the first lane, and in the last
-            with pytest.raises(IndexError):
-                runner.run(Batch(dict(enumerate(tasks)) | {failing: Task((TOKENS,), (), 1, 2)}))
+            with pytest.raises(IndexError, match="no such token"):
+                runner.run(Batch(dict(enumerate(plain)) | {failing: replace(plain[failing], source=(TOKENS,))}))
         kernels.take_work()
         return searched(runner, tasks, most_steps, joining=40), *kernels.take_work()
 
@@ -227,6 +231,23 @@ def test_lanes_give_the_same_results_and_count_all_their_work(kernels, tmp_path)
             found, its_operations, its_bytes = caller.submit(search, threads, most_steps).result()
             assert (found, its_operations) == (expected, operations)
             assert its_bytes > weight_bytes  # each lane read the weights for itself
+
+
+def test_lanes_share_their_steps_and_may_be_empty(kernels, tmp_path):
+    write_model(tmp_path, SPEC)
+    runner = NativeRunner(load_model(SPEC, tmp_path, kernels, 4000), 4000)
+
+    def steps_taken(sentences, beams):
+        use_threads(2)
+        batch = Batch(dict.fromkeys(range(sentences), Task((5, 6), (), beams, 9, min_new_tokens=9)))
+        batch.most_steps = 3
+        runner.rest()
+        assert not runner.run(batch)
+        return batch.steps_taken
+
+    with ThreadPoolExecutor(1) as caller:
+        eventually(lambda: caller.submit(steps_taken, 12, 2).result() == 3)  # fewer if they took long
+        eventually(lambda: caller.submit(steps_taken, 1, 24).result() == 3)
 
 
 def test_tokens_and_positions_outside_the_tables_are_refused(kernels, tmp_path):
