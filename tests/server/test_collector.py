@@ -1,5 +1,6 @@
 """Full garbage collections wait while a large text is read, but not for ever."""
 
+import gc
 import subprocess
 import sys
 
@@ -25,6 +26,7 @@ print(gc.get_stats()[2]["collections"] - before)
 """
 
 
+@pytest.mark.skipif(not gc.get_threshold()[2], reason="this Python collects in increments, never all at once")
 @pytest.mark.parametrize(("is_paced", "delay_s", "collects"), [(False, 600, True), (True, 600, False), (True, 0, True)])
 def test_a_full_collection_waits_only_for_a_large_text_and_only_so_long(is_paced, delay_s, collects):
     count = subprocess.check_output([sys.executable, "-c", PROGRAM, str(is_paced), str(delay_s)], text=True)

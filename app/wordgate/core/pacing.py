@@ -50,7 +50,7 @@ def giving_way(is_needed: Callable[[], bool]) -> Iterator[None]:
 
 
 def seconds_since_pause() -> float:
-    """Since any paced work had to give the event loop a turn, as only that on a large text does."""
+    """Since paced work last had to give the event loop a turn: that on a large text, or on many texts at once."""
     return time.monotonic() - _last_pause_s
 
 
