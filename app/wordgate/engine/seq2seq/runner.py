@@ -34,7 +34,7 @@ class Seq2SeqRunner(BaseRunner[Seq2SeqModel, _Sentence]):
             source_slots = self._free.take(len(task.source))
             self._sentences[key] = _Sentence(search, source_slots, self._free.take(cells), subset)
             slots += source_slots
-        self._model.encode([task.source for task in tasks.values()], slots)
+        self._model.encode([task.source for task in tasks.values()], slots.tolist())
 
     def _advance(self, batch: Batch) -> dict[Hashable, Output]:
         # Those with a shortlist come last, so that each kind is one run of rows.
