@@ -108,7 +108,7 @@ def try_all(size: int, rounds: int, seed: int, only: Sequence[str] = ()) -> Repo
         for small, large in _grown(samples, size, min(rounds, samples.most_grown or rounds), chance):
             _try_growth(kind, small, large, report)
         for file in _fuzzed(samples, rounds, chance):
-            _try(kind, file, report)
+            _try(kind, file, _next_target(report), report)
         if report.answered == answered:
             report.failures.append(f"{kind}: every file was refused")
     return report
@@ -140,18 +140,23 @@ def _fuzzed(samples: Samples, rounds: int, chance: random.Random) -> Iterator[_S
         yield _Sample(repr(text) if data == samples.pack(text) else repr(bytes(data)), bytes(data), len(data))
 
 
+def _next_target(report: Report) -> str:
+    return "ar" if (report.files + 1) % 3 else "de"
+
+
 def _try_growth(kind: str, small: _Sample, large: _Sample, report: Report) -> None:
-    small_s, large_s = _try(kind, small, report), _try(kind, large, report)
+    target = _next_target(report)  # for both sizes, since Arabic has three times German's plural forms
+    small_s, large_s = _try(kind, small, target, report), _try(kind, large, target, report)
     for _ in range(TIMINGS - 1):
         if large_s > max(LEAST_JUDGED_S, MOST_GROWTH * small_s):
-            large_s = min(large_s, _try(kind, large, Report()))
+            large_s = min(large_s, _try(kind, large, target, Report()))
     if large_s > LEAST_JUDGED_S:
         report.steepest_growth = max(report.steepest_growth, growth := large_s / max(small_s, 1e-4))
         if growth > MOST_GROWTH:
             report.too_steep.append(f"{kind}: {large.name}: {growth:.0f} times as long as a tenth of it")
 
 
-def _try(kind: str, file: _Sample, report: Report) -> float:
+def _try(kind: str, file: _Sample, target: str, report: Report) -> float:
     """Returns its CPU time, with that of any process that it started."""
     turns_s, began_s, children_began_s = [_clock.now_s()], time.process_time(), _children_s()
 
@@ -164,7 +169,7 @@ def _try(kind: str, file: _Sample, report: Report) -> float:
     report.files += 1
     signal.setitimer(signal.ITIMER_PROF, cap_s, 1)  # and again, should it be raised where it is ignored
     try:
-        failure = _check(kind, file.data, target="ar" if report.files % 3 else "de")
+        failure = _check(kind, file.data, target)
         report.answered += 1
     except WordgateError:
         failure = None

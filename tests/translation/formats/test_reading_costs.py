@@ -56,7 +56,7 @@ def test_the_trial_tells_a_quadratic_reader_from_a_linear_one(monkeypatch, power
 def test_the_trial_counts_the_time_of_a_child_process(monkeypatch):
     burn = [sys.executable, "-Ic", "import time\nwhile time.process_time() < 0.1: pass"]
     monkeypatch.setattr(readers, "_check", lambda *_, target: subprocess.run(burn, check=True).stdout)
-    assert readers._try("pdf", readers._Sample("", b"", 20_000), readers.Report()) >= 0.1
+    assert readers._try("pdf", readers._Sample("", b"", 20_000), "de", readers.Report()) >= 0.1
 
 
 def test_a_format_without_samples_fails_the_trial(monkeypatch):
