@@ -29,7 +29,7 @@ __all__ = [
     "usable_libraries",
 ]
 
-COST = "The other routes are two to four times slower"
+COST = "The other routes are several times slower"
 
 
 def usable_libraries(cache_dir: Path, notes: list[str] | None = None) -> Iterator[Path]:
