@@ -169,7 +169,7 @@ def _try(kind: str, file: _Sample, target: str, report: Report) -> float:
     report.files += 1
     signal.setitimer(signal.ITIMER_PROF, cap_s, 1)  # and again, should it be raised where it is ignored
     try:
-        failure = _check(kind, file.data, target)
+        failure = _check(kind, file.data, target=target)
         report.answered += 1
     except WordgateError:
         failure = None

@@ -53,6 +53,15 @@ def test_the_trial_tells_a_quadratic_reader_from_a_linear_one(monkeypatch, power
     assert bool(readers.try_all(20_000, 0, 0).too_steep) == is_caught
 
 
+def test_the_trial_compares_sizes_in_one_language(monkeypatch):
+    targets = []
+    monkeypatch.setattr(readers, "_check", lambda *_, target: targets.append(target))
+    report, sample = readers.Report(), readers._Sample("", b"", 20_000)
+    for _ in range(3):
+        readers._try_growth("po", sample, sample, report)
+    assert (targets[::2], set(targets)) == (targets[1::2], {"ar", "de"})
+
+
 def test_the_trial_counts_the_time_of_a_child_process(monkeypatch):
     burn = [sys.executable, "-Ic", "import time\nwhile time.process_time() < 0.1: pass"]
     monkeypatch.setattr(readers, "_check", lambda *_, target: subprocess.run(burn, check=True).stdout)
