@@ -81,9 +81,8 @@ def _kernels(settings: Settings) -> tuple[Finding, bool]:
     except WordgateError as error:
         return Finding("Kernels", str(error), is_problem=True), False
     except OSError as error:
-        return Finding(
-            "Kernels", f"They cannot be compiled: {error}. Check WORDGATE_CACHE_DIR.", is_problem=True
-        ), False
+        reason = f"They cannot be compiled: {error}. Check WORDGATE_CACHE_DIR."
+        return Finding("Kernels", reason, is_problem=True), False
     if library:
         origin = "came with the install" if library.parent == SHIPPED else "was compiled into the cache"
         notes = [f"native {library.stem}, which {origin}.", *notes]
@@ -107,9 +106,8 @@ def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int, is_n
     share_bytes = memory // settings.instances // workers
     if "generate" in settings.models:
         choice = choose_generator(settings, bool(gpu), share_bytes)
-        sharers = workers * settings.instances if is_native else 1
-        is_remote = settings.generates_remotely
-        findings.append(_remote(settings) if is_remote else _generator(choice, gpu, share_bytes, sharers))
+        is_remote, host_workers = settings.generates_remotely, workers * settings.instances
+        findings.append(_remote(settings) if is_remote else _generator(choice, gpu, share_bytes, host_workers))
     yield from findings
     shared_bytes = _weight_bytes([each for each in findings if is_native and each.is_rounded], settings, share_bytes)
     worker_bytes = (
@@ -171,9 +169,9 @@ def _remote(settings: Settings) -> Finding:
     return Finding("Generator", reason or f"{remote.name} at {settings.generate_model}", bool(reason))
 
 
-def _generator(choice: GeneratorChoice, gpu: Gpu | None, share_bytes: int, sharers: int) -> Finding:
+def _generator(choice: GeneratorChoice, gpu: Gpu | None, share_bytes: int, host_workers: int) -> Finding:
     settings = choice.settings
-    room = (gpu.free_bytes, 1) if gpu else (share_bytes, sharers)
+    room = (gpu.free_bytes, 1) if gpu else (share_bytes, host_workers)
     try:
         size = measure(PrepareRequest.for_generator(settings, bool(gpu), *room))
     except (WordgateError, OSError) as error:

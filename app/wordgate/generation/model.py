@@ -26,7 +26,7 @@ from wordgate.engine.threads import start_torch
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.models.default_generator import choose_after_failure, choose_in_subprocess
-from wordgate.models.engine_choice import without_bf16
+from wordgate.models.engine_choice import weight_sharers, without_bf16
 from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
 from wordgate.models.prepared import PreparedModel, PrepareRequest
 
@@ -66,9 +66,8 @@ def load_generator(
         compute.call(start_torch).get()
     if prepared.precision == "bf16" and not compute.call(partial(device_has_bf16, device)).get():
         prepared = without_bf16(request, spec, prepared)
-    spare_bytes = memory_bytes - weight_bytes(spec.parameters, prepared.precision) // (
-        workers if prepared.library else 1
-    )
+    sharers = weight_sharers(request, prepared.library)
+    spare_bytes = memory_bytes - weight_bytes(spec.parameters, prepared.precision) // sharers
     where = Placement(about, prepared.weights_folder, prepared.precision, device, prepared.library, spare_bytes)
     encoder = PromptEncoder(about)
     if prepared.engine == "batched":

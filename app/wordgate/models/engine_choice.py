@@ -4,9 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wordgate.core.errors import ModelError
-from wordgate.core.settings import (
-    INTEGER_PRECISIONS,
-)
+from wordgate.core.settings import INTEGER_PRECISIONS
 from wordgate.engine.backends.native.build import KernelBuildError, usable_libraries
 from wordgate.engine.spec import BYTES_PER_VALUE, GeneratorSpec, ModelSpec, weight_bytes
 from wordgate.models.families import titles
@@ -60,10 +58,15 @@ def pipeline_cost(request: PrepareRequest, spec: GeneratorSpec, precision: str) 
     )
 
 
-def require_fit(request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str) -> None:
-    """Workers share the weights that the native kernels map."""
-    needed = weight_bytes(spec.parameters, precision)
-    sharers = request.workers if takes_library(precision, request.kernels) else 1
+def weight_sharers(request: PrepareRequest, library: Path | None) -> int:
+    """The workers that use one copy of the weights. Only the native kernels map them."""
+    return request.workers if library else 1
+
+
+def require_fit(
+    request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str, library: Path | None = None
+) -> None:
+    needed, sharers = weight_bytes(spec.parameters, precision), weight_sharers(request, library)
     if not request.memory_bytes or needed <= sharers * request.memory_bytes:
         return
     free = f"{sharers * request.memory_bytes / 1e9:.1f} GB"

@@ -16,11 +16,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from wordgate.core.errors import ModelError
-from wordgate.core.settings import (
-    DEFAULT_TRANSLATE_MODEL,
-    FALLBACK_TRANSLATE_MODEL,
-    INTEGER_PRECISIONS,
-)
+from wordgate.core.settings import DEFAULT_TRANSLATE_MODEL, FALLBACK_TRANSLATE_MODEL, INTEGER_PRECISIONS
 from wordgate.engine.backends.native.build import has_library
 from wordgate.engine.spec import GeneratorSpec, ModelSpec
 from wordgate.models import hub
@@ -98,12 +94,11 @@ def _prepare(request: PrepareRequest) -> PreparedModel:
     source = _source(request)
     about, spec = _describe(source)
     engine, precision = choose_engine(request, spec)
-    require_fit(request, spec, precision)
     if isinstance(spec, ModelSpec):
+        require_fit(request, spec, precision)
         return _prepare_translator(replace(request, precision=precision), source, about, spec)
     library, notes = native_library(request.cache_folder, precision, request.kernels)
-    if not library:  # so each worker has a copy
-        require_fit(replace(request, workers=1), spec, precision)
+    require_fit(request, spec, precision, library)
     # A generator's floats go straight from the checkpoint to the device.
     if precision in INTEGER_PRECISIONS:
         weights = source.ensure(precision, lambda target: _convert_generator(source, about, target, precision))
@@ -176,7 +171,9 @@ def _measure(request: PrepareRequest) -> ModelSize:
     source = _source(request)
     _, spec = _describe(source)
     engine, precision = choose_engine(request, spec)
-    require_fit(request, spec, precision)
+    # Finding the library may mean compiling it, and to a lone worker it makes no difference.
+    library = native_library(request.cache_folder, precision, request.kernels)[0] if request.workers > 1 else None
+    require_fit(request, spec, precision, library)
     if source.folder:
         source.fetch(weights=True)  # which only checks that they are there
     if isinstance(spec, ModelSpec):

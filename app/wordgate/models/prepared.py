@@ -4,11 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from wordgate.core.settings import (
-    DEFAULT_TRANSLATE_MODEL,
-    LARGE_GENERATE_MODEL,
-    Settings,
-)
+from wordgate.core.settings import DEFAULT_TRANSLATE_MODEL, LARGE_GENERATE_MODEL, Settings
 from wordgate.engine.spec import GeneratorSpec
 from wordgate.models import hub
 
