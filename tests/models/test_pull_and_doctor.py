@@ -1,6 +1,7 @@
 """The two commands that prepare models without serving them."""
 
 import json
+import os
 import resource
 import shutil
 import subprocess
@@ -75,7 +76,9 @@ def test_a_full_disk_and_then_a_damaged_download_heal(hub, settings, environment
     hub.models["some/model"] = tiny_m2m100
     fetch("some/model")
     full = wordgate(
-        "pull", "--model", "some/model", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))
+        *("pull", "--model", "some/model"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # or Python leaves bytecode that is cut short
     )
     assert (full.returncode, "has room" in full.stderr, "Traceback" in full.stderr) == (1, True, False)
 
