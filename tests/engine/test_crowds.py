@@ -49,17 +49,17 @@ def test_a_document_is_no_crowd():
     assert step_until_started(rig, task("short")) <= 4
 
 
-@pytest.mark.parametrize("layout", [{"threads": 4}, {"has_lanes": True}], ids=str)
+@pytest.mark.parametrize("layout", [{"threads": 4}, {"least_lane_rows": 24}], ids=str)
 def test_more_threads_or_lanes_need_more_rows_for_a_crowd(layout):
     rig = crowded_rig([100] * CROWD, range(CROWD), **layout)
     rig.submit(task("short"), place=Priority(100))
     assert step_until_started(rig, task("short")) <= 4
 
 
-@pytest.mark.parametrize("threads", [1, 5, 8])
-def test_lanes_that_do_not_run_in_a_crowd_do_not_enlarge_it(threads):
-    with_lanes, without = (Seq2SeqScheduler(16384, METRICS, threads, has_lanes) for has_lanes in (True, False))
-    assert with_lanes.crowd_rows == without.crowd_rows
+@pytest.mark.parametrize(("threads", "lane_rows", "is_larger"), [(4, 96, True), (5, 150, False), (8, 384, False)])
+def test_only_lanes_that_run_in_a_crowd_enlarge_it(threads, lane_rows, is_larger):
+    with_lanes, without = (Seq2SeqScheduler(16384, METRICS, threads, rows) for rows in (lane_rows, 0))
+    assert (with_lanes.crowd_rows > without.crowd_rows) == is_larger
 
 
 def test_a_held_sentence_that_is_cancelled_never_runs():

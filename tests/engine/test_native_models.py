@@ -235,7 +235,9 @@ def test_lanes_give_the_same_results_and_count_all_their_work(kernels, tmp_path,
 
 def test_lanes_share_their_steps_and_may_be_empty(kernels, tmp_path):
     write_model(tmp_path, SPEC)
-    runner = NativeRunner(load_model(SPEC, tmp_path, kernels, 4000), 4000)
+    model = load_model(SPEC, tmp_path, kernels, 4000)
+    runner = NativeRunner(model, 4000)
+    assert [model.least_lane_rows(threads) for threads in (1, 2, 4)] == [0, 24, 96]
 
     def steps_taken(sentences, beams):
         use_threads(2)

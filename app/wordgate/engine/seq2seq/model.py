@@ -67,7 +67,6 @@ class Seq2SeqModel(ABC):
     """
 
     vocabulary: int
-    has_lanes = False  # in a large batch, each thread takes sentences of its own through whole steps
 
     def __init__(self, spec: ModelSpec, weights: MappedWeights, slots: int) -> None:
         if spec.activation not in ACTIVATION_OPTIONS:
@@ -96,6 +95,10 @@ class Seq2SeqModel(ABC):
 
     @abstractmethod
     def _load(self) -> Iterator[None]: ...
+
+    def least_lane_rows(self, threads: int) -> int:
+        """From so many rows on, each thread takes sentences of its own through whole steps. 0 if it never does."""
+        return 0
 
     def subset_for(self, task: Task) -> Any | None:
         """Its shortlist, unless it has none or that is too short to search."""

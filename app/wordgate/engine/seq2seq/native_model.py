@@ -20,6 +20,9 @@ HALF_BYTES = 2
 # Threads that share a product fetch each other's rows, and wait at its end. In a narrow model that costs more than
 # it does for each to read all the weights.
 WIDEST_WITH_LANES = 512
+# Each lane reads all the weights, and the threads share the memory's bandwidth. So for each thread that there is, a
+# lane needs this many rows.
+LANE_ROWS_PER_THREAD = 6
 
 
 # The structures of seq2seq.c.
@@ -49,7 +52,7 @@ class _Stack(Structure):
 
 
 class _Model(Structure):
-    _fields_ = fields(_Stack, "encoder decoder") + fields(c_void_p, "output screen") + fields(c_int, "has_lanes")
+    _fields_ = fields(_Stack, "encoder decoder") + fields(c_void_p, "output screen")
 
 
 class _Rows(Structure):
@@ -88,6 +91,10 @@ class NativeSeq2Seq(Seq2SeqModel):
         numbers = array("i", rows.tokens), array("i", rows.targets), array("i", rows.predicting)
         return _Rows(own, cross, *numbers, len(rows.predicting))
 
+    def least_lane_rows(self, threads: int) -> int:
+        has_lanes = threads > 1 and self._output.inputs <= WIDEST_WITH_LANES
+        return LANE_ROWS_PER_THREAD * threads * threads if has_lanes else 0
+
     def _load(self) -> Iterator[None]:
         weights, screen = self.weights, None
         if weights.has(SCREEN):
@@ -96,8 +103,7 @@ class NativeSeq2Seq(Seq2SeqModel):
         self._output = self._output_layer("lm_head", is_needed_now=not screen)
         encoder = yield from self._load_stack("encoder", self.spec.encoder_heads)
         decoder = yield from self._load_stack("decoder", self.spec.decoder_heads)
-        self.has_lanes = self._output.inputs <= WIDEST_WITH_LANES
-        self.described = _Model(encoder, decoder, self._output, screen, self.has_lanes)
+        self.described = _Model(encoder, decoder, self._output, screen)
 
     def _output_layer(self, name: str, is_needed_now: bool = True) -> Layer:
         packed = self.weights.packed(name, is_needed_now)

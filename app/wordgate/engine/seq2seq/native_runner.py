@@ -12,6 +12,7 @@ from wordgate.engine.seq2seq.base_runner import BaseRunner
 from wordgate.engine.seq2seq.beam_search import NO_TOKEN_LEFT, Output, Task
 from wordgate.engine.seq2seq.native_model import NativeSeq2Seq
 from wordgate.engine.seq2seq.scheduler import Batch
+from wordgate.engine.threads import thread_count
 
 STOPPING = {False: 0, True: 1, "never": 2}
 
@@ -84,9 +85,8 @@ class NativeRunner(BaseRunner[NativeSeq2Seq, _Sentence]):
     def _advance(self, batch: Batch) -> dict[Hashable, Output]:
         ordered = sorted(self._sentences.values(), key=lambda sentence: bool(sentence.subset))
         addresses, steps = array("Q", map(ctypes.addressof, ordered)), array("i", [batch.most_steps])
-        self._model.kernels.run(
-            "search", self._model.described, self._rules, addresses, len(ordered), self._free, steps
-        )
+        model, lane_rows = self._model, self._model.least_lane_rows(thread_count())
+        model.kernels.run("search", model.described, self._rules, addresses, len(ordered), self._free, steps, lane_rows)
         batch.steps_taken = steps[0]
         return {key: each.output() for key, each in self._sentences.items() if not each.running}
 

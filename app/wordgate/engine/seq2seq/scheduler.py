@@ -26,8 +26,6 @@ BUDGET_TOKENS_PER_ROW = 128
 CROWD_ROWS_PER_THREAD = 15
 # Each lane reads the weights for its own rows alone.
 CROWD_ROWS_PER_LANE = 24
-# One thread has no lanes, and search.c gives more threads theirs only in a batch that is larger than such a crowd.
-THREADS_WITH_LANES = range(2, 5)
 # Finding the sentences that are overdue reads the whole queue.
 OVERDUE_CHECK_S = 0.5
 
@@ -67,9 +65,12 @@ class SentenceRequest:
 class Seq2SeqScheduler:
     """Callers take turns, one sentence each, so a long document blocks nobody."""
 
-    def __init__(self, max_batch_tokens: int, metrics: ModelMetrics, threads: int = 2, has_lanes: bool = False) -> None:
+    def __init__(
+        self, max_batch_tokens: int, metrics: ModelMetrics, threads: int = 2, least_lane_rows: int = 0
+    ) -> None:
         self._max_batch_tokens, self._metrics = max_batch_tokens, metrics
-        rows_each = CROWD_ROWS_PER_LANE if has_lanes and threads in THREADS_WITH_LANES else CROWD_ROWS_PER_THREAD
+        crowd_has_lanes = 0 < least_lane_rows <= threads * CROWD_ROWS_PER_LANE
+        rows_each = CROWD_ROWS_PER_LANE if crowd_has_lanes else CROWD_ROWS_PER_THREAD
         # A lone thread cannot use all of the memory's bandwidth, so it needs as many rows as two.
         self.crowd_rows = max(2, threads) * rows_each
         self._max_rows = max_batch_tokens // BUDGET_TOKENS_PER_ROW

@@ -5,9 +5,6 @@
 #include <stdatomic.h>
 
 #define TURN_NS 20000000 /* after this, no further step begins: other models and new sentences are waiting */
-/* Each lane reads all the weights, and the threads share the memory's bandwidth. So for each thread that there is, a
-   lane needs this many rows. */
-#define LANE_ROWS_PER_THREAD 6
 
 enum { STOP_BY_ESTIMATE, STOP_WHEN_FULL, STOP_WHEN_SURE }; /* `early_stopping`: false, true and "never" */
 
@@ -276,12 +273,12 @@ static void run_lane(const void *context, int index, int thread) {
 }
 
 /* Encodes those that are new. Those with a subset come last in `sentences`, which is overwritten. `steps` goes from
-   the most to those taken, which is the lanes' mean. */
+   the most to those taken, which is the lanes' mean. With a `least_lane_rows` of 0 there is one lane. */
 EXPORT int search(const Model *model, const Rules *rules, Sentence **sentences, int count, FreeSlots *free_slots,
-                  int *steps, int threads) {
+                  int *steps, int least_lane_rows, int threads) {
     int rows = 0, failed = 0;
     for (int i = 0; i < count; i++) rows += sentences[i]->width;
-    const int lane_count = model->has_lanes && rows >= LANE_ROWS_PER_THREAD * threads * threads ? threads : 1;
+    const int lane_count = least_lane_rows && rows >= least_lane_rows ? threads : 1;
     Lane lanes[lane_count];
     for (int index = 0, next = 0, placed = 0; index < lane_count; index++) {
         lanes[index] = (Lane){.sentences = sentences + next};

@@ -35,7 +35,6 @@ typedef struct {
     Stack encoder, decoder;
     const Layer *output;
     const Screen *screen; /* may be null */
-    int has_lanes;
 } Model;
 
 /* `targets` are the slots for the rows' own keys and values, or their cells. */
