@@ -13,8 +13,20 @@ from http.client import HTTPConnection
 import psutil
 import pytest
 
+from loadtest.servers import ROOT
 from tests.support.helpers import HOUSE, eventually, gunicorn, long_document, need, send, start_request
 from wordgate.engine.mapped_weights import WEIGHTS_FILE
+
+# The workers of a reload cannot import their app, as when the master is of an earlier release.
+MISMATCHED_CONFIG = """
+import runpy, sys
+
+globals().update(runpy.run_path({ours!r}))
+
+def post_fork(arbiter, worker):
+    if worker.age > 1:
+        sys.modules["wordgate.runtime"] = None
+"""
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +130,15 @@ def test_a_failed_reload_leaves_the_old_worker_serving(tiny_m2m100, tmp_path):
         link.unlink()
         server.process.send_signal(signal.SIGHUP)
         eventually(lambda: "keeps serving" in server.log and server.workers() == workers)
+        assert send(server.port, HOUSE)[0] == 200
+
+
+def test_so_does_a_reload_whose_code_cannot_be_imported(tiny_m2m100, tmp_path):
+    (config := tmp_path / "config.py").write_text(MISMATCHED_CONFIG.format(ours=str(ROOT / "gunicorn.conf.py")))
+    with gunicorn(tiny_m2m100, "-c", str(config), workers=1) as server:
+        server.wait_for().process.send_signal(signal.SIGHUP)
+        eventually(lambda: "exited with code" in server.log)
+        assert ("import of wordgate.runtime halted" in server.log, "keeps serving" in server.log) == (True, True)
         assert send(server.port, HOUSE)[0] == 200
 
 

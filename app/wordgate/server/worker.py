@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import gevent
 from gevent import monkey, socket
@@ -65,6 +65,19 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
         ]
 
     def load_wsgi(self) -> None:
+        ours, gunicorns = logging.getLogger("wordgate"), self.log.error_log
+        ours.handlers, ours.propagate = gunicorns.handlers, False
+        ours.setLevel(gunicorns.level)
+        try:
+            self._build_app()
+        except Exception:
+            if not self._inherited:
+                raise
+            # Gunicorn would take it for a failed start, and stop the workers that serve.
+            log.exception("This worker cannot start. After an upgrade, restart the instance; HUP is not enough.")
+            _leave_it_to_the_others()
+
+    def _build_app(self) -> None:
         # Imported here, after gevent's patching, and never in the master.
         with collector_paused():
             from wordgate.api.factory import create_app
@@ -74,9 +87,6 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
 
             gc.freeze()  # modules last as long as the process, so no collection need walk them
 
-        ours, gunicorns = logging.getLogger("wordgate"), self.log.error_log
-        ours.handlers, ours.propagate = gunicorns.handlers, False
-        ours.setLevel(gunicorns.level)
         # The loop waits this long for the GIL whenever the compute thread is in Python, and the reverse.
         sys.setswitchinterval(0.001)
         trim_overheads(self.cfg)
@@ -108,9 +118,7 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
             if not self._runtime.close():
                 os._exit(1)
         if self._gave_up and self._inherited:
-            log.error("This worker gives up; any that it was to replace keeps serving.")
-            time.sleep(RESPAWN_DELAY_S)
-            sys.exit(1)
+            _leave_it_to_the_others()
         if self._gave_up:
             sys.exit(Arbiter.WORKER_BOOT_ERROR)
 
@@ -209,3 +217,9 @@ class Worker(ggevent.GeventWorker):  # type: ignore[misc]
     def _expire(self, handler: "gevent.Greenlet[Any, Any]", timeout: gevent.Timeout) -> None:
         if self._idle.get(handler) is timeout:
             handler.throw(timeout)
+
+
+def _leave_it_to_the_others() -> NoReturn:
+    log.error("This worker gives up; any that it was to replace keeps serving.")
+    time.sleep(RESPAWN_DELAY_S)
+    sys.exit(1)
