@@ -44,6 +44,13 @@ def test_the_large_one_is_taken_where_it_fits_beside_the_translator(hub, unset, 
     assert (chosen(replace(unset, **changes), gigabytes), hub.asked) == (name, [])
 
 
+@pytest.mark.parametrize(("libraries", "name"), [(["avx2.so"], LARGE), ([], SMALL)])
+def test_fewer_bits_make_room_only_on_the_native_kernels(hub, unset, monkeypatch, libraries, name):
+    monkeypatch.setattr("wordgate.models.engine_choice.usable_libraries", lambda *_: libraries)
+    monkeypatch.setattr("wordgate.engine.backends.select.checked_native", lambda library: None)
+    assert chosen(replace(unset, precision="int4", kernels="auto"), 3.3) == name
+
+
 def test_a_small_translator_leaves_room_and_a_gpu_needs_none(hub, unset, tiny_m2m100):
     assert chosen(replace(unset, translate_model=str(tiny_m2m100)), 3.5) == LARGE
     assert chosen(unset, 1, on_gpu=True) == LARGE

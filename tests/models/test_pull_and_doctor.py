@@ -72,6 +72,35 @@ def test_a_generator_larger_than_a_workers_share_fits_only_where_it_is_shared(
     assert fits or "each worker has only" in failure
 
 
+@pytest.mark.parametrize(("kernels", "bytes_each"), [("native", 0.5), ("portable", 1)])
+def test_fewer_bits_save_memory_only_on_the_native_kernels(
+    settings, monkeypatch, library_or_none, tiny_llama2, kernels, bytes_each
+):
+    if not library_or_none:
+        pytest.skip("only the native kernels keep fewer bits")
+    chosen = {"translate_model": "none", "generate_model": str(tiny_llama2), "kernels": kernels, "precision": "int4"}
+    settings = replace(settings, **chosen)
+    monkeypatch.setattr("wordgate.models.engine_choice.usable_libraries", lambda *_: [library_or_none])
+    monkeypatch.setattr("wordgate.generation.model.prepare_in_subprocess", prepare)
+    needed = int(bytes_each * measure(PrepareRequest.for_generator(settings)).parameters)
+
+    def start(memory):
+        monkeypatch.setattr("wordgate.core.hardware.usable_memory_bytes", lambda: memory)
+        (finding,) = (each for each in examine(settings) if each.subject == "Generator")
+        runtime = App(**chosen).runtime
+        runtime.load()
+        failure = runtime.models["generate"].failure
+        assert runtime.close()
+        return finding, failure
+
+    finding, failure = start(needed - 1)
+    assert "each worker has only" in finding.text
+    assert "each worker has only" in failure
+    finding, failure = start(needed)
+    assert finding.weight_bytes == needed
+    assert "The KV cache must have" in failure  # the weights leave nothing
+
+
 def test_a_full_disk_and_then_a_damaged_download_heal(hub, settings, environment, tiny_m2m100, tmp_path, caplog):
     hub.models["some/model"] = tiny_m2m100
     fetch("some/model")

@@ -18,10 +18,10 @@ from wordgate.engine.backends.native.compiler import SHIPPED
 from wordgate.engine.causal.cache_size import CPU_CACHED_TOKENS, CUDA_CONTEXT_BYTES, cache_notes, count_blocks
 from wordgate.engine.causal.errors import EngineError
 from wordgate.engine.paging import BLOCK_TOKENS
-from wordgate.engine.spec import BYTES_PER_VALUE, weight_bytes
+from wordgate.engine.spec import BYTES_PER_VALUE
 from wordgate.generation.backends.remote import RemoteBackend
 from wordgate.models.default_generator import GeneratorChoice, choose_generator, resident_bytes
-from wordgate.models.engine_choice import native_library
+from wordgate.models.engine_choice import held_bytes, native_library
 from wordgate.models.listing import ListedTranslator, Listing, list_translators, named_translators
 from wordgate.models.prepare import measure
 from wordgate.models.prepared import ModelSize, PrepareRequest
@@ -106,8 +106,10 @@ def _models(settings: Settings, gpu: Gpu | None, workers: int, memory: int, is_n
     share_bytes = memory // settings.instances // workers
     if "generate" in settings.models:
         choice = choose_generator(settings, bool(gpu), share_bytes)
-        is_remote, host_workers = settings.generates_remotely, workers * settings.instances
-        findings.append(_remote(settings) if is_remote else _generator(choice, gpu, share_bytes, host_workers))
+        if settings.generates_remotely:
+            findings.append(_remote(settings))
+        else:
+            findings.append(_generator(choice, gpu, share_bytes, workers * settings.instances, is_native))
     yield from findings
     shared_bytes = _weight_bytes([each for each in findings if is_native and each.is_rounded], settings, share_bytes)
     worker_bytes = (
@@ -169,7 +171,9 @@ def _remote(settings: Settings) -> Finding:
     return Finding("Generator", reason or f"{remote.name} at {settings.generate_model}", bool(reason))
 
 
-def _generator(choice: GeneratorChoice, gpu: Gpu | None, share_bytes: int, host_workers: int) -> Finding:
+def _generator(
+    choice: GeneratorChoice, gpu: Gpu | None, share_bytes: int, host_workers: int, is_native: bool
+) -> Finding:
     settings = choice.settings
     room = (gpu.free_bytes, 1) if gpu else (share_bytes, host_workers)
     try:
@@ -182,7 +186,7 @@ def _generator(choice: GeneratorChoice, gpu: Gpu | None, share_bytes: int, host_
     cache_bytes = size.token_bytes * CPU_CACHED_TOKENS
     if settings.kv_cache_mb and size.token_bytes:
         cache_bytes = settings.kv_cache_mb * 1_000_000
-    return _sized("Generator", size, cache_bytes, note)
+    return _sized("Generator", size, cache_bytes, note, is_native=is_native)
 
 
 def _on_gpu(size: ModelSize, settings: Settings, gpu: Gpu, note: str) -> Finding:
@@ -204,8 +208,10 @@ def _on_gpu(size: ModelSize, settings: Settings, gpu: Gpu, note: str) -> Finding
     return _sized("Generator", size, cache_bytes, " ".join(notes), on_gpu=True)
 
 
-def _sized(subject: str, size: ModelSize, cache_bytes: int, note: str, on_gpu: bool = False) -> Finding:
-    weights = weight_bytes(size.parameters, size.precision)
+def _sized(
+    subject: str, size: ModelSize, cache_bytes: int, note: str, on_gpu: bool = False, is_native: bool = False
+) -> Finding:
+    weights = held_bytes(size.parameters, size.precision, is_native)
     needs = f"weights {_gb(weights)}" + (f", caches up to {_gb(cache_bytes)}" if cache_bytes else "")
     state = "prepared" if size.is_prepared else "not prepared yet (`wordgate pull`)"
     text = f"{size.name} in {size.precision}; {needs}{' on the GPU' if on_gpu else ''}; {state}. {note}".strip()

@@ -21,12 +21,12 @@ from wordgate.engine.causal.loading import (
     release_gpu_memory,
 )
 from wordgate.engine.compute_thread import ComputeThread
-from wordgate.engine.spec import GeneratorSpec, weight_bytes
+from wordgate.engine.spec import GeneratorSpec
 from wordgate.engine.threads import start_torch
 from wordgate.generation.backends.local import LocalBackend
 from wordgate.generation.prompts import PromptEncoder
 from wordgate.models.default_generator import choose_after_failure, choose_in_subprocess
-from wordgate.models.engine_choice import weight_sharers, without_bf16
+from wordgate.models.engine_choice import held_bytes, weight_sharers, without_bf16
 from wordgate.models.prepare_process import already_prepared, prepare_in_subprocess
 from wordgate.models.prepared import PreparedModel, PrepareRequest
 
@@ -67,7 +67,7 @@ def load_generator(
     if prepared.precision == "bf16" and not compute.call(partial(device_has_bf16, device)).get():
         prepared = without_bf16(request, spec, prepared)
     sharers = weight_sharers(request, prepared.library)
-    spare_bytes = memory_bytes - weight_bytes(spec.parameters, prepared.precision) // sharers
+    spare_bytes = memory_bytes - held_bytes(spec.parameters, prepared.precision, bool(prepared.library)) // sharers
     where = Placement(about, prepared.weights_folder, prepared.precision, device, prepared.library, spare_bytes)
     encoder = PromptEncoder(about)
     if prepared.engine == "batched":

@@ -1,13 +1,15 @@
 """Choose the generator when no setting names one: the one that answers well, if it fits and can be had."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from wordgate.core.errors import ModelError, first_line
 from wordgate.core.hardware import WORKER_BYTES
 from wordgate.core.settings import INTEGER_PRECISIONS, LARGE_GENERATE_MODEL, SMALL_GENERATE_MODEL, Settings
-from wordgate.engine.spec import BYTES_PER_VALUE, weight_bytes
+from wordgate.engine.spec import BYTES_PER_VALUE
 from wordgate.models import hub
+from wordgate.models.engine_choice import held_bytes, native_library
 from wordgate.models.entries import Source
 from wordgate.models.listing import list_translators
 from wordgate.models.prepare_process import in_subprocess
@@ -60,7 +62,7 @@ def _cpu_precision(settings: Settings) -> str:
 def _on_cpu(settings: Settings, share_bytes: int) -> tuple[str, str]:
     # The KV cache takes half of what the weights leave, so the other half must hold all the rest.
     others = WORKER_BYTES + _translator_bytes(settings, share_bytes)
-    needed = weight_bytes(LARGE_PARAMETERS, _cpu_precision(settings)) + 2 * others
+    needed = _large_bytes(settings) + 2 * others
     sizes = f"needs {needed / 1e9:.1f} GB in all, and a worker has {share_bytes / 1e9:.1f} GB"
     if needed > share_bytes:
         return SMALL_GENERATE_MODEL, f"{LARGE_GENERATE_MODEL}, which answers better, {sizes}"
@@ -71,6 +73,14 @@ def _on_cpu(settings: Settings, share_bytes: int) -> tuple[str, str]:
     ):
         return SMALL_GENERATE_MODEL, f"it is on disk, and the model hub does not offer {LARGE_GENERATE_MODEL} just now"
     return LARGE_GENERATE_MODEL, f"it {sizes}"
+
+
+def _large_bytes(settings: Settings) -> int:
+    precision, library = _cpu_precision(settings), None
+    if INTEGER_PRECISIONS.get(precision, 8) < 8:  # only then is it worth compiling the kernels to know
+        with suppress(ModelError, OSError):  # preparing says why
+            library, _ = native_library(settings.cache_folder, precision, settings.kernels)
+    return held_bytes(LARGE_PARAMETERS, precision, bool(library))
 
 
 def _translator_bytes(settings: Settings, share_bytes: int) -> int:

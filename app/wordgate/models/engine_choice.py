@@ -58,6 +58,11 @@ def pipeline_cost(request: PrepareRequest, spec: GeneratorSpec, precision: str) 
     )
 
 
+def held_bytes(parameters: int, precision: str, is_native: bool) -> int:
+    """One copy of the weights in memory. The other routes widen fewer bits to 8 as they load."""
+    return weight_bytes(parameters, "int8" if precision in INTEGER_PRECISIONS and not is_native else precision)
+
+
 def weight_sharers(request: PrepareRequest, library: Path | None) -> int:
     """The workers that use one copy of the weights. Only the native kernels map them."""
     return request.workers if library else 1
@@ -66,14 +71,15 @@ def weight_sharers(request: PrepareRequest, library: Path | None) -> int:
 def require_fit(
     request: PrepareRequest, spec: ModelSpec | GeneratorSpec, precision: str, library: Path | None = None
 ) -> None:
-    needed, sharers = weight_bytes(spec.parameters, precision), weight_sharers(request, library)
+    needed, sharers = held_bytes(spec.parameters, precision, bool(library)), weight_sharers(request, library)
     if not request.memory_bytes or needed <= sharers * request.memory_bytes:
         return
     free = f"{sharers * request.memory_bytes / 1e9:.1f} GB"
     if request.on_gpu:
         room, other = f"the GPU has only {free} free", "free the GPU, or set WORDGATE_GENERATE_DEVICE=cpu"
     elif sharers > 1:
-        room, other = f"the workers together have only {free} of memory", "or WORDGATE_PRECISION to fewer bits"
+        room = f"the workers together have only {free} of memory"
+        other = "or add memory" if precision == "int4" else "or WORDGATE_PRECISION to fewer bits"
     else:
         room, other = f"each worker has only {free} of memory", "or run fewer workers"
     raise ModelError(

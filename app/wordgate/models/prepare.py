@@ -171,8 +171,8 @@ def _measure(request: PrepareRequest) -> ModelSize:
     source = _source(request)
     _, spec = _describe(source)
     engine, precision = choose_engine(request, spec)
-    # Finding the library may mean compiling it, and to a lone worker it makes no difference.
-    library = native_library(request.cache_folder, precision, request.kernels)[0] if request.workers > 1 else None
+    # Finding the library may mean compiling it, and only the fit depends on it.
+    library = native_library(request.cache_folder, precision, request.kernels)[0] if request.memory_bytes else None
     require_fit(request, spec, precision, library)
     if source.folder:
         source.fetch(weights=True)  # which only checks that they are there
