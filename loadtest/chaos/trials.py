@@ -54,22 +54,23 @@ class Verdict:
 
 
 async def overload(cluster: Cluster, traffic: Traffic, size: Size) -> Verdict:
-    with closing(Connections(traffic.port)) as connections:
-        translate = partial(traffic.translate_over, connections)
-        async with asyncio.timeout(size.peak_s + size.overload_s + HANG_S):
-            peak = await _peak_rate(traffic, translate, size.peak_s)
-            traffic.reset()
-            started_s = time.monotonic()
-            await _flood(translate, 5 * peak, size.overload_s)
-    kept = traffic.rate(started_s + size.overload_s * 0.1, started_s + size.overload_s) / peak
+    async with asyncio.timeout(2 * size.peak_s + size.overload_s + HANG_S):
+        before = await _peak_rate(traffic, size.peak_s)
+        started_s = time.monotonic()
+        with closing(Connections(traffic.port)) as connections:
+            await _flood(partial(traffic.translate_over, connections), 5 * before, size.overload_s)
+        after = await _peak_rate(traffic, size.peak_s)  # a shared machine's speed may have drifted meanwhile
+    kept = traffic.rate(started_s + size.overload_s * 0.1, started_s + size.overload_s) / ((before + after) / 2)
     refusal_ms = 1000 * statistics.median(traffic.refusal_s or [0])
-    found = f"{traffic.summary()}; {kept:.0%} of the peak of {peak:.1f}/s; a refusal takes {refusal_ms:.0f} ms"
+    peak = f"the peak ({before:.1f}/s before, {after:.1f}/s after)"
+    found = f"{traffic.summary()}; {kept:.0%} of {peak}; a refusal takes {refusal_ms:.0f} ms"
     return Verdict(found, traffic.only("right", "refused") and bool(traffic.refusal_s), kept >= 0.9)
 
 
-async def _peak_rate(traffic: Traffic, translate: Act, seconds: float) -> float:
+async def _peak_rate(traffic: Traffic, seconds: float) -> float:
     end_s = time.monotonic() + seconds
-    await keep_busy(USERS, translate, lambda: time.monotonic() < end_s)
+    with closing(Connections(traffic.port)) as connections:
+        await keep_busy(USERS, partial(traffic.translate_over, connections), lambda: time.monotonic() < end_s)
     # The better of the steady rate and the whole run's, since answers come in bursts.
     return max(traffic.rate(end_s - seconds * 0.8, end_s), traffic.rate(end_s - seconds, time.monotonic()))
 
