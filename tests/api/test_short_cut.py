@@ -153,3 +153,28 @@ def test_a_full_queue_refuses_before_the_fields_are_validated_but_after_the_key(
             True,
         )
     assert both_ways(HOUSE) == (200, True)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "offer", "status"),
+    [(0, {"X-Wordgate-Relays-Refusals": "1"}, 429), (10**9, {"X-Wordgate-Relays-Refusals": "1"}, 503), (0, {}, 503)],
+)
+def test_only_a_long_queues_refusal_is_relayed_and_only_by_a_proxy_that_offers_it(app, tiny, tokens, offer, status):
+    with ExitStack() as held:
+        with suppress(UnavailableError):
+            while True:
+                held.enter_context(tiny.runtime.translation.admission.hold("key 1", tokens))
+        response = app.test_client().post("/translate", json=HOUSE, headers=KEY | offer)
+        assert (response.status_code, "X-Accel-Redirect" in response.headers) == (status, status == 429)
+        assert json.loads(response.data or response.headers["X-Wordgate-Refusal"])["code"] == "overloaded"
+        assert app.test_client().post("/translate", json=HOUSE, headers=offer).status_code == 401
+
+
+def test_no_other_503_is_relayed(app, tiny, monkeypatch):
+    def restarting(*_):
+        raise UnavailableError("Soon.", "restarting")
+
+    monkeypatch.setattr(TranslateRequest, "translate", restarting)
+    monkeypatch.setattr("wordgate.core.admission.LONG_QUEUE", 0)
+    response = app.test_client().post("/translate", json=HOUSE, headers=KEY | {"X-Wordgate-Relays-Refusals": "1"})
+    assert (response.status_code, response.json["code"]) == (503, "restarting")

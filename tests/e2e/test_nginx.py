@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from http.client import HTTPConnection
@@ -17,7 +18,7 @@ import requests
 from client import read_events
 from deploy.stack import CONFIG, find_nginx, render_config
 from loadtest.servers import Server, free_port
-from tests.support.helpers import ENDLESS, HOUSE, SENTENCES, eventually, need, send, start_request
+from tests.support.helpers import ENDLESS, HOUSE, SENTENCES, eventually, gunicorn, need, send, start_request
 from wordgate.core.settings import Settings
 
 
@@ -76,6 +77,15 @@ def scripted_instance(status, received):
             server.shutdown()
 
 
+@contextmanager
+def proxy_to(nginx, folder, ports):
+    port, config = free_port(), folder / "nginx.conf"
+    config.write_text(render_config(port, ports, ports, Settings()))
+    with Server([nginx, "-p", folder, "-c", config, "-g", "daemon off;"], port, {}) as proxy:
+        eventually(proxy.workers)
+        yield proxy
+
+
 @pytest.mark.parametrize(
     ("instances", "status", "code", "deliveries"),
     [
@@ -88,17 +98,31 @@ def scripted_instance(status, received):
     ],
 )
 def test_a_file_goes_to_another_instance_only_if_it_harmed_none(nginx, tmp_path, instances, status, code, deliveries):
-    port, received, file = free_port(), [], b"x" * 3_000_000
+    received, file = [], b"x" * 3_000_000
     with ExitStack() as running:
         ports = [running.enter_context(scripted_instance(each, received)) for each in instances]
-        (tmp_path / "nginx.conf").write_text(render_config(port, ports, ports, Settings()))
-        command = [nginx, "-p", tmp_path, "-c", tmp_path / "nginx.conf", "-g", "daemon off;"]
-        proxy = running.enter_context(Server(command, port, {}))
-        eventually(proxy.workers)
+        port = running.enter_context(proxy_to(nginx, tmp_path, ports)).port
         answer = send(port, file, "/translate/file")
         assert (answer[0], answer[1]["code"], received == [file] * deliveries) == (status, code, True)
         assert ("may have died" in answer[1].get("error", "")) == ("dies" in instances)
         assert send(port, b"x" * (20 * 2**20 + 1), "/translate/file")[1]["code"] == "too_large"
+
+
+def test_a_refusal_from_a_long_queue_is_the_same_503_and_no_other_instance_is_asked(nginx, t5_small, tmp_path):
+    slow, limits = {**HOUSE, "num_beams": 5}, {"max_queue_translate_tokens": 6000, "max_wait_s": 3600}
+    with ExitStack() as running:
+        instance = running.enter_context(gunicorn(t5_small, **limits)).wait_for()
+        proxy = running.enter_context(proxy_to(nginx, tmp_path, [instance.port] * 2))
+        bodies = [{**slow, "src_text": f"The house is number {number}."} for number in range(600)]
+        connections = [running.enter_context(start_request(proxy.port, body)) for body in bodies]
+        refusals = [each for connection in connections if (each := connection.getresponse()).status != 200]
+        tries = Counter(re.findall(r"POST /translate 503 .*request_id=(\w+)", instance.log))
+        assert {tries[each.headers["X-Request-ID"]] for each in refusals} == {1}
+        for each in refusals:
+            reason = f"The queue for /translate is full. Try again in {each.headers['Retry-After']} s."
+            assert (each.status, json.load(each)) == (503, {"error": reason, "code": "overloaded"})
+            assert each.headers["Content-Type"] == "application/json; charset=utf-8"
+            assert not [name for name in each.headers if name.startswith(("X-Wordgate", "X-Accel"))]
 
 
 def test_what_is_stored_may_be_large_and_every_instance_has_it(stack):

@@ -32,7 +32,7 @@ class _Connection:
 
     def sendall(self, data: bytes) -> None:
         if self._headers is None and not data.startswith(b"HTTP/1.1 1"):
-            self._headers, self.was_refused = data, data.startswith(b" 503 ", len("HTTP/1.1"))
+            self._headers, self.was_refused = data, data.startswith((b" 429 ", b" 503 "), len("HTTP/1.1"))
         elif self._headers:
             data, self._headers = self._headers + data, b""
             self._send(data)

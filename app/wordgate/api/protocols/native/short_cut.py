@@ -12,6 +12,7 @@ from typing import Any
 from flask import Flask
 from werkzeug.http import HTTP_STATUS_CODES
 
+from wordgate.api.http import relayed_refusal
 from wordgate.api.http.access import Gate
 from wordgate.api.http.body import FIELDS_READ, parse_json, read_exactly, validate_fields
 from wordgate.api.http.errors import error_headers, report_failure, status_of
@@ -62,9 +63,21 @@ class _ShortCut:
             headers = error_headers(error, status)
             body = _encoded(report_failure(error, entry, self._protocols.on(path)[0]))
         entry.record(path, "POST", path, status)
+        if status == 503 and relayed_refusal.is_offered(environ) and self._others_are_busy_too(entry):
+            status, headers, body = relayed_refusal.STATUS, headers | relayed_refusal.headers_for(body), b""
         headers = {"Content-Type": _JSON_TYPE, "Content-Length": str(len(body)), **headers, "X-Request-ID": entry.id}
         start_response(f"{status} {HTTP_STATUS_CODES.get(status, 'Unknown').upper()}", list(headers.items()))
         return [body]
+
+    def _others_are_busy_too(self, entry: LogEntry) -> bool:
+        """Nginx chose this instance for having the fewest requests."""
+        served = self._runtime.models.get("translate")
+        return (
+            entry.fields["code"] == "overloaded"
+            and served is not None
+            and isinstance(served.service, TranslationService)
+            and served.service.admission.is_long()
+        )
 
     def _is_usual(self, environ: dict[str, Any]) -> bool:
         length = environ.get("CONTENT_LENGTH", "")
