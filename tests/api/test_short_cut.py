@@ -19,6 +19,7 @@ from wordgate.api.protocols.native.translate import TranslateRequest
 from wordgate.core.errors import UnavailableError
 
 KEY = {"Authorization": "Bearer secret"}
+OFFER = {"X-Wordgate-Relays-Refusals": "1"}
 COUNTED = (
     "requests_total",
     "request_seconds_count",
@@ -155,15 +156,16 @@ def test_a_full_queue_refuses_before_the_fields_are_validated_but_after_the_key(
     assert both_ways(HOUSE) == (200, True)
 
 
-@pytest.mark.parametrize(
-    ("tokens", "offer", "status"),
-    [(0, {"X-Wordgate-Relays-Refusals": "1"}, 429), (10**9, {"X-Wordgate-Relays-Refusals": "1"}, 503), (0, {}, 503)],
-)
-def test_only_a_long_queues_refusal_is_relayed_and_only_by_a_proxy_that_offers_it(app, tiny, tokens, offer, status):
+@pytest.mark.parametrize(("enough", "offer", "status"), [(0, OFFER, 429), (0, {}, 503), (1, OFFER, 503)])
+def test_a_refusal_is_relayed_only_by_a_proxy_that_offers_it_and_has_many_requests_here(
+    app, tiny, monkeypatch, enough, offer, status
+):
+    monkeypatch.setattr("wordgate.api.http.relayed_refusal.ENOUGH_REQUESTS", enough)
+    assert app.test_client().post("/translate", json=HOUSE, headers=KEY | offer).status_code == 200
     with ExitStack() as held:
         with suppress(UnavailableError):
             while True:
-                held.enter_context(tiny.runtime.translation.admission.hold("key 1", tokens))
+                held.enter_context(tiny.runtime.translation.admission.hold("key 1", 0))  # as callers who bypass it
         response = app.test_client().post("/translate", json=HOUSE, headers=KEY | offer)
         assert (response.status_code, "X-Accel-Redirect" in response.headers) == (status, status == 429)
         assert json.loads(response.data or response.headers["X-Wordgate-Refusal"])["code"] == "overloaded"
@@ -175,6 +177,6 @@ def test_no_other_503_is_relayed(app, tiny, monkeypatch):
         raise UnavailableError("Soon.", "restarting")
 
     monkeypatch.setattr(TranslateRequest, "translate", restarting)
-    monkeypatch.setattr("wordgate.core.admission.LONG_QUEUE", 0)
-    response = app.test_client().post("/translate", json=HOUSE, headers=KEY | {"X-Wordgate-Relays-Refusals": "1"})
+    monkeypatch.setattr("wordgate.api.http.relayed_refusal.ENOUGH_REQUESTS", 0)
+    response = app.test_client().post("/translate", json=HOUSE, headers=KEY | OFFER)
     assert (response.status_code, response.json["code"]) == (503, "restarting")

@@ -16,10 +16,8 @@ from wordgate.core.throughput import Throughput
 LEAST_TOKENS = 16
 # Working out a refusal reads the whole queue. While no request comes or goes, it holds for this long.
 REFUSAL_HOLDS_S = 0.1
-# Requests enough to keep any instance busy.
-LONG_QUEUE = 200
-# One request more or less hardly changes when a long queue will have room, so that is worked out less often.
-ROOM_HOLDS_S = 1.0
+# One request more or less hardly changes when a queue this long will have room, so that is worked out less often.
+LONG_QUEUE, ROOM_HOLDS_S = 200, 1.0
 _PENDING = attrgetter("pending_tokens")
 
 
@@ -85,9 +83,6 @@ class Admission:
 
     def is_busy(self) -> bool:
         return bool(self._tickets)
-
-    def is_long(self) -> bool:
-        return len(self._tickets) >= LONG_QUEUE
 
     def is_refusing(self) -> bool:
         return time.monotonic() < self._refused_s + 2 * REFUSAL_HOLDS_S
@@ -196,7 +191,7 @@ class Admission:
         return own + ahead(other_callers.values(), newcomer.pending_tokens + sum(tokens for tokens, _ in own))
 
     def _recent_room_s(self, newcomer: Ticket) -> float:
-        if not self.is_long() or time.monotonic() >= self._rooms_hold_until_s:
+        if len(self._tickets) < LONG_QUEUE or time.monotonic() >= self._rooms_hold_until_s:
             self._rooms, self._rooms_hold_until_s = {}, time.monotonic() + ROOM_HOLDS_S
         if newcomer.throughput not in self._rooms:
             self._rooms[newcomer.throughput] = self._room_s(newcomer)

@@ -3,15 +3,35 @@
 Asking again, on a new connection, is most of what a flood costs. The other half of this is in deploy/nginx.conf.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 # Not 503, and no success either. With no body to read, Nginx keeps the connection.
 STATUS = 429
+# To keep any instance busy. Nginx chose this one for having the fewest, so the others hold as many.
+ENOUGH_REQUESTS = 200
+# Other proxies, and earlier copies of our configuration, cannot relay a refusal.
+_OFFER = "HTTP_X_WORDGATE_RELAYS_REFUSALS"
 
 
-def is_offered(environ: dict[str, Any]) -> bool:
-    """Other proxies, and earlier copies of our configuration, cannot do it."""
-    return "HTTP_X_WORDGATE_RELAYS_REFUSALS" in environ
+class Relay:
+    """Counts only Nginx's requests, since those that bypass it say nothing of the other instances."""
+
+    def __init__(self) -> None:
+        self._held = 0
+
+    @contextmanager
+    def counting(self, environ: dict[str, Any]) -> Iterator[None]:
+        is_counted = _OFFER in environ
+        self._held += is_counted
+        try:
+            yield
+        finally:
+            self._held -= is_counted
+
+    def takes_refusal(self, environ: dict[str, Any]) -> bool:
+        return _OFFER in environ and self._held >= ENOUGH_REQUESTS
 
 
 def headers_for(body: bytes) -> dict[str, str]:

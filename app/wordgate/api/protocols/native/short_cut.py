@@ -47,6 +47,7 @@ class _ShortCut:
         self._usual_way, self._runtime = app.wsgi_app, runtime
         self._gate: Gate = app.extensions["gate"]
         self._protocols: Protocols = app.extensions["protocols"]
+        self._relay = relayed_refusal.Relay()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         if not self._is_usual(environ):
@@ -57,27 +58,18 @@ class _ShortCut:
             environ[ENTRY_BEGUN] = entry
             return self._usual_way(environ, start_response)
         try:
-            status, headers, body = 200, {}, _encoded(self._translate(environ, entry, fields))
+            with self._relay.counting(environ):
+                status, headers, body = 200, {}, _encoded(self._translate(environ, entry, fields))
         except Exception as error:
             status = status_of(error)
             headers = error_headers(error, status)
             body = _encoded(report_failure(error, entry, self._protocols.on(path)[0]))
         entry.record(path, "POST", path, status)
-        if status == 503 and relayed_refusal.is_offered(environ) and self._others_are_busy_too(entry):
+        if status == 503 and entry.fields["code"] == "overloaded" and self._relay.takes_refusal(environ):
             status, headers, body = relayed_refusal.STATUS, headers | relayed_refusal.headers_for(body), b""
         headers = {"Content-Type": _JSON_TYPE, "Content-Length": str(len(body)), **headers, "X-Request-ID": entry.id}
         start_response(f"{status} {HTTP_STATUS_CODES.get(status, 'Unknown').upper()}", list(headers.items()))
         return [body]
-
-    def _others_are_busy_too(self, entry: LogEntry) -> bool:
-        """Nginx chose this instance for having the fewest requests."""
-        served = self._runtime.models.get("translate")
-        return (
-            entry.fields["code"] == "overloaded"
-            and served is not None
-            and isinstance(served.service, TranslationService)
-            and served.service.admission.is_long()
-        )
 
     def _is_usual(self, environ: dict[str, Any]) -> bool:
         length = environ.get("CONTENT_LENGTH", "")
