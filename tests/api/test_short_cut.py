@@ -11,9 +11,11 @@ from dataclasses import replace
 import gevent
 import pytest
 from prometheus_client import REGISTRY
+from werkzeug.test import EnvironBuilder
 
 from tests.support.helpers import HOUSE
 from wordgate.api.factory import create_app
+from wordgate.api.http import relayed_refusal
 from wordgate.api.protocols.native import short_cut
 from wordgate.api.protocols.native.translate import TranslateRequest
 from wordgate.core.errors import UnavailableError
@@ -170,6 +172,16 @@ def test_a_refusal_is_relayed_only_by_a_proxy_that_offers_it_and_has_many_reques
         assert (response.status_code, "X-Accel-Redirect" in response.headers) == (status, status == 429)
         assert json.loads(response.data or response.headers["X-Wordgate-Refusal"])["code"] == "overloaded"
         assert app.test_client().post("/translate", json=HOUSE, headers=offer).status_code == 401
+
+
+def test_only_the_proxys_requests_count_and_only_while_they_last(monkeypatch):
+    monkeypatch.setattr(relayed_refusal, "ENOUGH_REQUESTS", 1)
+    relay, proxied = relayed_refusal.Relay(), EnvironBuilder(headers=OFFER).get_environ()
+    with relay.counting({}):
+        assert not relay.takes_refusal(proxied)
+    with relay.counting(proxied):
+        assert (relay.takes_refusal(proxied), relay.takes_refusal({})) == (True, False)
+    assert not relay.takes_refusal(proxied)
 
 
 def test_no_other_503_is_relayed(app, tiny, monkeypatch):

@@ -108,7 +108,7 @@ def test_a_file_goes_to_another_instance_only_if_it_harmed_none(nginx, tmp_path,
         assert send(port, b"x" * (20 * 2**20 + 1), "/translate/file")[1]["code"] == "too_large"
 
 
-def test_a_refusal_from_a_long_queue_is_the_same_503_and_no_other_instance_is_asked(nginx, t5_small, tmp_path):
+def test_a_refusal_in_a_flood_is_the_same_503_and_no_other_instance_is_asked(nginx, t5_small, tmp_path):
     slow, limits = {**HOUSE, "num_beams": 5}, {"max_queue_translate_tokens": 6000, "max_wait_s": 3600}
     with ExitStack() as running:
         instance = running.enter_context(gunicorn(t5_small, **limits)).wait_for()

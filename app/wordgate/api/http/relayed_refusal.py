@@ -9,7 +9,7 @@ from typing import Any
 
 # Not 503, and no success either. With no body to read, Nginx keeps the connection.
 STATUS = 429
-# To keep any instance busy. Nginx chose this one for having the fewest, so the others hold as many.
+# Enough to keep any instance busy. Nginx chose this one for having the fewest requests, of whatever kind.
 ENOUGH_REQUESTS = 200
 # Other proxies, and earlier copies of our configuration, cannot relay a refusal.
 _OFFER = "HTTP_X_WORDGATE_RELAYS_REFUSALS"
